@@ -1,0 +1,32 @@
+"""BLAS and FFT for NumPy on any OpenCL device."""
+
+from clblas_py import blas, fft
+from clblas_py.array.core import Array
+from clblas_py.array.creation import asarray, empty, full, ones, zeros
+from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
+from clblas_py.runtime.errors import DeviceError
+
+__all__ = [
+    "Array",
+    "Device",
+    "DeviceError",
+    "argmax",
+    "argmin",
+    "asarray",
+    "blas",
+    "current_device",
+    "devices",
+    "empty",
+    "fft",
+    "full",
+    "max",
+    "mean",
+    "min",
+    "ones",
+    "sum",
+    "synchronize",
+    "use_device",
+    "zeros",
+]

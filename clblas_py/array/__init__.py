@@ -1,0 +1,1 @@
+"""`Array`, the functions in NumPy's style, and the way of operands into a call and out."""

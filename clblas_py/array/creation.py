@@ -1,0 +1,95 @@
+"""Making Arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from clblas_py.array.core import Array
+from clblas_py.array.host import as_host_array, has_own_dtype
+from clblas_py.array.indexing import ShapeLike, as_integers
+from clblas_py.ops import elementwise
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.discovery import DeviceLike, find_device
+from clblas_py.runtime.dtypes import DType, complex_of, require_conversion
+from clblas_py.runtime.memory import HostArray
+
+
+def asarray(
+    x: ArrayLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Copy host data to a device. An Array that already has the dtype and device is returned."""
+    if isinstance(x, Array) and (device is None or find_device(device) is x.device):
+        return x if dtype is None or dtype == x.dtype else x.astype(dtype)
+    target = find_device(device)
+    host = as_host_array("asarray", "x", x)
+    return Array(memory.upload(target, host, _dtype_for("asarray", x, host, dtype, target)))
+
+
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An Array of arbitrary values: by default float64, or float32 where the device has no more."""
+    return _allocate("empty", shape, dtype, device)
+
+
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An Array of zeros, with the defaults of `empty`."""
+    return _filled(_allocate("zeros", shape, dtype, device), 0)
+
+
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Array:
+    """An Array of ones, with the defaults of `empty`."""
+    return _filled(_allocate("ones", shape, dtype, device), 1)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: complex | np.generic | Array,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Array:
+    """An Array of one value, by default in that value's dtype."""
+    target = find_device(device)
+    value = as_host_array("full", "fill_value", fill_value)
+    if value.ndim:
+        raise ValueError(f"full: fill_value must be a scalar, got shape {value.shape}")
+    wanted = _dtype_for("full", fill_value, value, dtype, target)
+    return _filled(_allocate("full", shape, wanted, target), wanted.type(value.item()))
+
+
+def _dtype_for(
+    routine: str, given: Any, host: HostArray, dtype: DTypeLike | None, device: Device
+) -> DType:
+    if dtype is not None:
+        wanted = np.dtype(dtype)
+    elif has_own_dtype(given) or host.dtype not in (float, complex):
+        wanted = host.dtype
+    else:
+        wanted = complex_of(device.default_float) if host.dtype == complex else device.default_float
+    wanted = wanted.newbyteorder("=")
+    device.require_dtype(wanted, routine)
+    require_conversion(host.dtype, wanted, routine, "the data")
+    return wanted
+
+
+def _allocate(
+    routine: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None
+) -> Array:
+    target = find_device(device)
+    extents = as_integers(routine, "shape", shape)
+    if min(extents, default=0) < 0:
+        raise ValueError(f"{routine}: shape must not be negative, got {extents}")
+    wanted = target.default_float if dtype is None else np.dtype(dtype).newbyteorder("=")
+    target.require_dtype(wanted, routine)
+    return Array(memory.empty(target, extents, wanted))
+
+
+def _filled(array: Array, value: complex | np.generic) -> Array:
+    elementwise.fill(array._view, value)
+    return array

@@ -1,0 +1,40 @@
+"""Users' host data as NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from clblas_py.runtime.memory import HostArray
+
+
+def as_host_array(routine: str, name: str, value: Any) -> HostArray:
+    """`value` as a plain NumPy array of numbers, with no copy if it is one."""
+    if type(value) is not np.ndarray and np.ma.is_masked(value):
+        raise TypeError(f"{routine}: {name} has masked elements; replace them with filled() first")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{routine}: {name} is not a rectangular array: {error}") from None
+    if array.dtype.kind not in "biufc":
+        raise TypeError(
+            f"{routine}: {name} must hold numbers, got {type(value).__name__} of {array.dtype}"
+        )
+    return array
+
+
+def has_own_dtype(value: Any) -> bool:
+    """False for Python's numbers and sequences, whose precision is only a default."""
+    return type(value) not in (bool, int, float, complex) and not isinstance(value, list | tuple)
+
+
+def repeats_elements(array: HostArray) -> bool:
+    """Whether two indices may mean the same memory, as after broadcasting."""
+    axes = sorted(
+        (abs(step), n) for step, n in zip(array.strides, array.shape, strict=True) if n > 1
+    )
+    reach = array.itemsize
+    for step, n in axes:
+        if step < reach:
+            return array.size > 0
+        reach += step * (n - 1)
+    return False

@@ -1,0 +1,145 @@
+"""NumPy's reductions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from clblas_py.array.call import Call, Operand, Output
+from clblas_py.array.host import has_own_dtype
+from clblas_py.array.indexing import ShapeLike, as_axes
+from clblas_py.array.routine import routine
+from clblas_py.ops import reduction
+from clblas_py.runtime.dtypes import INT64, DType, require_conversion
+from clblas_py.runtime.view import pick
+
+
+@routine
+def sum(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The sum over all elements or along axes, as `numpy.sum`."""
+    return _reduce(call, x, axis, dtype, out, keepdims)
+
+
+@routine
+def mean(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The mean over all elements or along axes, as `numpy.mean`."""
+    return _reduce(call, x, axis, dtype, out, keepdims)
+
+
+@routine
+def min(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The least element, or NaN if there is one, as `numpy.min`."""
+    return _reduce(call, x, axis, None, out, keepdims)
+
+
+@routine
+def max(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The greatest element, or NaN if there is one, as `numpy.max`."""
+    return _reduce(call, x, axis, None, out, keepdims)
+
+
+@routine
+def argmin(
+    call: Call,
+    x: ArrayLike,
+    axis: int | None = None,
+    out: Output | None = None,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The index of the first least element, or of the first NaN, as `numpy.argmin`."""
+    return _reduce(call, x, axis, None, out, keepdims)
+
+
+@routine
+def argmax(
+    call: Call,
+    x: ArrayLike,
+    axis: int | None = None,
+    out: Output | None = None,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The index of the first greatest element, or of the first NaN, as `numpy.argmax`."""
+    return _reduce(call, x, axis, None, out, keepdims)
+
+
+def _reduce(
+    call: Call, x: ArrayLike, axis: Any, dtype: DTypeLike | None, out: Any, keepdims: bool
+) -> Any:
+    operation, source = call.name, call.input("x", x)
+    rank = len(source.shape)
+    if operation.startswith("arg") and np.iterable(axis):
+        raise TypeError(f"{operation}: axis must be an integer or None, got {axis!r}")
+    axes = tuple(range(rank) if axis is None else sorted(as_axes(operation, axis, rank)))
+    if operation not in ("sum", "mean") and 0 in pick(source.shape, axes):
+        raise ValueError(
+            f"{operation}: x has no elements to choose from, with shape {source.shape}"
+        )
+    others = [each for each in range(rank) if each not in axes]
+    shape = pick(source.shape, others)
+    if keepdims:
+        shape = tuple(1 if each in axes else n for each, n in enumerate(source.shape))
+
+    target = call.optional_output("out", out, shape, is_read=False)
+    work = _working_dtype(call, source, dtype, target)
+    result = reduction.result_dtype(operation, work)
+    if target is not None:
+        if operation.startswith("arg") and target.dtype != INT64:
+            raise TypeError(f"{operation}: out must be int64, got {target.dtype}")
+        require_conversion(result, target.dtype, operation, "the result")
+    output = target or call.new_output(shape, result)
+    call.place(work)
+
+    view = output.view
+    if keepdims:
+        view = view.restrided(pick(view.shape, others), pick(view.strides, others))
+    reduction.reduce(operation, work, (source.view,), axes, view)
+    return call.scalar_result(output) if out is None else call.result(output)
+
+
+def _working_dtype(
+    call: Call, source: Operand, dtype: DTypeLike | None, target: Operand | None
+) -> DType:
+    adds = call.name in ("sum", "mean")
+    if dtype is not None:
+        work = np.dtype(dtype)
+    elif adds and target is not None and has_own_dtype(target.given):
+        # As in NumPy, floats are summed before they are cut to integers.
+        cuts = target.dtype.kind not in "fc" and source.dtype.kind in "fc"
+        work = source.dtype if cuts else target.dtype
+    elif source.dtype.kind in "fc" or call.name == "mean":
+        work = call.promoted_dtype()
+    elif adds:
+        work = np.dtype(np.uint64) if source.dtype.kind == "u" else INT64
+    else:
+        work = source.dtype
+    if (adds and work.kind == "b") or (call.name == "mean" and work.kind in "iu"):
+        raise TypeError(f"{call.name}: can't work in {work}; choose a float dtype")
+    return work

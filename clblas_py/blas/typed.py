@@ -1,0 +1,16 @@
+"""Netlib's names, and `h` for float16. A prefix is a request to convert the inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from clblas_py.array.routine import Signature, with_dtype
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64
+
+_DTYPES = {"h": FLOAT16, "s": FLOAT32, "d": FLOAT64, "c": COMPLEX64, "z": COMPLEX128}
+
+
+def prefixed(
+    generic: Callable[Signature, Any], letters: str, pattern: str | None = None
+) -> list[Callable[Signature, Any]]:
+    pattern = pattern or "{}" + generic.__name__
+    return [with_dtype(generic, pattern.format(letter), _DTYPES[letter]) for letter in letters]

@@ -1,0 +1,130 @@
+"""Functions of single elements, applied over whole views: `map.cl.j2`."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.program import Argument, Kernel, build, planner
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import Shape, Strides, View, memory_order
+from clblas_py.runtime.walk import Walk
+
+Scalar = np.generic | View  # a number on the host, or a view of one on the device
+
+# The names of each function's operands in `map_functions.cl.j2`.
+_OPERAND_NAMES = {
+    "axpy": ("a", "x", "y"),
+    "scal": ("a", "x"),
+    "rescale": ("beta", "y"),
+    "copy": ("x", "y"),
+    "swap": ("x", "y"),
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    on_cpu: bool
+    group_size: int
+    items: int  # elements a work-item
+
+
+def choose(specs: Specs, dtype: DType) -> Config:
+    if specs.is_cpu:
+        return Config(on_cpu=True, group_size=1, items=1 << 16)
+    return Config(on_cpu=False, group_size=specs.group_size, items=max(16 // dtype.itemsize, 1))
+
+
+class _Operand(NamedTuple):
+    name: str
+    role: Literal["value", "input", "output"]
+    dtype: DType
+
+
+_Layout = tuple[DType, Strides] | None  # None for an operand passed by value
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    function: str,
+    dtype: DType,
+    shape: Shape,
+    inputs: int,
+    *layouts: _Layout,
+) -> tuple[Kernel, int, bytes]:
+    operands = tuple(
+        _Operand(name, "input" if index < inputs else "output", layout[0])
+        if layout
+        else _Operand(name, "value", dtype)
+        for index, (name, layout) in enumerate(zip(_OPERAND_NAMES[function], layouts, strict=True))
+    )
+    walk = Walk.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
+    config = choose(specs, dtype)
+    if config.on_cpu:
+        walk = walk.padded(3)
+    parameters = {"function": function, "dtype": dtype, "operands": operands, "rank": walk.rank}
+    kernel = build(device, "map", config=config, **parameters)["map"]
+    return kernel, ceil_div(walk.size, config.group_size * config.items), walk.pack()
+
+
+def apply(
+    function: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]
+) -> None:
+    """Apply a function in `dtype`. Inputs broadcast to the outputs' shape, and may overlap them."""
+    device, shape = outputs[0].device, outputs[0].shape
+    if 0 in shape:
+        return
+    layouts: list[_Layout] = []
+    arguments: list[Argument] = []
+    for operand in inputs:
+        if isinstance(operand, View):
+            for output in outputs:
+                if operand.buffer is output.buffer and not operand.coincides(output):
+                    operand = apart_from(output, operand)
+            if operand.shape != shape:
+                operand = operand.broadcast(shape)
+            layouts.append((operand.dtype, operand.strides))
+            arguments += (operand.buffer, operand.offset)
+        else:
+            layouts.append(None)
+            arguments.append(operand)
+    for output in outputs:
+        layouts.append((output.dtype, output.strides))
+        arguments += (output.buffer, output.offset)
+    kernel, groups, walk = _plan(device, function, dtype, shape, len(inputs), *layouts)
+    kernel(groups, *arguments, walk)
+
+
+def copy(source: View, target: View) -> None:
+    apply("copy", target.dtype, (source,), (target,))
+
+
+def fill(target: View, value: complex | np.generic) -> None:
+    apply("copy", target.dtype, (working(target.dtype).type(value),), (target,))
+
+
+def swap(x: View, y: View, dtype: DType) -> None:
+    if x.may_overlap(y):
+        old_x = duplicate(x)
+        copy(y, x)
+        copy(old_x, y)
+    else:
+        apply("swap", dtype, (), (x, y))
+
+
+def duplicate(view: View, dtype: DType | None = None) -> View:
+    """A dense copy with the same order of axes in memory."""
+    result = memory.empty(view.device, view.shape, dtype or view.dtype, memory_order(view.strides))
+    copy(view, result)
+    return result
+
+
+def apart_from(output: View, view: View) -> View:
+    """`view`, or a copy of it if writing to `output` could change it."""
+    return duplicate(view) if view.may_overlap(output) else view

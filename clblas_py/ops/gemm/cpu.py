@@ -1,0 +1,71 @@
+"""The register-blocked kernel for CPUs: `gemm_cpu.cl.j2`."""
+
+from dataclasses import dataclass
+
+from clblas_py.ops.gemm.product import Launcher, Problem, Product
+from clblas_py.ops.sizes import ceil_div, round_up
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import real_of, working
+from clblas_py.runtime.program import build
+from clblas_py.runtime.specs import Specs
+
+_LARGEST_TILE_SIDE = 1056
+
+
+@dataclass(frozen=True)
+class Config:
+    panel_m: int
+    vectors: int  # in a row of the register block
+    width: int  # reals in a vector
+    block_m: int
+    slice_reals: int  # real steps of k between two visits to the sums
+    unroll: int = 4
+
+    def prepare(self, device: Device, problem: Problem) -> Launcher:
+        dtype = working(problem.dtype)
+        parts = dtype.itemsize // real_of(dtype).itemsize
+        parameters = {"config": self, "dtype": problem.dtype, "c_dtype": problem.c_dtype}
+        kernel = build(device, "gemm_cpu", **parameters)["gemm"]
+
+        panel = (self.panel_m, self.vectors * self.width // parts)
+        tile_m, tile_n = _tile(problem, panel, device.specs.compute_units)
+        tiles = ceil_div(problem.m, tile_m) * ceil_div(problem.n, tile_n)
+        workers = min(tiles, device.specs.compute_units)
+        slices = ceil_div(problem.k, self.slice_reals // parts)
+        slice_k = ceil_div(problem.k, slices)
+        block_m = min(tile_m, self.block_m)
+        sums = (block_m if slices == 1 else tile_m) * tile_n
+        numbers = parts * slice_k * tile_n + sums + block_m * slice_k
+        vectors = round_up(ceil_div(numbers * parts, self.width), 4)  # whole cache lines
+        scratch_bytes = workers * vectors * self.width * real_of(dtype).itemsize
+
+        def launch(product: Product) -> None:
+            scratch = memory.allocate(device, scratch_bytes)
+            factors = (product.a.view.buffer, product.b.view.buffer)
+            kernel(
+                workers, *product.arguments(), *factors, tile_m, tile_n, slice_k, scratch, vectors
+            )
+
+        return launch
+
+
+def choose(specs: Specs, problem: Problem) -> Config:
+    real_bytes = real_of(working(problem.dtype)).itemsize
+    block_m = 144 if real_bytes == 4 else 96
+    return Config(6, 2, specs.vector_bytes // real_bytes, block_m, slice_reals=256)
+
+
+def _tile(problem: Problem, panel: tuple[int, int], cores: int) -> tuple[int, int]:
+    """The tile of whole panels that gives the busiest core least to multiply and pack."""
+
+    def sides(extent: int, multiple: int) -> set[int]:
+        fewest = ceil_div(extent, _LARGEST_TILE_SIDE)
+        return {round_up(ceil_div(extent, fewest + more), multiple) for more in range(cores)}
+
+    def cost(tile: tuple[int, int]) -> int:
+        rounds = ceil_div(ceil_div(problem.m, tile[0]) * ceil_div(problem.n, tile[1]), cores)
+        return rounds * (tile[0] * tile[1] + 24 * tile[0] + 16 * tile[1])
+
+    heights, widths = sorted(sides(problem.m, panel[0])), sorted(sides(problem.n, panel[1]))
+    return min(((height, width) for height in heights for width in widths), key=cost)

@@ -1,0 +1,131 @@
+"""Reductions over any set of axes: `reduce_gpu.cl.j2` and `reduce_cpu.cl.j2`."""
+
+from dataclasses import dataclass
+
+from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import INT64, DType, real_of
+from clblas_py.runtime.program import Kernel, build, planner
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import Shape, Strides, View, dense_strides, pick
+from clblas_py.runtime.walk import Walk
+
+_STATE_BYTES = 32  # the largest state in `reduce_operations.cl.j2`
+
+
+@dataclass(frozen=True)
+class Config:
+    group_size: int
+    items: int  # elements that a work-item takes in at a time
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How the work is dealt out. These are run-time arguments, so they cause no build."""
+
+    across: bool
+    width: int
+    blocks: int  # sets of `width` outputs
+    splits: int
+    combine_width: int
+
+
+def choose(specs: Specs) -> Config:
+    return Config(specs.group_size, items=256 if specs.is_cpu else 8)
+
+
+def schedule(specs: Specs, config: Config, kept: Walk, reduced: Walk) -> Schedule:
+    kept_is_faster = 0 < abs(kept.strides[0][0]) < abs(reduced.strides[0][0])
+    if specs.is_cpu:
+        across = kept.size > 1 and (kept_is_faster or reduced.size < 32)
+        width = min(kept.extents[0], config.items) if across else 1
+        blocks = kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
+        splits = min(8 * specs.compute_units // blocks, reduced.size * width >> 16)
+        return Schedule(across, width, blocks, max(splits, 1), combine_width=config.items)
+
+    group_size = config.group_size
+    across = kept_is_faster
+    lanes = min(power_of_two_at_least(ceil_div(reduced.size, config.items)), group_size)
+    width = group_size // lanes
+    if across:
+        width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
+    blocks = ceil_div(kept.size, width)
+    batches = ceil_div(reduced.size, group_size // width * config.items)
+    splits = clamp(batches // 2, 1, max(32 * specs.compute_units // blocks, 1))
+    combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
+    return Schedule(across, width, blocks, splits, combine_width)
+
+
+def result_dtype(operation: str, dtype: DType) -> DType:
+    if operation in ("iamax", "argmin", "argmax"):
+        return INT64
+    return real_of(dtype) if operation in ("asum", "nrm2") else dtype
+
+
+@dataclass(frozen=True)
+class _Plan:
+    kernels: dict[str, Kernel]
+    schedule: Schedule
+    outputs: int
+    walks: tuple[bytes, bytes]
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    operation: str,
+    dtype: DType,
+    shape: Shape,
+    axes: tuple[int, ...],
+    dtypes: tuple[DType, DType, DType],
+    strides: tuple[Strides, Strides, Strides],
+) -> _Plan:
+    x, y, out = strides
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    kept = Walk.over(pick(shape, others), [pick(x, others), pick(y, others), out])
+    # Positions keep axes from merging, so they are counted only where they are the result.
+    counted = operation in ("iamax", "argmin", "argmax")
+    positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
+    reduced = Walk.over(pick(shape, axes), [pick(x, axes), pick(y, axes), positions])
+    if specs.is_cpu:
+        kept, reduced = kept.padded(2), reduced.padded(2)
+    config = choose(specs)
+    kernels = build(
+        device,
+        "reduce_cpu" if specs.is_cpu else "reduce_gpu",
+        config=config,
+        operation=operation,
+        dtype=dtype,
+        result_dtype=result_dtype(operation, dtype),
+        x_dtype=dtypes[0],
+        y_dtype=dtypes[1],
+        out_dtype=dtypes[2],
+        kept_rank=kept.rank,
+        reduced_rank=reduced.rank,
+    )
+    walks = (kept.pack(), reduced.pack())
+    return _Plan(kernels, schedule(specs, config, kept, reduced), kept.size, walks)
+
+
+def reduce(
+    operation: str, dtype: DType, inputs: tuple[View, ...], axes: tuple[int, ...], out: View
+) -> None:
+    """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
+    if 0 in out.shape:
+        return
+    x, y = apart_from(out, inputs[0]), apart_from(out, inputs[-1])
+    dtypes, strides = (x.dtype, y.dtype, out.dtype), (x.strides, y.strides, out.strides)
+    plan = _plan(out.device, operation, dtype, x.shape, axes, dtypes, strides)
+    work = plan.schedule
+    partials = None
+    if work.splits > 1:
+        partials = memory.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES)
+    operands = (x.buffer, x.offset, y.buffer, y.offset, out.buffer, out.offset)
+    arguments = (*operands, partials, work.splits, *plan.walks)
+    plan.kernels["reduce"](work.blocks * work.splits, *arguments, work.width, int(work.across))
+    if work.splits > 1:
+        groups = ceil_div(plan.outputs, work.combine_width)
+        plan.kernels["combine"](groups, *arguments, work.combine_width, 1)

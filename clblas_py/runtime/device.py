@@ -1,0 +1,115 @@
+"""A device, with the one in-order queue that all work on it goes through."""
+
+import os
+import threading
+from typing import Self
+
+import pyopencl as cl
+from pyopencl.tools import ImmediateAllocator, MemoryPool
+
+from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType, real_of
+from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.probe import identify, prove_cpu_runtime
+from clblas_py.runtime.specs import Kind, Specs
+
+
+class Device:
+    """An OpenCL device. Get one from `devices`, `current_device` or `Array.device`."""
+
+    def __init__(self, handle: cl.Device, specs: Specs | None = None) -> None:
+        self.handle = handle
+        self.specs = specs or Specs.of(handle)
+        self.name = handle.name.strip()
+        self.driver = f"{handle.platform.name} {handle.driver_version}"
+        self.identity = identify(handle)
+        self._connection: Connection | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def kind(self) -> Kind:
+        return self.specs.kind
+
+    @property
+    def default_float(self) -> DType:
+        return FLOAT64 if self.specs.fp64 else FLOAT32
+
+    def supports(self, dtype: DType) -> bool:
+        return dtype in C_NAMES and (self.specs.fp64 or real_of(dtype) != FLOAT64)
+
+    def require_dtype(self, dtype: DType, routine: str) -> None:
+        if dtype not in C_NAMES:
+            raise TypeError(
+                f"{routine}: expected a bool, integer, float16, float32, float64, complex64 or "
+                f"complex128 dtype, got {dtype}"
+            )
+        if not self.specs.fp64 and real_of(dtype) == FLOAT64:
+            single = COMPLEX64 if dtype.kind == "c" else FLOAT32
+            raise DeviceError(
+                f"{routine}: {self.name} has no double precision, so it can't work in {dtype}. "
+                f"Convert the data with astype(numpy.{single}), or choose another device."
+            )
+
+    def connect(self) -> "Connection":
+        """Open the device on first use. Raises a `DeviceError` if it can't work."""
+        refuse_after_fork()
+        if self._connection is None:
+            with self._lock:
+                self._connection = self._connection or Connection(self)
+        return self._connection
+
+    def synchronize(self) -> None:
+        """Wait for all work queued on this device."""
+        if self._connection is not None:
+            self.connect().queue.finish()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name!r} ({self.kind}, {self.driver})>"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Connection:
+    """The context, queue and memory pool of an open device."""
+
+    def __init__(self, device: Device) -> None:
+        if device.handle.type == cl.device_type.CPU:
+            prove_cpu_runtime(device.handle)
+        try:
+            self.context = cl.Context([device.handle])
+            self.queue = cl.CommandQueue(self.context)
+        except cl.Error as error:
+            raise DeviceError(
+                f"Can't open {device.name}: {error}. If another program holds it or its memory, "
+                "end that program, or choose another device with CLBLAS_PY_DEVICE."
+            ) from error
+        self.pool = MemoryPool(ImmediateAllocator(self.queue))
+        self.launches = 0
+        self.checkpoint: cl.Event | None = None
+
+
+_drivers_loaded = False
+_forked_with_drivers = False
+
+
+def note_drivers_loaded() -> None:
+    global _drivers_loaded
+    _drivers_loaded = True
+
+
+def _note_fork() -> None:
+    global _forked_with_drivers
+    _forked_with_drivers = _drivers_loaded
+
+
+def refuse_after_fork() -> None:
+    """A driver's threads don't survive a fork, so a call in the child would hang."""
+    if _forked_with_drivers:
+        raise DeviceError(
+            "OpenCL can't be used in a process that was forked after its parent used it. "
+            "Start processes with multiprocessing.get_context('spawn')."
+        )
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)

@@ -1,0 +1,136 @@
+"""Finding the devices, and choosing the one that new work goes to."""
+
+import contextlib
+import functools
+import os
+import re
+import threading
+from collections import deque
+from contextvars import ContextVar
+from numbers import Integral
+
+import pyopencl as cl
+
+from clblas_py.runtime.device import Device, note_drivers_loaded
+from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.probe import INSTALL_RUNTIME, devices_of
+
+DeviceLike = Device | str | int
+
+NO_DEVICE = (
+    "No OpenCL device was found. For a GPU, install its maker's driver with OpenCL support. "
+    f"For the CPU, run {INSTALL_RUNTIME}. If PoCL is installed, it needs a folder that it can "
+    "write to: name one in POCL_CACHE_DIR."
+)
+
+_discovery_lock = threading.Lock()
+
+
+def devices() -> list[Device]:
+    """All OpenCL devices, best first: GPUs, then CPUs, then simulators."""
+    with _discovery_lock:
+        return list(_discover())
+
+
+@functools.cache
+def _discover() -> list[Device]:
+    note_drivers_loaded()
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:  # the loader found no driver
+        return []
+    # A driver that is registered twice lists each of its devices twice.
+    drivers = {(platform.name, platform.version): platform for platform in platforms}
+    found = [Device(handle) for driver in drivers.values() for handle in devices_of(driver)]
+    return sorted(found, key=_merit, reverse=True)
+
+
+def _merit(device: Device) -> tuple[int, ...]:
+    handle = device.handle
+    if device.kind == "gpu":
+        discrete = not handle.host_unified_memory
+        return (2, discrete, handle.max_compute_units * handle.max_clock_frequency)
+    major, minor, *_ = map(int, [*re.findall(r"\d+", handle.driver_version), 0, 0])
+    return (device.kind == "cpu", major, minor, handle.max_compute_units)
+
+
+def find_device(wanted: DeviceLike | None) -> Device:
+    """The best working device that fits "cpu", "gpu", an index or part of a name."""
+    if isinstance(wanted, Device):
+        return wanted
+    if wanted is None:
+        return current_device()
+    if not isinstance(wanted, str | Integral):
+        raise TypeError(f"device must be a Device, a name or an index, got {wanted!r}")
+    return _first_working(str(wanted).strip().lower())
+
+
+@functools.lru_cache(maxsize=64)
+def _first_working(wanted: str) -> Device:
+    known = devices()
+    if wanted in ("cpu", "gpu"):
+        matches = [device for device in known if device.kind == wanted]
+    elif not wanted:
+        matches = [device for device in known if device.kind != "simulator"]
+    elif re.fullmatch(r"-?\d{1,2}", wanted):  # a longer number is part of a name, such as 4090
+        matches = [device for index, device in enumerate(known) if index == int(wanted)]
+    else:
+        matches = [device for device in known if wanted in f"{device.name} {device.driver}".lower()]
+    if not matches:
+        if not wanted or not known:
+            raise DeviceError(NO_DEVICE)
+        listing = "; ".join(f"{i}: {device.name} ({device.kind})" for i, device in enumerate(known))
+        raise DeviceError(f"No device matches {wanted!r}. Choose one of {listing}.")
+    failures = []
+    for device in matches:
+        try:
+            device.connect()
+        except DeviceError as error:
+            failures.append(str(error))
+        else:
+            return device
+    raise DeviceError("\n".join(failures))
+
+
+_block_device: ContextVar[Device | None] = ContextVar("device", default=None)
+_process_choices: deque["use_device"] = deque(maxlen=256)
+
+
+def current_device() -> Device:
+    """The device for new arrays, and for calls whose operands are all on the host."""
+    if device := _block_device.get():
+        return device
+    with contextlib.suppress(IndexError):
+        return _process_choices[-1].device
+    return find_device(os.environ.get("CLBLAS_PY_DEVICE", ""))
+
+
+class use_device:
+    """Choose the current device by "cpu", "gpu", an index, part of a name, or a `Device`.
+
+    A plain call holds for the whole process. As a `with` block it holds for that block, in that
+    thread alone.
+    """
+
+    def __init__(self, device: DeviceLike) -> None:
+        self.device = find_device(device)
+        self._outer = _block_device.get()
+        if self._outer is None:
+            _process_choices.append(self)
+        else:
+            _block_device.set(self.device)
+
+    def __enter__(self) -> Device:
+        with contextlib.suppress(ValueError):
+            _process_choices.remove(self)  # it was not a plain call after all
+        _block_device.set(self.device)
+        return self.device
+
+    def __exit__(self, *exception: object) -> None:
+        _block_device.set(self._outer)
+
+
+def synchronize() -> None:
+    """Wait for all queued work, on every device."""
+    for device in {*devices(), current_device()}:
+        device.synchronize()

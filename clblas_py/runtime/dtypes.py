@@ -1,0 +1,58 @@
+"""The dtypes that can live on a device, and their names in OpenCL C."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+
+FLOAT16 = np.dtype(np.float16)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+COMPLEX64 = np.dtype(np.complex64)
+COMPLEX128 = np.dtype(np.complex128)
+INT64 = np.dtype(np.int64)
+
+
+@functools.cache
+def real_of(dtype: DType) -> DType:
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    return np.promote_types(dtype, COMPLEX64)
+
+
+@functools.cache
+def working(dtype: DType) -> DType:
+    """The dtype that arithmetic happens in: float16 is only a way to store float32."""
+    return FLOAT32 if dtype == FLOAT16 else dtype
+
+
+C_NAMES: dict[DType, str] = {
+    np.dtype(name): c_name
+    for name, c_name in {
+        "bool": "uchar",
+        "int8": "char",
+        "int16": "short",
+        "int32": "int",
+        "int64": "long",
+        "uint8": "uchar",
+        "uint16": "ushort",
+        "uint32": "uint",
+        "uint64": "ulong",
+        "float16": "half",
+        "float32": "float",
+        "float64": "double",
+        "complex64": "float2",
+        "complex128": "double2",
+    }.items()
+}
+
+
+def require_conversion(source: DType, target: DType, routine: str, name: str) -> None:
+    if source.kind == "c" and target.kind != "c":
+        raise TypeError(
+            f"{routine}: {name} is {source}, which would lose its imaginary part as {target}"
+        )

@@ -1,0 +1,81 @@
+"""Device memory: pooled allocation, and copies to and from the host."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
+
+HostArray = NDArray[Any]
+
+_IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
+
+
+def allocate(device: Device, nbytes: int) -> Buffer:
+    """Memory that returns to the pool when dropped: safe at once, as the queue is in order."""
+    connection, specs = device.connect(), device.specs
+    if nbytes > specs.max_allocation_bytes:
+        raise MemoryError(
+            f"Can't allocate {nbytes:,} bytes on {device.name}: "
+            f"one allocation is at most {specs.max_allocation_bytes:,} bytes."
+        )
+    nbytes = max(nbytes, 1)  # OpenCL has no empty buffers
+    pool = connection.pool
+    try:
+        # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
+        if nbytes > specs.max_allocation_bytes // 2 or specs.kind == "simulator":
+            pool.free_held()
+            return cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
+        buffer = pool.allocate(nbytes)
+    except cl.Error as error:
+        raise out_of_memory(device, f"{nbytes:,} more bytes") from error
+    if pool.managed_bytes - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE:
+        pool.free_held()
+    return buffer
+
+
+def out_of_memory(device: Device, wanted: str) -> MemoryError:
+    return MemoryError(
+        f"{device.name} has no room for {wanted}: it has {device.specs.memory_bytes:,} bytes, "
+        f"of which pooled arrays use {device.connect().pool.active_bytes:,}."
+    )
+
+
+def empty(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> View:
+    buffer = allocate(device, math.prod(shape) * dtype.itemsize)
+    return View(device, buffer, dtype, 0, shape, dense_strides(shape, order))
+
+
+def upload(device: Device, array: HostArray, dtype: DType) -> View:
+    """Copy a host array to the device as `dtype`, keeping the order of its axes in memory."""
+    order = memory_order(array.strides)
+    view = empty(device, array.shape, dtype, order)
+    if array.size:
+        block = np.ascontiguousarray(array.transpose(order), dtype)
+        try:
+            cl.enqueue_copy(device.connect().queue, view.buffer, block)
+        except cl.MemoryError as error:
+            raise out_of_memory(device, f"{block.nbytes:,} more bytes") from error
+    return view
+
+
+def download(view: View, target: HostArray | None = None) -> HostArray:
+    """Copy a dense view to a host array of its shape, by default a new one."""
+    order = memory_order(view.strides)
+    if target is None:
+        slowest_first = np.empty([view.shape[axis] for axis in order], view.dtype)
+        target = slowest_first.transpose(np.argsort(order).tolist())
+    if target.size:
+        ordered = target.transpose(order)
+        direct = ordered.flags.c_contiguous and ordered.dtype == view.dtype
+        block = ordered if direct else np.empty(ordered.shape, view.dtype)
+        offset = view.offset * view.dtype.itemsize
+        cl.enqueue_copy(view.device.connect().queue, block, view.buffer, src_offset=offset)
+        if not direct:
+            ordered[...] = block
+    return target

@@ -1,0 +1,172 @@
+"""Building rendered templates, and launching their kernels."""
+
+import contextlib
+import functools
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+import pyopencl as cl
+
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.disk import cache_directory
+from clblas_py.runtime.errors import DeviceError, KernelTooLarge
+from clblas_py.runtime.memory import out_of_memory
+from clblas_py.runtime.proofs import prove
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.templates import render
+from clblas_py.runtime.view import Buffer
+
+Argument = Buffer | int | bytes | np.generic | None
+
+# Marks PTX that only the target sm_90a has, which no build option selects. See `_retarget`.
+_SM_90A_MARKER = "//sm_90a "
+_LAUNCHES_PER_CHECKPOINT = 1024
+
+_build_lock = threading.Lock()
+_launched_sources: ContextVar[dict[str, None] | None] = ContextVar("sources", default=None)
+
+
+class Kernel:
+    """A kernel whose source fixes its work-group size. It may be called from several threads."""
+
+    def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        self.source = source
+        self._device = device
+        self._kernel = cl.Kernel(program, name)
+        self._lock = threading.Lock()
+        self._typed = False
+        info = cl.kernel_work_group_info
+        query = functools.partial(self._kernel.get_work_group_info, device=device.handle)
+        self._group = (query(info.COMPILE_WORK_GROUP_SIZE)[0],)
+        # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
+        if not device.specs.nvidia_sm and (
+            self._group[0] > query(info.WORK_GROUP_SIZE)
+            or query(info.LOCAL_MEM_SIZE) > device.handle.local_mem_size
+        ):
+            raise KernelTooLarge(f"{device.name} can't run {name} in groups of {self._group[0]}.")
+
+    def __call__(self, groups: int, *arguments: Argument) -> None:
+        """Queue `groups` work-groups. An `int` is passed as a `long`, and `bytes` as a struct."""
+        connection = self._device.connect()
+        if (sources := _launched_sources.get()) is not None:
+            sources[self.source] = None
+        group = self._group
+        with self._lock:
+            if not self._typed:  # declared types make a launch several times cheaper
+                self._kernel.set_scalar_arg_dtypes([_declared_type(value) for value in arguments])
+                self._typed = True
+            try:
+                event = self._kernel(connection.queue, (groups * group[0],), group, *arguments)
+            except cl.MemoryError as error:
+                raise out_of_memory(self._device, "the operands of a kernel") from error
+        # Queued commands take memory, so the host may run only so far ahead.
+        connection.launches += 1
+        if connection.launches % _LAUNCHES_PER_CHECKPOINT == 0:
+            earlier, connection.checkpoint = connection.checkpoint, event
+            if earlier is not None:
+                earlier.wait()
+
+
+def _declared_type(argument: Argument) -> Any:
+    if isinstance(argument, bytes | np.generic):
+        return np.void
+    return np.int64 if isinstance(argument, int) else None
+
+
+def build(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
+    """The kernels of a template, specialized by hashable parameters and built once."""
+    with _build_lock:
+        return _specialize(device, template, **parameters)
+
+
+@functools.lru_cache(maxsize=512)
+def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
+    source = render(template, **parameters)
+    options = ["-w"]
+    if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    try:
+        with warnings.catch_warnings():  # drivers chat even when told not to, and a cache may fail
+            warnings.simplefilter("ignore")
+            program = cl.Program(device.connect().context, source)
+            program.build(options, cache_dir=str(cache_directory() / "binaries"))
+            if _SM_90A_MARKER in source:
+                program = _retarget(device, program)
+    except cl.Error as error:
+        raise DeviceError(
+            f"{device.driver} failed to build {template} for {device.name}. "
+            f"Update the driver, or choose another device.\n{error}"
+        ) from error
+    names = program.get_info(cl.program_info.KERNEL_NAMES).split(";")
+    return {name: Kernel(device, program, name, source) for name in names if name}
+
+
+def _retarget(device: Device, program: cl.Program) -> cl.Program:
+    """Rebuild the driver's own PTX for sm_90a, with the marked instructions uncovered."""
+    ptx = program.get_info(cl.program_info.BINARIES)[0].decode().rstrip("\0")
+    ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
+    # setmaxnreg is ignored unless the number of registers at entry is pinned.
+    ptx = re.sub(r"^\.reqntid .*$", r"\g<0>\n.minnctapersm 1", ptx, flags=re.MULTILINE)
+    return cl.Program(device.connect().context, [device.handle], [ptx.encode()]).build()
+
+
+@contextlib.contextmanager
+def recording_sources() -> Iterator[dict[str, None]]:
+    """Collect, as keys in order, the source of each kernel that this thread launches."""
+    sources: dict[str, None] = {}
+    token = _launched_sources.set(sources)
+    try:
+        yield sources
+    finally:
+        _launched_sources.reset(token)
+
+
+Problem = ParamSpec("Problem")
+Plan = TypeVar("Plan")
+
+
+def planner(
+    plan: Callable[Concatenate[Device, Specs, Problem], Plan],
+) -> Callable[Concatenate[Device, Problem], Plan]:
+    """Cache a function that chooses and builds kernels for a problem.
+
+    A kernel's own limits are known only once it is built. If it is too large, the function is
+    called again with the specs of a smaller device.
+    """
+
+    @functools.lru_cache(maxsize=256)
+    def planned(device: Device, /, *args: Problem.args, **kwargs: Problem.kwargs) -> Plan:
+        specs = device.specs
+        while True:
+            try:
+                return plan(device, specs, *args, **kwargs)
+            except KernelTooLarge:
+                if specs.group_size <= 16:
+                    raise
+                specs = specs.halved()
+
+    return cast("Callable[Concatenate[Device, Problem], Plan]", planned)
+
+
+def passes_self_check(device: Device, feature: str, source: str, check: Callable[[], bool]) -> bool:
+    """Whether a kernel that relies on more than its driver promises builds and is right."""
+
+    def insist() -> None:
+        if not check():
+            raise DeviceError("its result is wrong")
+
+    token = _launched_sources.set(None)
+    try:
+        prove(f"{device.identity} runs {source}", insist)
+    except (DeviceError, cl.Error) as error:
+        message = f"{feature} failed its check on {device.name}; using a portable kernel: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return False
+    finally:
+        _launched_sources.reset(token)
+    return True

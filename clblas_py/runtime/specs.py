@@ -1,0 +1,61 @@
+"""What a device is and can do: all that the choice of a kernel may depend on."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import pyopencl as cl
+
+Kind = Literal["gpu", "cpu", "simulator"]
+
+# NVIDIA's driver reports 48 KB, but lets static arrays fill the multiprocessor.
+_STATIC_LOCAL_KIB = {80: 160, 86: 96, 87: 160, 89: 96, 90: 224}
+
+
+@dataclass(frozen=True)
+class Specs:
+    kind: Kind
+    compute_units: int
+    memory_bytes: int
+    max_allocation_bytes: int
+    local_bytes: int
+    max_group_size: int
+    vector_bytes: int
+    fp64: bool
+    nvidia_sm: int = 0  # compute capability times ten; 0 for other makes
+
+    @classmethod
+    def of(cls, device: cl.Device) -> Self:
+        extensions = device.extensions.split()
+        nvidia_sm = 0
+        if "cl_nv_device_attribute_query" in extensions:
+            nvidia_sm = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
+        kind: Kind = "cpu" if device.type & cl.device_type.CPU else "gpu"
+        return cls(
+            kind="simulator" if device.platform.name == "Oclgrind" else kind,
+            compute_units=device.max_compute_units,
+            memory_bytes=device.global_mem_size,
+            max_allocation_bytes=device.max_mem_alloc_size,
+            local_bytes=device.local_mem_size,
+            max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+            vector_bytes=min(max(4 * device.native_vector_width_float, 16), 64),
+            fp64="cl_khr_fp64" in extensions,
+            nvidia_sm=nvidia_sm,
+        )
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.kind == "cpu"
+
+    @property
+    def group_size(self) -> int:
+        """The work-group size of portable kernels: a power of two that every make runs well."""
+        return 1 if self.is_cpu else 1 << min(self.max_group_size, 256).bit_length() - 1
+
+    @property
+    def static_local_bytes(self) -> int:
+        """Local memory that works in practice. Beyond `local_bytes`, a kernel must prove itself."""
+        return _STATIC_LOCAL_KIB.get(self.nvidia_sm, 0) * 1024 or self.local_bytes
+
+    def halved(self) -> Self:
+        """The specs to plan with after a kernel turned out too large."""
+        return replace(self, max_group_size=self.group_size // 2, local_bytes=self.local_bytes // 2)

@@ -1,0 +1,39 @@
+"""Rendering the Jinja templates in `kernels/` to OpenCL C."""
+
+import functools
+import re
+
+import jinja2
+import numpy as np
+
+from clblas_py.runtime import dtypes
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("clblas_py.kernels", ""),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        c_type=dtypes.C_NAMES.__getitem__,
+        literal=_literal,
+        real=dtypes.real_of,
+        working=dtypes.working,
+    )
+    return environment
+
+
+def _literal(value: float, dtype: dtypes.DType) -> str:
+    """A constant of a real dtype. A bare 0.5 would be a double, which some devices lack."""
+    if dtype == np.float64:
+        return repr(float(value))
+    return f"{np.float32(value)!s}f"
+
+
+def render(template: str, **parameters: object) -> str:
+    source = _environment().get_template(f"{template}.cl.j2").render(parameters)
+    return re.sub(r"\n{3,}", "\n\n", source)

@@ -1,0 +1,1 @@
+"""OpenCL C templates, installed as `clblas_py.kernels`."""
