@@ -25,6 +25,8 @@ Argument = Buffer | int | bytes | np.generic | None
 
 # Marks PTX that only the target sm_90a has, which no build option selects. See `_retarget`.
 _SM_90A_MARKER = "//sm_90a "
+# How a template leaves room for more groups on a multiprocessor, which OpenCL C can't express.
+_REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 _LAUNCHES_PER_CHECKPOINT = 1024
 
 _build_lock = threading.Lock()
@@ -88,6 +90,8 @@ def build(device: Device, template: str, **parameters: object) -> dict[str, Kern
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     source = render(template, **parameters)
     options = ["-w"]
+    if device.specs.nvidia_sm and (limit := _REGISTER_LIMIT.search(source)):
+        options.append(f"-cl-nv-maxrregcount={limit[1]}")
     if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
         options.append("-cl-fp32-correctly-rounded-divide-sqrt")
     try:

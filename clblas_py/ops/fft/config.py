@@ -24,6 +24,7 @@ class Config:
     target_across: bool = False
     by_parts: bool = False
     pitch: int = 0
+    registers: int = 128
 
     @property
     def stages(self) -> tuple[tuple[int, int], ...]:
@@ -85,8 +86,8 @@ def choose(
     across = source_across or target_across
     neighbours = min(128 // dtype.itemsize, capacity // length) if across else 1
     points = min(length, 4 if length <= 16 else 8 if length <= 64 else 16)
-    if length * neighbours > 16 * specs.group_size:
-        points = min(length, _most_points(dtype))
+    while length * neighbours > points * specs.group_size and points < _most_points(dtype):
+        points *= 2
     width = max(neighbours, min(specs.group_size, 128) * points // length)
     width = clamp(width, 1, capacity // length)
     if points == length:  # there is no exchange at which to change seats

@@ -20,7 +20,10 @@ class Factor(NamedTuple):
 
     def pack(self) -> bytes:
         view = self.view
-        return struct.pack("5q", view.offset, view.shape[0], *view.strides, self.conjugated)
+        along_k = view.shape[0] == 1 or abs(view.strides[1]) < abs(view.strides[0])
+        return struct.pack(
+            "4q2i", view.offset, view.shape[0], *view.strides, along_k, self.conjugated
+        )
 
 
 class Problem(NamedTuple):

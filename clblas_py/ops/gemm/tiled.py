@@ -20,6 +20,7 @@ class Config:
     item_m: int
     item_n: int
     packed: bool = False
+    registers: int = 255
 
     @property
     def group_size(self) -> int:

@@ -1,0 +1,193 @@
+"""What is measured. In each case the first peer is the one that the target refers to."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array
+import scipy.fft
+import scipy.linalg.blas
+
+from benchmarks.measure import Case
+from benchmarks.peers import OURS
+
+EPSILON = float(np.finfo(np.float32).eps)
+
+
+@functools.lru_cache(maxsize=4)
+def _gaussians(count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal(count, np.float32)
+
+
+def random(shape: tuple[int, ...], dtype: Any = np.float32, seed: int = 0) -> np.ndarray:
+    real = np.finfo(dtype).dtype
+    count = math.prod(shape) * np.dtype(dtype).itemsize // real.itemsize
+    numbers = _gaussians(1 << (count - 1).bit_length(), seed)[:count]
+    return numbers.astype(real, copy=False).view(dtype).reshape(shape)
+
+
+def _wide(x: np.ndarray) -> np.ndarray:
+    return x.astype(np.promote_types(x.dtype, np.float64))
+
+
+def _clblast_gemm(clblast: Any, a: Any, b: Any) -> Any:
+    (m, k), n = a.shape, b.shape[1]
+    c = pyopencl.array.empty(a.queue, (m, n), a.dtype)
+    clblast.gemm(a.queue, m, n, k, a, b, c, a_ld=k, b_ld=n, c_ld=n)
+    return c
+
+
+def _scipy_gemm(scipy: Any, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # Transposed, the operands are in Fortran order, so SciPy copies nothing.
+    return scipy.linalg.blas.get_blas_funcs("gemm", (a, b))(1, b.T, a.T).T
+
+
+def gemm(on_gpu: bool, letter: str, n: int, target: float | None, precision: Any = None) -> Case:
+    dtype = {"s": np.float32, "d": np.float64}[letter]
+    rows = slice(0, 64)
+    calls: dict[str, Any] = {OURS: lambda clb, a, b: clb.blas.gemm(1, a, b, precision=precision)}
+    calls |= {"cuBLAS": lambda _, a, b: a @ b} if on_gpu else {"SciPy": _scipy_gemm}
+    return Case(
+        family="gemm",
+        name=f"{letter}gemm {n}" + (f", {precision}" if precision else ""),
+        target=target,
+        work=2 * n**3 / 1e9,
+        unit="GFLOP/s",
+        inputs=lambda: (random((n, n), dtype), random((n, n), dtype, seed=1)),
+        exact=lambda a, b: _wide(a[rows]) @ _wide(b),
+        tolerance=float(np.finfo(dtype).eps) * math.sqrt(n),
+        calls=calls | {"CLBlast": _clblast_gemm},
+        sample=rows,
+    )
+
+
+def _clblast_axpy(clblast: Any, x: Any, y: Any) -> Any:
+    clblast.axpy(x.queue, x.size, x, y, alpha=0.5)
+    return y
+
+
+def _cublas_axpy(cupy: Any, x: Any, y: Any) -> Any:
+    cupy.cublas.axpy(0.5, x, y)
+    return y
+
+
+@functools.cache
+def _bare_kernel(context: cl.Context) -> cl.Kernel:
+    source = """kernel void axpy(int n, float a, global const float *x, global float *y) {
+        int i = get_global_id(0);
+        if (i < n) y[i] += a * x[i];
+    }"""
+    kernel = cl.Kernel(cl.Program(context, source).build(), "axpy")
+    kernel.set_scalar_arg_dtypes([np.int32, np.float32, None, None])
+    return kernel
+
+
+def _bare_axpy(_: Any, x: Any, y: Any) -> Any:
+    if not hasattr(x, "launch"):
+        arguments = (x.queue, x.shape, (256,), x.size, 0.5, x.data, y.data)
+        x.launch = functools.partial(_bare_kernel(x.context), *arguments)
+    x.launch()
+    return y
+
+
+def axpy(name: str, n: int, target: float, others: dict[str, Any]) -> Case:
+    return Case(
+        family="level 1",
+        name=name,
+        target=target,
+        work=12 * n / 1e9,
+        unit="GB/s",
+        inputs=lambda: (random((n,)), random((n,), seed=1)),
+        exact=lambda x, y: 0.5 * _wide(x[:1024]) + y[:1024],
+        tolerance=EPSILON,
+        calls={OURS: lambda clb, x, y: clb.blas.saxpy(0.5, x, y), **others},
+        sample=slice(0, 1024),
+    )
+
+
+def reduction(
+    name: str, shape: tuple[int, ...], operands: int, target: float, exact: Any, calls: Any
+) -> Case:
+    return Case(
+        family="level 1",
+        name=name,
+        target=target,
+        work=4 * operands * math.prod(shape) / 1e9,
+        unit="GB/s",
+        inputs=lambda: tuple(random(shape, seed=seed) for seed in range(operands)),
+        exact=exact,
+        tolerance=EPSILON * math.prod(shape) ** 0.25,
+        calls=calls,
+    )
+
+
+def _exact_dot(x: np.ndarray, y: np.ndarray) -> Any:
+    return np.einsum("i,i", x, y, dtype=np.float64)
+
+
+def _sum(name: str, shape: tuple[int, ...], axis: int | None, target: float) -> Case:
+    calls = {OURS: lambda clb, x: clb.sum(x, axis), "torch": lambda _, x: x.sum(axis)}
+    return reduction(name, shape, 1, target, lambda x: x.sum(axis, np.float64), calls)
+
+
+def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
+    calls: dict[str, Any] = {OURS: lambda clb, x: clb.fft.fft(x)}
+    if on_gpu:
+        calls["cuFFT"] = lambda cupy, x: cupy.fft.fft(x)
+    else:
+        calls["SciPy"] = lambda scipy, x: scipy.fft.fft(x, workers=-1)
+    return Case(
+        family="FFT",
+        name=f"fft {count} x 2^{length.bit_length() - 1}",
+        target=target,
+        work=16 * count * length / 1e9,
+        unit="GB/s",
+        inputs=lambda: (random((count, length), np.complex64),),
+        exact=lambda x: scipy.fft.fft(_wide(x[-1])),
+        tolerance=EPSILON * math.sqrt(math.log2(length)),
+        calls=calls | {"VkFFT": lambda vkfft, x: vkfft.fftn(x, ndim=1, norm=0)},
+        sample=count - 1,
+    )
+
+
+def gpu_cases() -> Iterator[Case]:
+    yield gemm(True, "s", 4096, 3.0)
+    yield gemm(True, "s", 8192, 3.0)
+    yield gemm(True, "s", 4096, 0.85, "plain")
+    n = 1 << 28
+    yield axpy("saxpy 2^28", n, 0.97, {"cuBLAS": _cublas_axpy, "CLBlast": _clblast_axpy})
+    for name, operands, exact in (
+        ("dot", 2, _exact_dot),
+        ("nrm2", 1, lambda x: np.sqrt(_exact_dot(x, x))),
+        ("asum", 1, lambda x: np.abs(x).sum(dtype=np.float64)),
+        ("iamax", 1, lambda x: np.abs(x).argmax()),
+    ):
+        calls = {
+            OURS: lambda clb, *x, name=name: getattr(clb.blas, name)(*x),
+            "cuBLAS": lambda cupy, *x, name=name: getattr(cupy.cublas, name)(*x),
+        }
+        title = "isamax" if name == "iamax" else f"s{name}"
+        yield reduction(f"{title} 2^28", (n,), operands, 0.97, exact, calls)
+    yield _sum("sum 2^28", (n,), None, 0.97)
+    for axis in (0, 1):
+        yield _sum(f"sum 16384^2, axis {axis}", (16384, 16384), axis, 0.9)
+    yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
+    for bits in range(6, 25):
+        yield fft(True, 1 << 26 - bits, 1 << bits, 0.95 if bits <= 13 else 0.7)
+
+
+def cpu_cases() -> Iterator[Case]:
+    yield gemm(False, "s", 2048, 0.9)
+    yield gemm(False, "d", 2048, 0.9)
+    n = 1 << 24
+    others = {"SciPy": lambda scipy, x, y: scipy.linalg.blas.saxpy(x, y, a=0.5)}
+    yield axpy("saxpy 2^24", n, 0.8, others | {"CLBlast": _clblast_axpy})
+    calls = {
+        OURS: lambda clb, x, y: clb.blas.sdot(x, y),
+        "SciPy": lambda scipy, x, y: scipy.linalg.blas.sdot(x, y),
+    }
+    yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
+    yield fft(False, 4096, 1024, 1.0)

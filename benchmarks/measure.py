@@ -1,0 +1,67 @@
+"""Checking and timing one case."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmarks import peers
+
+ROUNDS = 9
+ROUND_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Case:
+    family: str
+    name: str
+    target: float | None  # the speed sought, as a multiple of the first peer's
+    work: float  # in the unit's numerator: 1e9 bytes for GB/s
+    unit: str
+    inputs: Callable[[], tuple[np.ndarray, ...]]
+    exact: Callable[..., Any]  # from the inputs: the sampled part of the result, in float64
+    tolerance: float
+    calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
+    sample: Any = None  # the index of that part
+
+
+def _seconds_a_call(call: Callable[[], Any], wait: Callable[[], object], calls: int) -> float:
+    call()  # takes the device over from the previous contender
+    wait()
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    wait()
+    return (time.perf_counter() - start) / calls
+
+
+def measure(case: Case) -> dict[str, Any]:
+    """Check each contender's result, then time them in alternating rounds."""
+    inputs = case.inputs()
+    exact = case.exact(*inputs)
+    results: dict[str, dict[str, Any]] = {}
+    timers = {}
+    for name, function in case.calls.items():
+        if (peer := peers.find(name)) is None:
+            continue
+        operands = [peer.put(x) for x in inputs]
+
+        def call(function: Any = function, peer: Any = peer, operands: Any = operands) -> Any:
+            return function(peer.module, *operands)
+
+        result = call() if case.sample is None else call()[case.sample]
+        error = float(np.linalg.norm(peer.get(result) - exact) / np.linalg.norm(exact))
+        if name == peers.OURS and not error <= case.tolerance:
+            raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
+        results[name] = {"error": error, "version": peer.version}
+        calls = max(round(ROUND_SECONDS / _seconds_a_call(call, peer.wait, 2)), 1)
+        timers[name] = (call, peer.wait, calls)
+
+    rounds = [{name: _seconds_a_call(*timers[name]) for name in timers} for _ in range(ROUNDS)]
+    for name, result in results.items():
+        result["seconds"] = statistics.median(times[name] for times in rounds)
+    keys = ("family", "name", "target", "work", "unit")
+    return {key: getattr(case, key) for key in keys} | {"results": results}

@@ -1,0 +1,83 @@
+"""Where each contender keeps its arrays, and how to wait for it."""
+
+import functools
+import importlib.metadata
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyopencl.array
+import scipy
+
+import clblas_py as clb
+
+OURS = "clblas_py"
+
+
+@dataclass(frozen=True)
+class Peer:
+    version: str
+    module: Any  # the first argument of a case's call
+    put: Callable[[np.ndarray], Any] = np.copy
+    get: Callable[[Any], np.ndarray] = np.asarray
+    wait: Callable[[], object] = lambda: None
+
+
+def _ours() -> Peer:
+    device = clb.current_device()
+    put = np.copy if device.kind == "cpu" else clb.asarray
+    return Peer(device.driver, clb, put, wait=device.synchronize)
+
+
+def _scipy() -> Peer:
+    return Peer(f"SciPy {scipy.__version__}", scipy)
+
+
+def _cupy() -> Peer:
+    import cupy
+    import cupy.cublas
+
+    cuda = cupy.cuda.runtime.runtimeGetVersion()
+    version = f"CuPy {cupy.__version__}, CUDA {cuda // 1000}.{cuda % 1000 // 10}"
+    return Peer(version, cupy, cupy.asarray, cupy.asnumpy, cupy.cuda.Device().synchronize)
+
+
+def _torch() -> Peer:
+    import torch
+
+    def put(x: np.ndarray) -> Any:
+        return torch.from_numpy(x).cuda()
+
+    version = f"torch {torch.__version__}"
+    return Peer(version, torch, put, lambda x: x.cpu().numpy(), torch.cuda.synchronize)
+
+
+def _on_pyopencl(package: str, module: str) -> Peer:
+    queue = clb.current_device().connect().queue
+    version = f"{package} {importlib.metadata.version(package)}"
+    put = functools.partial(pyopencl.array.to_device, queue)
+    return Peer(version, importlib.import_module(module), put, lambda x: x.get(), queue.finish)
+
+
+# Each peer's package, whether it needs an NVIDIA GPU, and how to set it up.
+_PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
+    OURS: ("clblas_py", False, _ours),
+    "SciPy": ("scipy", False, _scipy),
+    "cuBLAS": ("cupy", True, _cupy),
+    "cuFFT": ("cupy", True, _cupy),
+    "torch": ("torch", True, _torch),
+    "CLBlast": ("pyclblast", False, lambda: _on_pyopencl("pyclblast", "pyclblast")),
+    "VkFFT": ("pyvkfft", False, lambda: _on_pyopencl("pyvkfft", "pyvkfft.fft")),
+    "bare launch": ("pyopencl", False, lambda: _on_pyopencl("pyopencl", "pyopencl")),
+}
+
+
+@functools.cache
+def find(name: str) -> Peer | None:
+    """The peer, if it is installed and can run on the device in use."""
+    package, needs_nvidia, set_up = _PEERS[name]
+    if needs_nvidia and not clb.current_device().specs.nvidia_sm:
+        return None
+    return set_up() if importlib.util.find_spec(package) else None

@@ -1,0 +1,93 @@
+"""Remake the tables and plots of docs/performance.md from benchmarks/results/*.json."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from benchmarks.peers import OURS
+
+ROOT = Path(__file__).parent.parent
+HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
+
+Record = dict[str, Any]
+
+
+def ratios(case: Record) -> dict[str, float]:
+    """Our speed as a multiple of each peer's."""
+    results = case["results"]
+    ours = results[OURS]["seconds"]
+    return {name: result["seconds"] / ours for name, result in results.items() if name != OURS}
+
+
+def _speed(case: Record, name: str) -> str:
+    seconds = case["results"][name]["seconds"]
+    if seconds < 5e-5:
+        return f"{seconds * 1e6:.1f} µs"
+    return f"{case['work'] / seconds:,.0f} {case['unit']}"
+
+
+def row(case: Record) -> tuple[str, ...]:
+    errors = ", ".join(f"{result['error']:.1e}" for result in list(case["results"].values())[:2])
+    if not ratios(case):
+        return case["name"], _speed(case, OURS), "", "", "", errors, ""
+    (peer, ratio), *others = ratios(case).items()
+    target = case["target"]
+    return (
+        case["name"],
+        _speed(case, OURS),
+        f"{peer} {_speed(case, peer)}",
+        f"**{ratio:.2f}**",
+        "" if target is None else f"{target}{'' if round(ratio, 2) >= target else ', missed'}",
+        errors,
+        ", ".join(f"{ratio:.1f} x {name}" for name, ratio in others),
+    )
+
+
+def table(run: Record) -> str:
+    versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
+    caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
+    rows = [row(case) for case in run["cases"]]
+    used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
+    lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
+    body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
+    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}"
+
+
+def plot(run: Record, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    compared = [case for case in run["cases"] if ratios(case)]
+    peers, values = zip(*(next(iter(ratios(case).items())) for case in compared), strict=True)
+    labels = [f"{case['name']} / {peer}" for case, peer in zip(compared, peers, strict=True)]
+    figure = Figure(figsize=(8, 1 + 0.22 * len(compared)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(labels, values, color=["C0" if value >= 1 else "C7" for value in values])
+    axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(title=run["device"], xlabel="speed as a multiple of the peer's")
+    axes.set_ylim(len(compared) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    axes.tick_params(axis="y", labelsize=8)
+    figure.savefig(path, dpi=100)
+
+
+def filled(page: str, name: str, run: Record) -> str:
+    """`page` with the table and plot of a run between the markers that bear its name."""
+    section = f"{table(run)}\n\n![Speed on {run['device']}](performance-{name}.png)"
+    markers = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
+    return re.sub(markers, lambda found: f"{found[1]}{section}\n{found[2]}", page, flags=re.DOTALL)
+
+
+def main() -> None:
+    page = ROOT / "docs" / "performance.md"
+    text = page.read_text(encoding="utf-8")
+    for path in sorted((ROOT / "benchmarks" / "results").glob("*.json")):
+        run = json.loads(path.read_text())
+        text = filled(text, path.stem, run)
+        plot(run, page.with_name(f"performance-{path.stem}.png"))
+    page.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The command `clblas-py`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+
+import clblas_py as clb
+from clblas_py import blas, fft
+from clblas_py.runtime.discovery import NO_DEVICE
+from clblas_py.runtime.program import recording_sources
+
+# How to call each routine on a square matrix, to see which kernels it launches.
+_CALLS: dict[str, Callable[[clb.Array], object]] = {
+    "axpy": lambda x: blas.axpy(2, x, x),
+    "scal": lambda x: blas.scal(2, x),
+    "copy": lambda x: blas.copy(x, x),
+    "swap": lambda x: blas.swap(x, clb.empty(x.shape, x.dtype)),
+    "dot": lambda x: blas.dot(x, x),
+    "dotc": lambda x: blas.dotc(x, x),
+    "gemm": lambda x: blas.gemm(1, x, x),
+    **{f.__name__: f for f in (blas.nrm2, blas.asum, blas.iamax, fft.fft, fft.ifft)},
+    **{f.__name__: f for f in (clb.sum, clb.mean, clb.min, clb.max, clb.argmin, clb.argmax)},
+}
+_DTYPES = ("float16", "float32", "float64", "complex64", "complex128")
+
+
+def _show_devices(_: argparse.Namespace) -> int:
+    for index, device in enumerate(clb.devices()):
+        specs = device.specs
+        print(
+            f"{index}: {device.name} ({device.kind}, {device.driver})\n"
+            f"   {specs.compute_units} compute units, groups of up to {specs.max_group_size}, "
+            f"{specs.local_bytes // 1024} KiB of local memory, "
+            f"{'with' if specs.fp64 else 'no'} float64\n"
+            f"   {specs.memory_bytes / 2**30:.1f} GiB of memory, "
+            f"up to {specs.max_allocation_bytes / 2**30:.1f} GiB an array"
+        )
+        try:
+            device.connect()
+        except clb.DeviceError as error:
+            print(f"   Unusable: {error}")
+    if not clb.devices():
+        raise clb.DeviceError(NO_DEVICE)
+    print(f"In use: {clb.devices().index(clb.current_device())}. Choose with CLBLAS_PY_DEVICE.")
+    return 0
+
+
+def _demo(_: argparse.Namespace) -> int:
+    from clblas_py.demo import run_demo  # SciPy is slow to import
+
+    return 0 if run_demo() else 1
+
+
+def _show_source(arguments: argparse.Namespace) -> int:
+    dtype = arguments.dtype or ("complex64" if "fft" in arguments.routine else "float32")
+    matrix = clb.ones((arguments.size, arguments.size), dtype)
+    with recording_sources() as sources:
+        _CALLS[arguments.routine](matrix)
+    print("\n".join(sources), end="")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="clblas-py", description=clb.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    devices = commands.add_parser("devices", help="list the devices and their limits")
+    devices.set_defaults(run=_show_devices)
+    demo = commands.add_parser("demo", help="run four kernels beside SciPy")
+    demo.set_defaults(run=_demo)
+    source = commands.add_parser("source", help="print a routine's OpenCL C for the device in use")
+    source.add_argument("routine", choices=_CALLS)
+    source.add_argument("dtype", nargs="?", choices=_DTYPES, help="default: single precision")
+    source.add_argument("--size", type=int, default=1024, help="side of the square operands")
+    source.set_defaults(run=_show_source)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except (clb.DeviceError, MemoryError, ValueError) as error:
+        print(f"clblas-py: {error}", file=sys.stderr)
+        return 1

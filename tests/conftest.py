@@ -1,0 +1,78 @@
+"""The devices that tests run on. Unless a test asks for another, it is CLBLAS_PY_DEVICE's."""
+
+import functools
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+import clblas_py as clb
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+hypothesis.settings.load_profile("seeded")
+
+# Oclgrind reports a race or an invalid access only in its log.
+_log_directory = tempfile.TemporaryDirectory()
+OCLGRIND_LOG = Path(_log_directory.name) / "oclgrind.log"
+os.environ.update(
+    OCLGRIND_LOG=str(OCLGRIND_LOG), OCLGRIND_DATA_RACES="1", OCLGRIND_MAX_ERRORS="1000000000"
+)
+
+
+@functools.cache
+def disguised(**changes):
+    """The device in use, with other specs."""
+    device = clb.current_device()
+    return clb.Device(device.handle, replace(device.specs, **changes))
+
+
+def _simulated():
+    found = [device for device in clb.devices() if device.kind == "simulator"]
+    if not found:
+        assert not os.environ.get("CI"), "CI must have Oclgrind"
+        pytest.skip("Oclgrind is not installed")
+    with clb.use_device(found[0]) as device:
+        device.connect()
+        known = len(OCLGRIND_LOG.read_text())
+        yield device
+        device.synchronize()
+    assert OCLGRIND_LOG.read_text()[known:][:4000] == ""
+
+
+@pytest.fixture
+def simulator():
+    yield from _simulated()
+
+
+@pytest.fixture(params=["native", "simulator"])
+def device(request):
+    """Runs a test on the device in use, and on the GPU kernels under Oclgrind."""
+    if request.param == "native":
+        yield clb.current_device()
+    else:
+        yield from _simulated()
+
+
+@pytest.fixture
+def gpu_shaped():
+    """The GPU kernels at full speed: on a CPU device, if there is no GPU."""
+    device = clb.current_device()
+    if device.kind == "cpu":
+        device = disguised(kind="gpu", local_bytes=48 * 1024, max_group_size=256)
+    with clb.use_device(device):
+        yield device
+
+
+@pytest.fixture(params=["host", "device"])
+def put(request):
+    """Makes an operand, as a new NumPy array or as an Array. Lists become float32."""
+
+    def make(x, dtype=None):
+        dtype = dtype or getattr(x, "dtype", np.float32)
+        return np.array(x, dtype) if request.param == "host" else clb.asarray(x, dtype)
+
+    return make
