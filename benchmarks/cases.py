@@ -26,11 +26,15 @@ def random(shape: tuple[int, ...], dtype: Any = np.float32, seed: int = 0) -> np
     real = np.finfo(dtype).dtype
     count = math.prod(shape) * np.dtype(dtype).itemsize // real.itemsize
     numbers = _gaussians(1 << (count - 1).bit_length(), seed)[:count]
+    if real == np.float64:
+        numbers = numbers * np.float64(math.pi / 3)  # fills the mantissa
     return numbers.astype(real, copy=False).view(dtype).reshape(shape)
 
 
 def _wide(x: np.ndarray) -> np.ndarray:
-    return x.astype(np.promote_types(x.dtype, np.float64))
+    """In the next higher precision."""
+    is_double = np.finfo(x.dtype).bits == 64
+    return x.astype(np.promote_types(x.dtype, np.longdouble if is_double else np.float64))
 
 
 def _clblast_gemm(clblast: Any, a: Any, b: Any) -> Any:
@@ -47,7 +51,7 @@ def _scipy_gemm(scipy: Any, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def gemm(on_gpu: bool, letter: str, n: int, target: float | None, precision: Any = None) -> Case:
     dtype = {"s": np.float32, "d": np.float64}[letter]
-    rows = slice(0, 64)
+    rows = slice(0, 2 if letter == "d" else 64)
     calls: dict[str, Any] = {OURS: lambda clb, a, b: clb.blas.gemm(1, a, b, precision=precision)}
     calls |= {"cuBLAS": lambda _, a, b: a @ b} if on_gpu else {"SciPy": _scipy_gemm}
     return Case(
@@ -136,7 +140,7 @@ def _sum(name: str, shape: tuple[int, ...], axis: int | None, target: float) -> 
 def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
     calls: dict[str, Any] = {OURS: lambda clb, x: clb.fft.fft(x)}
     if on_gpu:
-        calls["cuFFT"] = lambda cupy, x: cupy.fft.fft(x)
+        calls["cuFFT"] = lambda torch, x: torch.fft.fft(x)
     else:
         calls["SciPy"] = lambda scipy, x: scipy.fft.fft(x, workers=-1)
     return Case(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import clblas_py as clb
 from benchmarks import peers
 
 ROUNDS = 9
@@ -22,13 +23,15 @@ class Case:
     work: float  # in the unit's numerator: 1e9 bytes for GB/s
     unit: str
     inputs: Callable[[], tuple[np.ndarray, ...]]
-    exact: Callable[..., Any]  # from the inputs: the sampled part of the result, in float64
+    exact: Callable[..., Any]  # from the inputs: the sampled part of the result, more precisely
     tolerance: float
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
     sample: Any = None  # the index of that part
 
 
 def _seconds_a_call(call: Callable[[], Any], wait: Callable[[], object], calls: int) -> float:
+    if clb.current_device().kind == "cpu":
+        time.sleep(0.15)  # OpenBLAS's idle threads spin for a while, on the next contender's cores
     call()  # takes the device over from the previous contender
     wait()
     start = time.perf_counter()

@@ -66,7 +66,7 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
     "SciPy": ("scipy", False, _scipy),
     "cuBLAS": ("cupy", True, _cupy),
-    "cuFFT": ("cupy", True, _cupy),
+    "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy
     "torch": ("torch", True, _torch),
     "CLBlast": ("pyclblast", False, lambda: _on_pyopencl("pyclblast", "pyclblast")),
     "VkFFT": ("pyvkfft", False, lambda: _on_pyopencl("pyvkfft", "pyvkfft.fft")),

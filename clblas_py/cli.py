@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import clblas_py as clb
 from clblas_py import blas, fft
+from clblas_py.blas.typed import MEANINGS
 from clblas_py.runtime.discovery import NO_DEVICE
 from clblas_py.runtime.program import recording_sources
 
@@ -52,10 +53,15 @@ def _demo(_: argparse.Namespace) -> int:
 
 
 def _show_source(arguments: argparse.Namespace) -> int:
-    dtype = arguments.dtype or ("complex64" if "fft" in arguments.routine else "float32")
+    name, dtype = arguments.routine, arguments.dtype
+    if name in MEANINGS:
+        name, dtype = MEANINGS[name][0], dtype or MEANINGS[name][1]
+    if name not in _CALLS:
+        raise ValueError(f"no routine {name!r}; choose a Netlib name or one of {', '.join(_CALLS)}")
+    dtype = dtype or ("complex64" if "fft" in name else "float32")
     matrix = clb.ones((arguments.size, arguments.size), dtype)
     with recording_sources() as sources:
-        _CALLS[arguments.routine](matrix)
+        _CALLS[name](matrix)
     print("\n".join(sources), end="")
     return 0
 
@@ -68,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="run four kernels beside SciPy")
     demo.set_defaults(run=_demo)
     source = commands.add_parser("source", help="print a routine's OpenCL C for the device in use")
-    source.add_argument("routine", choices=_CALLS)
+    source.add_argument("routine", help="such as axpy, dgemm, sum or fft")
     source.add_argument("dtype", nargs="?", choices=_DTYPES, help="default: single precision")
     source.add_argument("--size", type=int, default=1024, help="side of the square operands")
     source.set_defaults(run=_show_source)

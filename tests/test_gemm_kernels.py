@@ -33,7 +33,7 @@ def check_edges(config, dtype, tile_m, tile_n, tile_k):
 
 TILED = [
     pytest.param(
-        dtype, variant, id=f"{dtype}-{variant.tile_m}x{variant.tile_n}x{variant.tile_k}-{packed}"
+        dtype, variant, id=f"{dtype}-{variant.tile_m}x{variant.tile_n}x{variant.item_n}-{packed}"
     )
     for dtype in DTYPES
     for config in tiled.candidates(H100, np.dtype(dtype))

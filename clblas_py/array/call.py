@@ -115,7 +115,7 @@ class Call:
             raise ValueError(f"{self.name}: {name} is written to, but is read-only")
         if repeats_elements(operand.host):
             raise ValueError(
-                f"{self.name}: {name} is written to, but its strides {value.strides} repeat elements"
+                f"{self.name}: {name} is written to, but strides {value.strides} repeat elements"
             )
         return operand
 
@@ -190,7 +190,12 @@ class Call:
             if (host := operand.host) is None:
                 continue
             if operand.is_output and not has_own_dtype(operand.given):
-                host = operand.given = operand.host = host.astype(dtype)
+                host = host.astype(dtype) if operand.is_read else np.empty(host.shape, dtype)
+                operand.given = operand.host = host
+                if self._has_arrays:
+                    operand.view, operand.host = memory.upload(device, host, dtype), None
+                    operand.given = Array(operand.view)
+                    continue
             elif operand.is_output:
                 device.require_dtype(operand.dtype, self.name)
             elif operand.dtype.itemsize >= dtype.itemsize or not device.supports(operand.dtype):

@@ -75,7 +75,7 @@ def select(view: View, key: tuple[Any, ...]) -> View:
 
 
 def _position(item: Any, extent: int) -> int:
-    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "shape", ()) != ():
         raise TypeError(
             f"an Array takes integers, slices, None and ... as indices, got {type(item).__name__}"
         )

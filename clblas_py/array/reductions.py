@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.array.call import Call, Operand, Output
-from clblas_py.array.host import has_own_dtype
 from clblas_py.array.indexing import ShapeLike, as_axes
 from clblas_py.array.routine import routine
 from clblas_py.ops import reduction
@@ -107,6 +106,8 @@ def _reduce(
     if keepdims:
         shape = tuple(1 if each in axes else n for each, n in enumerate(source.shape))
 
+    if isinstance(out, list | tuple):
+        out = None  # a list in an output's place stands for a new array
     target = call.optional_output("out", out, shape, is_read=False)
     work = _working_dtype(call, source, dtype, target)
     result = reduction.result_dtype(operation, work)
@@ -130,7 +131,7 @@ def _working_dtype(
     adds = call.name in ("sum", "mean")
     if dtype is not None:
         work = np.dtype(dtype)
-    elif adds and target is not None and has_own_dtype(target.given):
+    elif adds and target is not None:
         # As in NumPy, floats are summed before they are cut to integers.
         cuts = target.dtype.kind not in "fc" and source.dtype.kind in "fc"
         work = source.dtype if cuts else target.dtype

@@ -4,13 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 from clblas_py.array.routine import Signature, with_dtype
-from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
-_DTYPES = {"h": FLOAT16, "s": FLOAT32, "d": FLOAT64, "c": COMPLEX64, "z": COMPLEX128}
+_DTYPES: dict[str, DType] = {
+    "h": FLOAT16,
+    "s": FLOAT32,
+    "d": FLOAT64,
+    "c": COMPLEX64,
+    "z": COMPLEX128,
+}
+
+MEANINGS: dict[str, tuple[str, DType]] = {}  # each name's generic routine and dtype
 
 
 def prefixed(
     generic: Callable[Signature, Any], letters: str, pattern: str | None = None
 ) -> list[Callable[Signature, Any]]:
+    """A routine for each letter, named by putting the letter in `pattern`, or else in front."""
     pattern = pattern or "{}" + generic.__name__
-    return [with_dtype(generic, pattern.format(letter), _DTYPES[letter]) for letter in letters]
+    dtypes = {pattern.format(letter): _DTYPES[letter] for letter in letters}
+    MEANINGS.update({name: (generic.__name__, dtype) for name, dtype in dtypes.items()})
+    return [with_dtype(generic, name, dtype) for name, dtype in dtypes.items()]

@@ -3,7 +3,6 @@
 import math
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Output

@@ -33,7 +33,7 @@ class Schedule:
 
 
 def choose(specs: Specs) -> Config:
-    return Config(specs.group_size, items=256 if specs.is_cpu else 8)
+    return Config(specs.group_size, items=256 if specs.is_cpu else 16)
 
 
 def schedule(specs: Specs, config: Config, kept: Walk, reduced: Walk) -> Schedule:

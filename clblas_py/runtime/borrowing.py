@@ -90,10 +90,10 @@ class Loan:
         try:
             for region, buffer in self._lent:
                 if region.written:
-                    size = region.stop - region.start
-                    mapped, _ = cl.enqueue_map_buffer(
-                        queue, buffer, cl.map_flags.READ, 0, (size,), np.uint8, is_blocking=False
+                    shape, byte = (region.stop - region.start,), np.dtype(np.uint8)
+                    mapping: Any = cl.enqueue_map_buffer(
+                        queue, buffer, cl.map_flags.READ, 0, shape, byte, is_blocking=False
                     )
-                    mapped.base.release(queue)
+                    mapping[0].base.release(queue)
         finally:
             queue.finish()

@@ -1,7 +1,7 @@
 """Device memory: pooled allocation, and copies to and from the host."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyopencl as cl
@@ -31,7 +31,7 @@ def allocate(device: Device, nbytes: int) -> Buffer:
         if nbytes > specs.max_allocation_bytes // 2 or specs.kind == "simulator":
             pool.free_held()
             return cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
-        buffer = pool.allocate(nbytes)
+        buffer = cast("Buffer", pool.allocate(nbytes))
     except cl.Error as error:
         raise out_of_memory(device, f"{nbytes:,} more bytes") from error
     if pool.managed_bytes - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE:

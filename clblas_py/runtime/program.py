@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,8 +11,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 import pyopencl as cl
 
+from clblas_py.runtime.compiler import compile_source
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.disk import cache_directory
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge
 from clblas_py.runtime.memory import out_of_memory
 from clblas_py.runtime.proofs import prove
@@ -23,10 +22,6 @@ from clblas_py.runtime.view import Buffer
 
 Argument = Buffer | int | bytes | np.generic | None
 
-# Marks PTX that only the target sm_90a has, which no build option selects. See `_retarget`.
-_SM_90A_MARKER = "//sm_90a "
-# How a template leaves room for more groups on a multiprocessor, which OpenCL C can't express.
-_REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 _LAUNCHES_PER_CHECKPOINT = 1024
 
 _build_lock = threading.Lock()
@@ -39,11 +34,13 @@ class Kernel:
     def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
         self.source = source
         self._device = device
-        self._kernel = cl.Kernel(program, name)
+        self._kernel: Any = cl.Kernel(program, name)
         self._lock = threading.Lock()
         self._typed = False
         info = cl.kernel_work_group_info
-        query = functools.partial(self._kernel.get_work_group_info, device=device.handle)
+        query: Callable[[Any], Any] = functools.partial(
+            self._kernel.get_work_group_info, device=device.handle
+        )
         self._group = (query(info.COMPILE_WORK_GROUP_SIZE)[0],)
         # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
         if not device.specs.nvidia_sm and (
@@ -89,34 +86,15 @@ def build(device: Device, template: str, **parameters: object) -> dict[str, Kern
 @functools.lru_cache(maxsize=512)
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     source = render(template, **parameters)
-    options = ["-w"]
-    if device.specs.nvidia_sm and (limit := _REGISTER_LIMIT.search(source)):
-        options.append(f"-cl-nv-maxrregcount={limit[1]}")
-    if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
     try:
-        with warnings.catch_warnings():  # drivers chat even when told not to, and a cache may fail
-            warnings.simplefilter("ignore")
-            program = cl.Program(device.connect().context, source)
-            program.build(options, cache_dir=str(cache_directory() / "binaries"))
-            if _SM_90A_MARKER in source:
-                program = _retarget(device, program)
+        program = compile_source(device, source)
     except cl.Error as error:
         raise DeviceError(
             f"{device.driver} failed to build {template} for {device.name}. "
             f"Update the driver, or choose another device.\n{error}"
         ) from error
-    names = program.get_info(cl.program_info.KERNEL_NAMES).split(";")
+    names = str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
     return {name: Kernel(device, program, name, source) for name in names if name}
-
-
-def _retarget(device: Device, program: cl.Program) -> cl.Program:
-    """Rebuild the driver's own PTX for sm_90a, with the marked instructions uncovered."""
-    ptx = program.get_info(cl.program_info.BINARIES)[0].decode().rstrip("\0")
-    ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
-    # setmaxnreg is ignored unless the number of registers at entry is pinned.
-    ptx = re.sub(r"^\.reqntid .*$", r"\g<0>\n.minnctapersm 1", ptx, flags=re.MULTILINE)
-    return cl.Program(device.connect().context, [device.handle], [ptx.encode()]).build()
 
 
 @contextlib.contextmanager

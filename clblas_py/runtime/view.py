@@ -11,7 +11,7 @@ import pyopencl as cl
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 
-Buffer = cl.MemoryObjectHolder
+Buffer = cl.Buffer  # or a pool's, which acts like one
 Shape = tuple[int, ...]
 Strides = tuple[int, ...]
 

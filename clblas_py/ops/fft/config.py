@@ -24,7 +24,6 @@ class Config:
     target_across: bool = False
     by_parts: bool = False
     pitch: int = 0
-    registers: int = 128
 
     @property
     def stages(self) -> tuple[tuple[int, int], ...]:

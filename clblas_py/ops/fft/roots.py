@@ -16,8 +16,8 @@ _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
 def unit_roots(powers: ArrayLike, n: int) -> NDArray[np.complex128]:
     """exp(-2j * pi * powers / n). Whole quarter turns are taken out exactly, in integers."""
     quarters, rest = np.divmod(8 * np.asarray(powers, np.int64) + n, 2 * n)
-    roots: NDArray[np.complex128] = np.exp(-0.25j * np.pi * ((rest - n) / n))
-    return roots * _QUARTER_TURNS[quarters % 4]
+    roots = np.exp(-0.25j * np.pi * ((rest - n) / n)) * _QUARTER_TURNS[quarters % 4]
+    return np.asarray(roots, np.complex128)
 
 
 def butterflies(largest_radix: int) -> tuple[tuple[int, tuple[complex, ...]], ...]:

@@ -4,8 +4,6 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from clblas_py.ops.elementwise import Scalar
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.program import Argument
@@ -66,7 +64,7 @@ class Product(NamedTuple):
 
 def _by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
     if isinstance(scalar, View):
-        return np.zeros((), scalar.dtype)[()], scalar.buffer
+        return scalar.dtype.type(0), scalar.buffer
     return scalar, None
 
 

@@ -59,7 +59,7 @@ class Config:
 
 _FALLBACK = tiled.Config(64, 64, 16, 4, 4)
 HOPPER = (
-    Config("wgmma", 256, 128, 32, 4, 16, 512, _FALLBACK),
+    Config("wgmma", 256, 128, 64, 2, 16, 512, _FALLBACK),
     Config("wgmma", 128, 128, 64, 3, 16, 512, _FALLBACK),
     Config("wgmma", 128, 64, 64, 4, 16, 512, _FALLBACK),
 )

@@ -20,7 +20,6 @@ class Config:
     item_m: int
     item_n: int
     packed: bool = False
-    registers: int = 255
 
     @property
     def group_size(self) -> int:
@@ -70,14 +69,35 @@ class Config:
 
 # By the bytes of a number in registers, largest tile first.
 _CANDIDATES = {
-    4: (Config(128, 128, 16, 8, 8), Config(128, 128, 8, 8, 8), Config(64, 64, 16, 4, 4), Config(32, 32, 16, 4, 4), Config(16, 16, 8, 4, 4)),
-    8: (Config(128, 64, 8, 8, 4), Config(64, 64, 8, 4, 4), Config(32, 32, 8, 4, 4), Config(16, 16, 8, 4, 4)),
-    16: (Config(64, 64, 8, 4, 4), Config(32, 32, 8, 2, 2), Config(16, 16, 8, 2, 2), Config(8, 8, 8, 2, 2)),
-}  # fmt: skip
+    4: (
+        Config(128, 128, 8, 8, 8),
+        Config(64, 64, 16, 4, 4),
+        Config(32, 32, 16, 4, 4),
+        Config(16, 16, 8, 4, 4),
+    ),
+    8: (
+        Config(128, 64, 8, 8, 4),
+        Config(64, 64, 8, 4, 4),
+        Config(32, 32, 8, 4, 4),
+        Config(16, 16, 8, 4, 4),
+    ),
+    16: (
+        Config(64, 64, 8, 4, 4),
+        Config(32, 32, 8, 2, 2),
+        Config(16, 16, 8, 2, 2),
+        Config(8, 8, 8, 2, 2),
+    ),
+}
+
+
+# Only NVIDIA's work-items are known to have the registers for 128 sums.
+_NVIDIA_FLOAT = Config(128, 128, 8, 8, 16)
 
 
 def candidates(specs: Specs, dtype: DType) -> list[Config]:
-    return [config for config in _CANDIDATES[working(dtype).itemsize] if config.fits(specs, dtype)]
+    size = working(dtype).itemsize
+    known = (_NVIDIA_FLOAT,) * (specs.nvidia_sm > 0 and size == 4) + _CANDIDATES[size]
+    return [config for config in known if config.fits(specs, dtype)]
 
 
 def choose(specs: Specs, problem: Problem) -> Config:

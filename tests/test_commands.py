@@ -1,0 +1,84 @@
+"""`clblas-py`, the example and the benchmark."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import clblas_py as clb
+from benchmarks import report
+from clblas_py import cli
+from tests.support import ROOT, run_python
+
+
+def test_devices(capsys):
+    assert cli.main(["devices"]) == 0
+    output = capsys.readouterr().out
+    assert clb.current_device().name in output
+    assert "KiB of local memory" in output
+
+
+@pytest.mark.parametrize("command", ["devices", "demo"])
+def test_no_device_names_the_fix(command):
+    script = "import pyopencl, runpy; pyopencl.get_platforms = list; runpy.run_module('clblas_py')"
+    result = run_python("-c", script, command)
+    assert result.returncode == 1
+    assert "apt install pocl-opencl-icd" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_demo(capsys):
+    assert cli.main(["demo"]) == 0
+    rows = capsys.readouterr().out.splitlines()[-4:]
+    assert [row.split()[0] for row in rows] == ["saxpy", "sdot", "sgemm", "fft"]
+
+
+@pytest.mark.parametrize("routine", cli._CALLS)
+def test_source(capsys, routine):
+    assert cli.main(["source", routine, "complex64", "--size", "64"]) == 0
+    source = capsys.readouterr().out
+    assert "typedef float2 number_t;" in source
+    assert "kernel GROUP_OF" in source
+    assert "{%" not in source
+
+
+def test_source_takes_netlib_names(capsys):
+    assert cli.main(["source", "dgemm", "--size", "64"]) == 0
+    assert "typedef double number_t;" in capsys.readouterr().out
+
+
+def test_patch_pca(tmp_path):
+    result = run_python(ROOT / "examples" / "patch_pca.py", "--stride", 8, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "4,392 patches" in result.stdout
+    assert Image.open(tmp_path / "patch_pca.png").size == (1000, 520)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "message"),
+    [((40, 50, 4), "uint8", "Saved"), ((40, 50), "uint16", "Saved"), ((8, 50), "uint8", "smaller")],
+)
+def test_patch_pca_on_other_images(tmp_path, shape, dtype, message):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)
+    Image.fromarray(pixels).save(tmp_path / "image.png")
+    result = run_python(ROOT / "examples" / "patch_pca.py", "image.png", cwd=tmp_path)
+    assert message in result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_benchmark(tmp_path):
+    only = "sdot" if clb.current_device().kind == "cpu" else "one call"
+    result = run_python("-m", "benchmarks", "--only", only, "--output", tmp_path / "run.json")
+    assert result.returncode == 0, result.stderr
+    (case,) = json.loads((tmp_path / "run.json").read_text())["cases"]
+    assert case["results"]["clblas_py"]["error"] < 1e-5
+    assert len(report.ratios(case)) == 1
+
+
+def test_published_tables_come_from_the_stored_runs():
+    page = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
+    runs = list((ROOT / "benchmarks" / "results").glob("*.json"))
+    assert runs
+    for path in runs:
+        assert report.table(json.loads(path.read_text())) in page
