@@ -53,7 +53,7 @@ def schedule(specs: Specs, config: Config, kept: Walk, reduced: Walk) -> Schedul
         width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
     blocks = ceil_div(kept.size, width)
     batches = ceil_div(reduced.size, group_size // width * config.items)
-    splits = clamp(batches // 2, 1, max(32 * specs.compute_units // blocks, 1))
+    splits = clamp(batches // 2, 1, max(64 * specs.compute_units // blocks, 1))
     combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
     return Schedule(across, width, blocks, splits, combine_width)
 
