@@ -58,6 +58,8 @@ def _show_source(arguments: argparse.Namespace) -> int:
         name, dtype = MEANINGS[name][0], dtype or MEANINGS[name][1]
     if name not in _CALLS:
         raise ValueError(f"no routine {name!r}; choose a Netlib name or one of {', '.join(_CALLS)}")
+    if arguments.size < 1:
+        raise ValueError(f"--size must be at least 1, got {arguments.size}")
     dtype = dtype or ("complex64" if "fft" in name else "float32")
     matrix = clb.ones((arguments.size, arguments.size), dtype)
     with recording_sources() as sources:

@@ -68,6 +68,7 @@ def test_constructors(device):
     assert_equal(clb.zeros((2, 3), "complex64"), np.zeros((2, 3)))
     assert_equal(clb.ones(5, "float16"), np.ones(5))
     assert_equal(clb.full((), 2**60 + 1), 2**60 + 1)
+    assert_equal(clb.full(2, clb.ones((), "int8"), "float32"), [1, 1])
     assert clb.full(2, np.float32(0.1)).dtype == "float32"
     assert clb.full(2, 0.1, "float16").get()[0] == np.float16(0.1)
 

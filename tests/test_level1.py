@@ -99,6 +99,10 @@ def test_zero_scalars(device, put, dtype):
     assert_equal(blas.scal(0, put([nan, inf, 1], dtype)), [nan, nan, 0])
 
 
+def test_a_real_scalar_keeps_infinity_to_its_part(device, put):
+    assert_equal(np.asarray(blas.scal(2, put([complex(inf, 1)], "complex64"))).imag, [2])
+
+
 def test_scalars_on_the_device(device):
     x, y = clb.asarray(np.float32([1, 2, 3])), clb.asarray(np.float32([10, 20, 30]))
     assert_equal(blas.axpy(blas.dot(x, x), x, y), [24, 48, 72])

@@ -93,6 +93,12 @@ def test_a_read_only_file_and_the_parts_of_a_complex_array(tmp_path):
     assert_equal(blas.axpy(1, z.imag[::-1], z), [9 + 4j, 6 + 8j])
 
 
+def test_a_view_that_spans_more_than_one_buffer():
+    matrix = np.ones((3, 1000), "float32")
+    with clb.use_device(disguised(max_allocation_bytes=4096)):
+        assert_equal(blas.scal(2, matrix[:, 0]), [2, 2, 2])
+
+
 def test_a_cpu_works_on_numpys_own_memory():
     if clb.current_device().kind != "cpu":
         pytest.skip("needs a CPU device")

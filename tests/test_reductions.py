@@ -97,6 +97,11 @@ def test_dtype_and_out(device, put):
     assert_equal(clb.max(x, 1, out=x[1]), [2**24, 1])
 
 
+def test_a_narrow_out_is_rounded_once():
+    assert clb.sum(np.array([1e8 + 1, -1e8]), out=np.zeros((), "float32")) == 1
+    assert clb.mean(np.float32([1e5, 2 - 1e5]), out=np.zeros((), "float16")) == 1
+
+
 def test_empty_arrays(device, put):
     x = put(np.ones((0, 3), "float32"))
     assert_equal(clb.sum(x, 0), [0, 0, 0])

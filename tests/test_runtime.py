@@ -53,13 +53,16 @@ def test_devices_are_ranked_and_listed_once(monkeypatch):
     assert found == ["card", "built in", "new", "old", "oclgrind"]
 
 
-def test_a_block_holds_for_its_thread_and_a_plain_call_for_all():
+def test_a_block_holds_for_its_thread_and_the_main_threads_call_for_all():
     first, second = clb.current_device(), disguised(compute_units=1)
     with ThreadPoolExecutor(1) as other_thread:
         with clb.use_device(second):
             assert clb.current_device() is second
             assert other_thread.submit(clb.current_device).result() is first
+        other_thread.submit(clb.use_device, first).result()
+        other_thread.submit(clb.use_device, second).result()
         assert clb.current_device() is first
+    with ThreadPoolExecutor(1) as other_thread:
         try:
             clb.use_device(second)
             assert other_thread.submit(clb.current_device).result() is second
@@ -148,7 +151,9 @@ def test_forking():
 
 def test_a_cache_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
-    result = run_python("-c", SAXPY, CLBLAS_PY_CACHE_DIR=str(tmp_path / "file" / "cache"))
+    blocked = str(tmp_path / "file" / "cache")
+    settings = {"CLBLAS_PY_CACHE_DIR": blocked, "XDG_CACHE_HOME": blocked}
+    result = run_python("-c", SAXPY, POCL_CACHE_DIR=str(tmp_path), **settings)
     assert result.stdout == "[3. 5.]\n"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.array.core import Array
-from clblas_py.array.host import as_host_array, has_own_dtype, repeats_elements
+from clblas_py.array.host import as_host_array, converted, has_own_dtype, repeats_elements
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.borrowing import Loan, can_borrow
@@ -23,7 +23,8 @@ class Operand:
     """An array argument. It has a `view` from the start if it is an Array, else once placed."""
 
     view: View
-    host: HostArray | None = None
+    host: HostArray | None = None  # None for an Array
+    is_staged = False  # whether the view is a copy of `host`
     is_output = False
     is_read = True
 
@@ -184,29 +185,33 @@ class Call:
         if self._has_host_operands:
             self._place_host_operands(device, dtype)
 
+    def _replace_list(self, operand: Operand, values: HostArray, dtype: DType) -> None:
+        """Make the new array that a list in an output's place stands for."""
+        host = values.astype(dtype) if operand.is_read else np.empty(values.shape, dtype)
+        operand.given, operand.host, operand.dtype = host, host, dtype
+        if self._has_arrays:
+            operand.view = memory.upload(self.device, host, dtype)
+            operand.given, operand.host = Array(operand.view), None
+
     def _place_host_operands(self, device: Device, dtype: DType) -> None:
         lent: dict[Operand, HostArray] = {}
         for operand in self._operands:
+            if operand.host is not None and operand.is_output and not has_own_dtype(operand.given):
+                self._replace_list(operand, operand.host, dtype)
             if (host := operand.host) is None:
                 continue
-            if operand.is_output and not has_own_dtype(operand.given):
-                host = host.astype(dtype) if operand.is_read else np.empty(host.shape, dtype)
-                operand.given = operand.host = host
-                if self._has_arrays:
-                    operand.view, operand.host = memory.upload(device, host, dtype), None
-                    operand.given = Array(operand.view)
-                    continue
-            elif operand.is_output:
+            if operand.is_output:
                 device.require_dtype(operand.dtype, self.name)
             elif operand.dtype.itemsize >= dtype.itemsize or not device.supports(operand.dtype):
-                host = host.astype(dtype, copy=False)  # kernels widen, where that moves less
-            stored = host.dtype.newbyteorder("=")
+                host = converted(host, dtype)  # kernels widen the rest, which moves less
             if can_borrow(device, host):
-                lent[operand], operand.host = host, None
-            elif operand.is_read:
-                operand.view = memory.upload(device, host, stored)
+                lent[operand] = host
+                continue
+            operand.is_staged, native = True, host.dtype.newbyteorder("=")
+            if operand.is_read:
+                operand.view = memory.upload(device, host, native)
             else:
-                operand.view = memory.empty(device, host.shape, stored, memory_order(host.strides))
+                operand.view = memory.empty(device, host.shape, native, memory_order(host.strides))
         if lent:
             self._loan = Loan(device)
             views = self._loan.lend(list(lent.values()), [operand.is_output for operand in lent])
@@ -215,7 +220,7 @@ class Call:
 
     def result(self, operand: Operand) -> Any:
         """The array that was passed or made, with what the device wrote to it."""
-        if operand.host is not None:
+        if operand.is_staged:
             memory.download(operand.view, operand.host)
         return operand.given
 

@@ -84,7 +84,7 @@ class Array:
 
     def astype(self, dtype: DTypeLike) -> "Array":
         """A converted copy. Complex never becomes real."""
-        wanted = np.dtype(dtype)
+        wanted = np.dtype(dtype).newbyteorder("=")
         self.device.require_dtype(wanted, "astype")
         require_conversion(self.dtype, wanted, "astype", "the array")
         return Array(elementwise.duplicate(self._view, wanted))
@@ -104,6 +104,9 @@ class Array:
         picked = Array(select(self._view, key))
         is_element = picked.ndim == 0 and not any(item is Ellipsis for item in key)
         return picked.copy() if is_element else picked
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise TypeError("an Array can't be assigned to; use blas.copy(source, array[key])")
 
     def __len__(self) -> int:
         if not self.shape:

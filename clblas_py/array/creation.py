@@ -55,10 +55,15 @@ def full(
     device: DeviceLike | None = None,
 ) -> Array:
     """An Array of one value, by default in that value's dtype."""
+    if np.ndim(fill_value):
+        raise ValueError(f"full: fill_value must be a scalar, got shape {np.shape(fill_value)}")
+    if isinstance(fill_value, Array):
+        scalar = asarray(fill_value, dtype, device)
+        result = _allocate("full", shape, scalar.dtype, scalar.device)
+        elementwise.copy(scalar._view, result._view)
+        return result
     target = find_device(device)
     value = as_host_array("full", "fill_value", fill_value)
-    if value.ndim:
-        raise ValueError(f"full: fill_value must be a scalar, got shape {value.shape}")
     wanted = _dtype_for("full", fill_value, value, dtype, target)
     return _filled(_allocate("full", shape, wanted, target), wanted.type(value.item()))
 

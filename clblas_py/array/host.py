@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import HostArray
 
 
@@ -20,6 +21,14 @@ def as_host_array(routine: str, name: str, value: Any) -> HostArray:
             f"{routine}: {name} must hold numbers, got {type(value).__name__} of {array.dtype}"
         )
     return array
+
+
+def converted(array: HostArray, dtype: DType) -> HostArray:
+    """`array` in `dtype`. An axis that only repeats an element is not written out."""
+    if array.dtype == dtype:
+        return array
+    distinct = array[(*(slice(None) if step else slice(1) for step in array.strides), ...)]
+    return np.broadcast_to(distinct.astype(dtype), array.shape)
 
 
 def has_own_dtype(value: Any) -> bool:

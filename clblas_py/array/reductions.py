@@ -106,8 +106,9 @@ def _reduce(
     if keepdims:
         shape = tuple(1 if each in axes else n for each, n in enumerate(source.shape))
 
-    if isinstance(out, list | tuple):
-        out = None  # a list in an output's place stands for a new array
+    if isinstance(out, list | tuple):  # it stands for a new array
+        call.require_shape(Operand("out", out, np.asarray(out)), shape)
+        out = None
     target = call.optional_output("out", out, shape, is_read=False)
     work = _working_dtype(call, source, dtype, target)
     result = reduction.result_dtype(operation, work)
@@ -130,11 +131,10 @@ def _working_dtype(
 ) -> DType:
     adds = call.name in ("sum", "mean")
     if dtype is not None:
-        work = np.dtype(dtype)
+        work = np.dtype(dtype).newbyteorder("=")
     elif adds and target is not None:
-        # As in NumPy, floats are summed before they are cut to integers.
-        cuts = target.dtype.kind not in "fc" and source.dtype.kind in "fc"
-        work = source.dtype if cuts else target.dtype
+        work = np.promote_types(source.dtype, target.dtype)  # as NumPy does
+        work = work if call.device.supports(work) else target.dtype
     elif source.dtype.kind in "fc" or call.name == "mean":
         work = call.promoted_dtype()
     elif adds:

@@ -19,5 +19,5 @@ def parse_trans(routine: str, name: str, value: Trans) -> str:
 
 
 def check_precision(routine: str, value: Precision) -> None:
-    if value not in (None, "plain", "tf32"):
+    if value is not None and str(value) not in ("plain", "tf32"):
         raise ValueError(f"{routine}: precision must be None, 'plain' or 'tf32', got {value!r}")

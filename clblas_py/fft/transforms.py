@@ -83,7 +83,7 @@ def _transform(
 
 
 def _scale(routine_name: str, norm: Norm, length: int, inverse: bool) -> float:
-    if norm not in (None, "backward", "ortho", "forward"):
+    if norm is not None and str(norm) not in ("backward", "ortho", "forward"):
         raise ValueError(
             f"{routine_name}: norm must be None, 'backward', 'ortho' or 'forward', got {norm!r}"
         )

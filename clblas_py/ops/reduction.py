@@ -116,7 +116,8 @@ def reduce(
     """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
     if 0 in out.shape:
         return
-    x, y = apart_from(out, inputs[0]), apart_from(out, inputs[-1])
+    safe = [apart_from(out, view) for view in inputs]
+    x, y = safe[0], safe[-1]
     dtypes, strides = (x.dtype, y.dtype, out.dtype), (x.strides, y.strides, out.strides)
     plan = _plan(out.device, operation, dtype, x.shape, axes, dtypes, strides)
     work = plan.schedule

@@ -14,10 +14,11 @@ from clblas_py.runtime.view import Buffer, View
 
 
 def can_borrow(device: Device, array: HostArray) -> bool:
-    itemsize = array.itemsize
+    itemsize, (start, stop) = array.itemsize, byte_bounds(array)
     return (
         device.specs.is_cpu
         and array.size > 0
+        and stop - start <= device.specs.max_allocation_bytes
         and array.dtype.isnative
         and not any(step % itemsize for step in (array.ctypes.data, *array.strides))
     )
@@ -75,7 +76,7 @@ class Loan:
         size, limit = region.stop - region.start, self._device.specs.max_allocation_bytes
         if size > limit:
             raise MemoryError(
-                f"An operand spans {size:,} bytes, but a buffer on {self._device.name} "
+                f"Overlapping operands span {size:,} bytes, but a buffer on {self._device.name} "
                 f"is at most {limit:,} bytes."
             )
         access = cl.mem_flags.READ_WRITE if region.written else cl.mem_flags.READ_ONLY

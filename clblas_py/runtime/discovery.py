@@ -1,12 +1,9 @@
 """Finding the devices, and choosing the one that new work goes to."""
 
-import contextlib
 import functools
 import os
 import re
 import threading
-from collections import deque
-from contextvars import ContextVar
 from numbers import Integral
 
 import pyopencl as cl
@@ -92,42 +89,51 @@ def _first_working(wanted: str) -> Device:
     raise DeviceError("\n".join(failures))
 
 
-_block_device: ContextVar[Device | None] = ContextVar("device", default=None)
-_process_choices: deque["use_device"] = deque(maxlen=256)
+class _ThreadState(threading.local):
+    device: Device | None = None
+    last_call: "use_device | None" = None
+
+
+_thread = _ThreadState()
+_process_device: Device | None = None  # only the main thread sets it
 
 
 def current_device() -> Device:
     """The device for new arrays, and for calls whose operands are all on the host."""
-    if device := _block_device.get():
-        return device
-    with contextlib.suppress(IndexError):
-        return _process_choices[-1].device
-    return find_device(os.environ.get("CLBLAS_PY_DEVICE", ""))
+    return _thread.device or _process_device or find_device(os.environ.get("CLBLAS_PY_DEVICE", ""))
 
 
 class use_device:
     """Choose the current device by "cpu", "gpu", an index, part of a name, or a `Device`.
 
-    A plain call holds for the whole process. As a `with` block it holds for that block, in that
-    thread alone.
+    A plain call holds for the whole process if the main thread makes it, else for the calling
+    thread. As a `with` block it holds for that block, in that thread.
     """
 
     def __init__(self, device: DeviceLike) -> None:
+        global _process_device
         self.device = find_device(device)
-        self._outer = _block_device.get()
-        if self._outer is None:
-            _process_choices.append(self)
+        self._before = (_process_device, _thread.device)
+        self._outer: list[Device | None] = []
+        _thread.last_call = self
+        if _thread.device is None and threading.current_thread() is threading.main_thread():
+            _process_device = self.device
         else:
-            _block_device.set(self.device)
+            _thread.device = self.device
 
     def __enter__(self) -> Device:
-        with contextlib.suppress(ValueError):
-            _process_choices.remove(self)  # it was not a plain call after all
-        _block_device.set(self.device)
+        global _process_device
+        if _thread.last_call is self:  # it was not a plain call after all
+            _thread.last_call = None
+            if _thread.device is None:
+                _process_device = self._before[0]
+            _thread.device = self._before[1]
+        self._outer.append(_thread.device)
+        _thread.device = self.device
         return self.device
 
     def __exit__(self, *exception: object) -> None:
-        _block_device.set(self._outer)
+        _thread.device = self._outer.pop()
 
 
 def synchronize() -> None:
