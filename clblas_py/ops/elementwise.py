@@ -19,6 +19,7 @@ Scalar = np.generic | View  # a number on the host, or a view of one on the devi
 # The names of each function's operands in `map_functions.cl.j2`.
 _OPERAND_NAMES = {
     "axpy": ("a", "x", "y"),
+    "axpby": ("a", "x", "b", "y"),
     "scal": ("a", "x"),
     "rescale": ("beta", "y"),
     "copy": ("x", "y"),
