@@ -1,9 +1,13 @@
 """What a device is and can do: all that the choice of a kernel may depend on."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import pyopencl as cl
+
+from clblas_py.runtime import slots
+from clblas_py.runtime.slots import Candidate, Winner
 
 Kind = Literal["gpu", "cpu", "simulator"]
 
@@ -22,6 +26,7 @@ class Specs:
     vector_bytes: int
     fp64: bool
     nvidia_sm: int = 0  # compute capability times ten; 0 for other makes
+    winners: tuple[Winner, ...] = field(default=(), repr=False)  # of tunings, most fitting first
 
     @classmethod
     def of(cls, device: cl.Device) -> Self:
@@ -56,6 +61,19 @@ class Specs:
         """Local memory that works in practice. Beyond `local_bytes`, a kernel must prove itself."""
         return _STATIC_LOCAL_KIB.get(self.nvidia_sm, 0) * 1024 or self.local_bytes
 
+    def preferred(self, slot: str, candidates: Sequence[Candidate]) -> Candidate:
+        """The candidate that a tuning found fastest in this slot, else the first.
+
+        Candidates are frozen dataclasses that fit the device and differ in their fields. A slot
+        has the same ones for every problem, and its name starts with its kernel family.
+        """
+        return slots.choose(self.winners, slot, candidates)
+
     def halved(self) -> Self:
         """The specs to plan with after a kernel turned out too large."""
-        return replace(self, max_group_size=self.group_size // 2, local_bytes=self.local_bytes // 2)
+        return replace(
+            self,
+            max_group_size=self.group_size // 2,
+            local_bytes=self.local_bytes // 2,
+            winners=tuple(winner._replace(file="") for winner in self.winners),  # may not fit now
+        )
