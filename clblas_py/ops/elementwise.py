@@ -36,8 +36,14 @@ class Config:
 
 def choose(specs: Specs, dtype: DType) -> Config:
     if specs.is_cpu:
-        return Config(on_cpu=True, group_size=1, items=1 << 16)
-    return Config(on_cpu=False, group_size=specs.group_size, items=max(16 // dtype.itemsize, 1))
+        candidates = [Config(True, 1, items) for items in (1 << 16, 1 << 14, 1 << 17)]
+    else:
+        candidates = [
+            Config(False, group_size, max(item_bytes // dtype.itemsize, 1))
+            for group_size in (specs.group_size, min(specs.group_size, 128))
+            for item_bytes in (16, 32, 64)
+        ]
+    return specs.preferred(f"elementwise {dtype}", candidates)
 
 
 class _Operand(NamedTuple):

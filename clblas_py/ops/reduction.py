@@ -32,8 +32,13 @@ class Schedule:
     combine_width: int
 
 
-def choose(specs: Specs) -> Config:
-    return Config(specs.group_size, items=256 if specs.is_cpu else 16)
+def choose(specs: Specs, dtype: DType) -> Config:
+    if specs.is_cpu:
+        candidates = [Config(1, items) for items in (256, 128, 512, 1024)]
+    else:
+        group_sizes = (specs.group_size, min(specs.group_size, 128))
+        candidates = [Config(size, items) for size in group_sizes for items in (16, 8, 32)]
+    return specs.preferred(f"reduction {dtype}", candidates)
 
 
 def schedule(specs: Specs, config: Config, kept: Walk, reduced: Walk) -> Schedule:
@@ -92,7 +97,7 @@ def _plan(
     reduced = Walk.over(pick(shape, axes), [pick(x, axes), pick(y, axes), positions])
     if specs.is_cpu:
         kept, reduced = kept.padded(2), reduced.padded(2)
-    config = choose(specs)
+    config = choose(specs, dtype)
     kernels = build(
         device,
         "reduce_cpu" if specs.is_cpu else "reduce_gpu",

@@ -48,6 +48,24 @@ class Config:
         return f"{self.length} = {' x '.join(map(str, self.radices))}, {self.width} at a time"
 
 
+@dataclass(frozen=True)
+class Target:
+    """What a pass aims for, where its length leaves a choice."""
+
+    lanes: int  # of a vector on a CPU, of a group on a GPU
+    radix: int
+
+
+def _target(specs: Specs, dtype: DType) -> Target:
+    if specs.is_cpu:
+        lanes = min(2 * specs.vector_bytes // dtype.itemsize, 8)
+        pairs = [(lanes, 8), (lanes, 4), (lanes, 16), (max(lanes // 2, 2), 8)]
+    else:
+        sizes = [min(specs.group_size, size) for size in (128, 64, 256)]
+        pairs = [(size, radix) for radix in (16, 8) for size in sizes]
+    return specs.preferred(f"fft {dtype}", [Target(*pair) for pair in pairs])
+
+
 def _most_points(dtype: DType) -> int:
     return 256 // dtype.itemsize  # 64 registers of data
 
@@ -77,17 +95,17 @@ def pass_lengths(specs: Specs, dtype: DType, length: int, contiguous: bool) -> t
 def choose(
     specs: Specs, dtype: DType, length: int, turned: bool, source_across: bool, target_across: bool
 ) -> Config:
+    target = _target(specs, dtype)
     if specs.is_cpu:
-        width = min(2 * specs.vector_bytes // dtype.itemsize, 8)
-        return Config(True, length, min(length, 8), width, turned)
+        return Config(True, length, min(length, target.radix), target.lanes, turned)
 
     capacity = _capacity(specs, dtype)
     across = source_across or target_across
     neighbours = min(128 // dtype.itemsize, capacity // length) if across else 1
-    points = min(length, 4 if length <= 16 else 8 if length <= 64 else 16)
+    points = min(length, 4 if length <= 16 else 8 if length <= 64 else target.radix)
     while length * neighbours > points * specs.group_size and points < _most_points(dtype):
         points *= 2
-    width = max(neighbours, min(specs.group_size, 128) * points // length)
+    width = max(neighbours, target.lanes * points // length)
     width = clamp(width, 1, capacity // length)
     if points == length:  # there is no exchange at which to change seats
         target_across = source_across
