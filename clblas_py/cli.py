@@ -52,6 +52,14 @@ def _demo(_: argparse.Namespace) -> int:
     return 0 if run_demo() else 1
 
 
+def _tune(arguments: argparse.Namespace) -> int:
+    from clblas_py.tune import search, workloads  # only this command needs tqdm
+
+    device = clb.current_device()
+    search.tune(device, workloads.workloads_for(device), arguments.budget)
+    return 0
+
+
 def _show_source(arguments: argparse.Namespace) -> int:
     name, dtype = arguments.routine, arguments.dtype
     if name in MEANINGS:
@@ -75,6 +83,9 @@ def _parser() -> argparse.ArgumentParser:
     devices.set_defaults(run=_show_devices)
     demo = commands.add_parser("demo", help="run four kernels beside SciPy")
     demo.set_defaults(run=_demo)
+    tune = commands.add_parser("tune", help="find the fastest kernels for the device in use")
+    tune.add_argument("--budget", type=float, default=120, metavar="SECONDS", help="default: 120")
+    tune.set_defaults(run=_tune)
     source = commands.add_parser("source", help="print a routine's OpenCL C for the device in use")
     source.add_argument("routine", help="such as axpy, dgemm, sum or fft")
     source.add_argument("dtype", nargs="?", choices=_DTYPES, help="default: single precision")
@@ -87,6 +98,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))
-    except (clb.DeviceError, MemoryError, ValueError) as error:
+    except (clb.DeviceError, MemoryError, OSError, ValueError) as error:
         print(f"clblas-py: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130

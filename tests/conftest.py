@@ -11,9 +11,13 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from tests.support import ROOT
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
+
+# A cache of their own keeps the developer's tuning out of the tests.
+os.environ["CLBLAS_PY_CACHE_DIR"] = str(ROOT / ".test_cache")
 
 # Oclgrind reports a race or an invalid access only in its log.
 _log_directory = tempfile.TemporaryDirectory()

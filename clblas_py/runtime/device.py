@@ -1,12 +1,17 @@
 """A device, with the one in-order queue that all work on it goes through."""
 
+import functools
 import os
+import re
 import threading
+from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 import pyopencl as cl
 from pyopencl.tools import ImmediateAllocator, MemoryPool
 
+from clblas_py.runtime import tuning
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType, real_of
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.probe import identify, prove_cpu_runtime
@@ -18,16 +23,42 @@ class Device:
 
     def __init__(self, handle: cl.Device, specs: Specs | None = None) -> None:
         self.handle = handle
-        self.specs = specs or Specs.of(handle)
+        self._untuned = specs or Specs.of(handle)
+        if specs:
+            self.specs = specs
         self.name = handle.name.strip()
         self.driver = f"{handle.platform.name} {handle.driver_version}"
         self.identity = identify(handle)
         self._connection: Connection | None = None
         self._lock = threading.Lock()
 
+    @functools.cached_property
+    def specs(self) -> Specs:
+        """Tunings are read on first use, so that an idle device's file raises no warning."""
+        winners = tuning.winners_for(self.blank_tuning, self.tuning_path)
+        return replace(self._untuned, winners=winners)
+
     @property
     def kind(self) -> Kind:
-        return self.specs.kind
+        return self._untuned.kind
+
+    @property
+    def architecture(self) -> str:
+        """A name for the devices that can share a tuning."""
+        if self._untuned.nvidia_sm:
+            return f"sm_{self._untuned.nvidia_sm}"
+        if self._untuned.is_cpu:
+            return f"cpu_{8 * self._untuned.vector_bytes}"
+        amd = re.search(r"gfx[0-9a-f]+", self.name)
+        return amd[0] if amd else self.name
+
+    @property
+    def blank_tuning(self) -> tuning.Tuning:
+        return tuning.Tuning(self.name, self.architecture, self.driver)
+
+    @property
+    def tuning_path(self) -> Path:
+        return tuning.own_path(self.name, self.handle.platform.name)
 
     @property
     def default_float(self) -> DType:

@@ -111,6 +111,8 @@ def recording_sources() -> Iterator[dict[str, None]]:
 Problem = ParamSpec("Problem")
 Plan = TypeVar("Plan")
 
+_plan_erasers: list[Callable[[], None]] = []
+
 
 def planner(
     plan: Callable[Concatenate[Device, Specs, Problem], Plan],
@@ -132,7 +134,14 @@ def planner(
                     raise
                 specs = specs.halved()
 
+    _plan_erasers.append(planned.cache_clear)
     return cast("Callable[Concatenate[Device, Problem], Plan]", planned)
+
+
+def forget_plans() -> None:
+    """Make every planner choose anew, after a device's specs have changed. Builds are kept."""
+    for erase in _plan_erasers:
+        erase()
 
 
 def passes_self_check(device: Device, feature: str, source: str, check: Callable[[], bool]) -> bool:
