@@ -57,7 +57,7 @@ def workloads_for(device: clb.Device) -> list[Workload]:
         if device.supports(dtype):
             size = 1 << (stream_bytes // dtype.itemsize).bit_length() - 1
             workloads.append(Workload(f"{family} {dtype}", functools.partial(prepare, dtype, size)))
-    return workloads
+    return list({workload.name: workload for workload in workloads}.values())  # shrunk ones repeat
 
 
 def _gemm(dtype: DType, m: int, n: int, k: int, precision: Precision) -> list[Step]:
