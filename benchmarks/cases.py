@@ -11,61 +11,10 @@ import pyopencl.array
 import scipy.fft
 import scipy.linalg.blas
 
+from benchmarks import products
+from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
-
-EPSILON = float(np.finfo(np.float32).eps)
-
-
-@functools.lru_cache(maxsize=4)
-def _gaussians(count: int, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).standard_normal(count, np.float32)
-
-
-def random(shape: tuple[int, ...], dtype: Any = np.float32, seed: int = 0) -> np.ndarray:
-    real = np.finfo(dtype).dtype
-    count = math.prod(shape) * np.dtype(dtype).itemsize // real.itemsize
-    numbers = _gaussians(1 << (count - 1).bit_length(), seed)[:count]
-    if real == np.float64:
-        numbers = numbers * np.float64(math.pi / 3)  # fills the mantissa
-    return numbers.astype(real, copy=False).view(dtype).reshape(shape)
-
-
-def _wide(x: np.ndarray) -> np.ndarray:
-    """In the next higher precision."""
-    is_double = np.finfo(x.dtype).bits == 64
-    return x.astype(np.promote_types(x.dtype, np.longdouble if is_double else np.float64))
-
-
-def _clblast_gemm(clblast: Any, a: Any, b: Any) -> Any:
-    (m, k), n = a.shape, b.shape[1]
-    c = pyopencl.array.empty(a.queue, (m, n), a.dtype)
-    clblast.gemm(a.queue, m, n, k, a, b, c, a_ld=k, b_ld=n, c_ld=n)
-    return c
-
-
-def _scipy_gemm(scipy: Any, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    # Transposed, the operands are in Fortran order, so SciPy copies nothing.
-    return scipy.linalg.blas.get_blas_funcs("gemm", (a, b))(1, b.T, a.T).T
-
-
-def gemm(on_gpu: bool, letter: str, n: int, target: float | None, precision: Any = None) -> Case:
-    dtype = {"s": np.float32, "d": np.float64}[letter]
-    rows = slice(0, 2 if letter == "d" else 64)
-    calls: dict[str, Any] = {OURS: lambda clb, a, b: clb.blas.gemm(1, a, b, precision=precision)}
-    calls |= {"cuBLAS": lambda _, a, b: a @ b} if on_gpu else {"SciPy": _scipy_gemm}
-    return Case(
-        family="gemm",
-        name=f"{letter}gemm {n}" + (f", {precision}" if precision else ""),
-        target=target,
-        work=2 * n**3 / 1e9,
-        unit="GFLOP/s",
-        inputs=lambda: (random((n, n), dtype), random((n, n), dtype, seed=1)),
-        exact=lambda a, b: _wide(a[rows]) @ _wide(b),
-        tolerance=float(np.finfo(dtype).eps) * math.sqrt(n),
-        calls=calls | {"CLBlast": _clblast_gemm},
-        sample=rows,
-    )
 
 
 def _clblast_axpy(clblast: Any, x: Any, y: Any) -> Any:
@@ -105,7 +54,7 @@ def axpy(name: str, n: int, target: float, others: dict[str, Any]) -> Case:
         work=12 * n / 1e9,
         unit="GB/s",
         inputs=lambda: (random((n,)), random((n,), seed=1)),
-        exact=lambda x, y: 0.5 * _wide(x[:1024]) + y[:1024],
+        exact=lambda x, y: 0.5 * wide(x[:1024]) + y[:1024],
         tolerance=EPSILON,
         calls={OURS: lambda clb, x, y: clb.blas.saxpy(0.5, x, y), **others},
         sample=slice(0, 1024),
@@ -150,7 +99,7 @@ def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
         work=16 * count * length / 1e9,
         unit="GB/s",
         inputs=lambda: (random((count, length), np.complex64),),
-        exact=lambda x: scipy.fft.fft(_wide(x[-1])),
+        exact=lambda x: scipy.fft.fft(wide(x[-1])),
         tolerance=EPSILON * math.sqrt(math.log2(length)),
         calls=calls | {"VkFFT": lambda vkfft, x: vkfft.fftn(x, ndim=1, norm=0)},
         sample=count - 1,
@@ -158,9 +107,7 @@ def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
 
 
 def gpu_cases() -> Iterator[Case]:
-    yield gemm(True, "s", 4096, 3.0)
-    yield gemm(True, "s", 8192, 3.0)
-    yield gemm(True, "s", 4096, 0.85, "plain")
+    yield from products.gpu_cases()
     n = 1 << 28
     yield axpy("saxpy 2^28", n, 0.97, {"cuBLAS": _cublas_axpy, "CLBlast": _clblast_axpy})
     for name, operands, exact in (
@@ -184,8 +131,7 @@ def gpu_cases() -> Iterator[Case]:
 
 
 def cpu_cases() -> Iterator[Case]:
-    yield gemm(False, "s", 2048, 0.9)
-    yield gemm(False, "d", 2048, 0.9)
+    yield from products.cpu_cases()
     n = 1 << 24
     others = {"SciPy": lambda scipy, x, y: scipy.linalg.blas.saxpy(x, y, a=0.5)}
     yield axpy("saxpy 2^24", n, 0.8, others | {"CLBlast": _clblast_axpy})

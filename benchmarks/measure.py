@@ -56,7 +56,10 @@ def measure(case: Case) -> dict[str, Any]:
             return function(peer.module, *operands)
 
         result = call() if case.sample is None else call()[case.sample]
-        error = float(np.linalg.norm(peer.get(result) - exact) / np.linalg.norm(exact))
+        error = float(
+            np.linalg.norm(peer.get(result).astype(np.result_type(exact)) - exact)
+            / np.linalg.norm(exact)
+        )
         if name == peers.OURS and not error <= case.tolerance:
             raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
         results[name] = {"error": error, "version": peer.version}

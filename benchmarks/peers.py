@@ -67,6 +67,7 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     "SciPy": ("scipy", False, _scipy),
     "cuBLAS": ("cupy", True, _cupy),
     "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy
+    "cuBLAS via torch": ("torch", True, _torch),  # CuPy can't ask for TF32, nor a product of halves
     "torch": ("torch", True, _torch),
     "CLBlast": ("pyclblast", False, lambda: _on_pyopencl("pyclblast", "pyclblast")),
     "VkFFT": ("pyvkfft", False, lambda: _on_pyopencl("pyvkfft", "pyvkfft.fft")),

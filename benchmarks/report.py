@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,20 @@ def table(run: Record) -> str:
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
     body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
-    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}"
+    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}"
+
+
+def _means(run: Record) -> str:
+    """A family whose name ends in "shapes" is judged as a whole."""
+    families: dict[str, list[float]] = {}
+    for case in run["cases"]:
+        if case["family"].endswith("shapes") and ratios(case):
+            families.setdefault(case["family"], []).append(next(iter(ratios(case).values())))
+    return "".join(
+        f"\n\nThe geometric mean over the {len(values)} {family} is "
+        f"**{statistics.geometric_mean(values):.2f}**."
+        for family, values in families.items()
+    )
 
 
 def plot(run: Record, path: Path) -> None:

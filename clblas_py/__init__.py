@@ -3,6 +3,7 @@
 from clblas_py import blas, fft
 from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray, empty, full, ones, zeros
+from clblas_py.array.products import matmul
 from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
@@ -21,6 +22,7 @@ __all__ = [
     "empty",
     "fft",
     "full",
+    "matmul",
     "max",
     "mean",
     "min",

@@ -25,6 +25,7 @@ OCLGRIND_LOG = Path(_log_directory.name) / "oclgrind.log"
 os.environ.update(
     OCLGRIND_LOG=str(OCLGRIND_LOG), OCLGRIND_DATA_RACES="1", OCLGRIND_MAX_ERRORS="1000000000"
 )
+os.environ.setdefault("OCLGRIND_LOCAL_MEM_SIZE", str(48 * 1024))
 
 
 @functools.cache

@@ -1,14 +1,49 @@
-"""Running a product on a kernel of the test's choice."""
+"""Running products on a kernel of the test's choice."""
 
+import contextlib
 from unittest import mock
+
+import numpy as np
 
 from clblas_py import blas
 from clblas_py.ops import gemm
+from clblas_py.ops.gemm import tensor
+from clblas_py.ops.gemm.product import Layout, Problem
+from clblas_py.runtime.view import dense_strides
+
+
+@contextlib.contextmanager
+def forced(config, cuts=1):
+    gemm._plan.cache_clear()
+    try:
+        with (
+            mock.patch.object(gemm, "choose", return_value=config),
+            mock.patch.object(gemm.cuts, "count", return_value=cuts),
+            mock.patch.object(tensor, "works", return_value=True),
+        ):
+            yield
+    finally:
+        gemm._plan.cache_clear()
 
 
 def gemm_on(config, *arguments, **options):
-    def plan(device, problem, precision):
-        return config.prepare(device, problem)
-
-    with mock.patch.object(gemm, "_plan", plan):
+    with forced(config):
         return blas.gemm(*arguments, **options)
+
+
+def portable(format):
+    """The stand-in for tensor cores."""
+    return tensor.Config("portable", format, 32, 16, 4, 1)
+
+
+def tensor_configs(format):
+    return [config for known in tensor.CANDIDATES[format] for config in known]
+
+
+def label(config):
+    return "-".join(map(str, vars(config).values())).replace(" ", "")
+
+
+def dense_problem(m, n, k, dtype="float32", batch=()):
+    a, b, c = (dense_strides((*batch, *shape)) for shape in ((m, k), (n, k), (m, n)))
+    return Problem(batch, m, n, k, np.dtype(dtype), np.dtype(dtype), Layout(a), Layout(b), c)

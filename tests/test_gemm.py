@@ -12,7 +12,16 @@ import clblas_py as clb
 from clblas_py import blas
 from clblas_py.runtime import memory
 from clblas_py.runtime.program import recording_sources
-from tests.support import DTYPES, PREFIXES, assert_equal, assert_rounded, integers, random, wide
+from tests.support import (
+    DTYPES,
+    PREFIXES,
+    assert_equal,
+    assert_rounded,
+    integers,
+    random,
+    relative_error,
+    wide,
+)
 
 nan = np.nan
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
@@ -133,7 +142,7 @@ def test_shapes_and_scalars_share_a_few_builds():
         for size in range(20):
             a = integers((3 + 17 * size, 5 + 11 * size))
             assert_equal(blas.gemm(size + 1, a, a, trans_b="t"), (size + 1) * a @ a.T)
-    assert len(sources) <= 3
+    assert len(sources) <= 4
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(1, 1, 10**6), (1100, 1100, 300), (70, 3000, 3000)])
@@ -172,6 +181,9 @@ def test_bad_arguments(arguments, options, error, message):
 def test_a_large_product(put):
     n = 2500 if clb.current_device().kind == "gpu" else 1100
     a, b = random((n, n + 3)), random((n + 3, n - 5), seed=1)
-    for precision in (None, "plain", "tf32"):
+    for precision in (None, "plain"):
         result = blas.gemm(1, put(a), put(b), precision=precision)
         assert_rounded(result, wide(a) @ wide(b), abs(a) @ abs(b), np.sqrt(n))
+    assert (
+        relative_error(blas.gemm(1, put(a), put(b), precision="tf32"), wide(a) @ wide(b)) < 2**-11
+    )

@@ -6,39 +6,52 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from clblas_py.ops import gemm
-from clblas_py.ops.gemm import cpu, split, tiled
-from clblas_py.ops.gemm.product import Problem
+from clblas_py import blas
+from clblas_py.ops.gemm import cpu, tensor, tiled, tiny
 from clblas_py.runtime.dtypes import FLOAT32
-from tests.forcing import gemm_on
+from tests.forcing import forced, gemm_on, label, portable, tensor_configs
 from tests.hardware import H100, SMALL_GPU
-from tests.support import DTYPES, assert_equal, integers, wide
+from tests.support import DTYPES, assert_equal, integers, random, relative_error, wide
 
 
-def check(config, dtype, m, n, k):
-    for transposed in (False, True):
+def check(config, dtype, m, n, k, orders=(False, True), cuts=1):
+    for transposed in orders:
         a, b, c = integers((m, k), dtype), integers((k, n), dtype, 1), integers((m, n), dtype, 2)
         expected = (2 * wide(a) @ wide(b) - c).astype(dtype)
         if transposed:
-            a, b = a.conj().T.copy(), b.T.copy()
-        options = {"trans_a": 2 * transposed, "trans_b": transposed}
-        assert_equal(gemm_on(config, 2, a, b, -1, c, **options), expected)
+            a, b = a.conj().T.copy(), b.conj().T.copy()
+        with forced(config, cuts):
+            result = blas.gemm(2, a, b, -1, c, trans_a=2 * transposed, trans_b=2 * transposed)
+        assert_equal(result, expected)
+
+
+def check_batch(config, dtype, m, n, k):
+    a, b = integers((3, m, k), dtype), integers((3, k, n), dtype, 1)
+    with forced(config):
+        assert_equal(clb.matmul(a, b), (wide(a) @ wide(b)).astype(dtype))
 
 
 def check_edges(config, dtype, tile_m, tile_n, tile_k):
     check(config, dtype, 130, 259, 67)
-    for nudge in (-1, 0, 1):
+    for nudge in (-1, 0, 1, 4):  # the last has edges, and yet allows wide loads
         check(config, dtype, tile_m + nudge, 2 * tile_n - nudge, 2 * tile_k + nudge)
+    check_batch(config, dtype, tile_m + 1, tile_n + 4, 2 * tile_k)
+
+
+def tiled_configs(dtype):
+    return dict.fromkeys(
+        config
+        for specs in (H100, SMALL_GPU, replace(SMALL_GPU, max_group_size=16))
+        for shape_class in tiled.SHAPE_CLASSES
+        for config in tiled.candidates(specs, np.dtype(dtype), shape_class)
+        if specs is H100 or not config.packed or config.group_size == specs.group_size
+    )
 
 
 TILED = [
-    pytest.param(
-        dtype, variant, id=f"{dtype}-{variant.tile_m}x{variant.tile_n}x{variant.item_n}-{packed}"
-    )
+    pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
     for dtype in DTYPES
-    for config in tiled.candidates(H100, np.dtype(dtype))
-    for packed in (False, True)
-    for variant in [replace(config, packed=packed)]
+    for config in tiled_configs(dtype)
 ]
 
 
@@ -52,42 +65,103 @@ def test_tiled_kernel(dtype, config):
 
 @pytest.mark.parametrize(("dtype", "config"), TILED)
 def test_tiled_kernel_under_the_simulator(simulator, dtype, config):
-    if not config.fits(simulator.specs, np.dtype(dtype)):
-        pytest.skip("too large for the simulator")
-    check(config, dtype, config.tile_m // 2 + 1, config.tile_n + 3, config.tile_k + 1)
-
-
-@pytest.mark.parametrize("packed", [False, True])
-def test_tiled_kernel_over_many_tiles(gpu_shaped, packed):
-    config = replace(tiled.candidates(gpu_shaped.specs, FLOAT32)[0], packed=packed)
-    check_edges(config, "float32", config.tile_m, config.tile_n, config.tile_k)
-    check(config, "float32", 9 * config.tile_m + 1, 2 * config.tile_n + 1, 40)
+    if dtype in ("float16", "float64") and config.group_size > 64:
+        pytest.skip("float32 and complex64 have the same tiles")
+    check(config, dtype, config.tile_m, config.tile_n - 3, config.tile_k + 4, [config.packed])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("vector_bytes", [16, 32, 64])
-def test_cpu_kernel(dtype, vector_bytes):
-    specs = replace(clb.current_device().specs, vector_bytes=vector_bytes)
-    if not specs.is_cpu:
+@pytest.mark.parametrize("packed", [False, True])
+def test_tiled_kernel_over_many_tiles(device, dtype, packed):
+    if device.kind == "cpu":
+        pytest.skip("the simulator covers this")
+    config = tiled.Config(16, 16, 8, 4, 4, packed)
+    check(config, dtype, 20, 20, 12)
+    check(config, dtype, 9 * 16 + 1, 17, 3, [True])
+    check(config, dtype, 5, 7, 150, [False], cuts=3)
+    check_batch(config, dtype, 17, 5, 9)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_tiny_kernel(device, dtype):
+    config = tiny.Config(2, device.specs.group_size)
+    for m, n, k in ((1, 1, 1), (3, 16, 5), (16, 15, 64)):
+        check(config, dtype, m, n, k)
+    check_batch(config, dtype, 15, 13, 7)
+
+
+FORMATS = {
+    "split": ["float32", "complex64"],
+    "tf32": ["float32", "complex64"],
+    "half": ["float16"],
+    "double": ["float64", "complex128"],
+}
+TENSOR = [
+    pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
+    for format, dtypes in FORMATS.items()
+    for dtype in dtypes
+    for config in (portable(format), *tensor_configs(format))
+]
+
+
+def require_support(config):
+    if config.micro_kernel != "portable" and not config.fits(clb.current_device().specs):
+        pytest.skip("needs other tensor cores")
+
+
+@pytest.mark.parametrize(("dtype", "config"), TENSOR)
+def test_tensor_kernel(dtype, config):
+    require_support(config)
+    assert tensor.works(clb.current_device(), config, np.dtype(dtype))
+    check_edges(config, dtype, *config.tile(np.dtype(dtype)), 64)
+    check(config, dtype, 70, 90, 900, cuts=3)
+    if config.micro_kernel != "portable":  # several tiles for each multiprocessor
+        check(config, dtype, 4500, 2100, 300, [False])
+
+
+@pytest.mark.parametrize(("dtype", "config"), [each for each in TENSOR if "portable" in each.id])
+def test_packing_under_the_simulator(simulator, dtype, config):
+    check(config, dtype, 9, 10, 24)
+
+
+@pytest.mark.parametrize("config", [portable("tf32"), *tensor_configs("tf32")], ids=label)
+def test_tf32_rounds_to_nearest(config):
+    require_support(config)
+    a, b = abs(random((40, 300))), abs(random((300, 50), seed=1))
+    # Rounded to 11 bits, errors average out over k. Truncated, they would add up to 7e-4.
+    assert (
+        2**-24 < relative_error(gemm_on(config, 1, a, b), wide(a) @ wide(b)) < 2**-11 / 300**0.5 * 2
+    )
+    largest = np.finfo("float32").max
+    specials = np.float32([[largest, 0], [np.inf, 0], [np.nan, 0]])
+    specials.view("uint32")[2, 0] = 0x7FFFFFFF
+    result = gemm_on(config, 1, specials, np.full((2, 2), 0.5, "float32"))[:, 0]
+    np.testing.assert_allclose(result, [largest / 2, np.inf, np.nan], rtol=2**-10)
+
+
+def cpu_configs():
+    """Each block for AVX2, and the default ones for SSE, NEON and AVX-512 in turn with the rest."""
+    for dtype in DTYPES:
+        for vector_bytes, registers in ((32, 16), (16, 16), (16, 32), (64, 32)):
+            specs = replace(H100, vector_bytes=vector_bytes, vector_registers=registers)
+            known = cpu.candidates(specs, np.dtype(dtype))
+            for config in (
+                known if dtype == "float32" or registers == vector_bytes // 2 else known[:1]
+            ):
+                yield pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
+
+
+@pytest.mark.parametrize(("dtype", "config"), list(cpu_configs()))
+def test_cpu_kernel(dtype, config):
+    if clb.current_device().kind != "cpu":
         pytest.skip("needs a CPU device")
-    config = cpu.choose(specs, Problem(1, 1, 1, np.dtype(dtype), np.dtype(dtype)))
     check_edges(config, dtype, config.block_m, config.vectors * config.width, config.slice_reals)
-    check(config, dtype, 1100, 1070, 3)
+    check(config, dtype, 1100, 1070, 3, [False])
+    check(config, dtype, 7, 9, 700, [True], cuts=2)
 
 
 def test_cpu_kernel_stays_inside_its_scratch(simulator):
     config = cpu.Config(panel_m=6, vectors=2, width=4, block_m=12, slice_reals=8)
     for dtype, k in (("float32", 17), ("complex64", 9), ("float32", 5)):
         check(config, dtype, 26, 19, k)
-
-
-def test_the_choice_of_kernel():
-    def choice(specs, m, n, k, precision=None):
-        return gemm.choose(specs, Problem(m, n, k, FLOAT32, FLOAT32), precision)
-
-    assert isinstance(choice(H100, 4096, 4096, 256), split.Config)
-    assert isinstance(choice(H100, 4096, 4096, 255), tiled.Config)
-    assert isinstance(choice(H100, 8, 8, 10**6), tiled.Config)
-    assert choice(H100, 4096, 4096, 4096, "plain").packed
-    assert not choice(H100, 16, 4096, 4096, "plain").packed
-    assert choice(SMALL_GPU, 4096, 4096, 4096).fits(SMALL_GPU, FLOAT32)
+    check(config, FLOAT32, 26, 7, 68, cuts=2)

@@ -1,7 +1,7 @@
 """An n-dimensional array in a device's memory."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType, require_conversion
 from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import Shape, View
+
+# Ours for NumPy's functions. The modules that define them build on this one, and enter them here.
+COUNTERPARTS: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 class Array:
@@ -107,6 +110,15 @@ class Array:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         raise TypeError("an Array can't be assigned to; use blas.copy(source, array[key])")
+
+    def __matmul__(self, other: Any) -> Any:
+        return COUNTERPARTS[np.matmul](self, other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return COUNTERPARTS[np.matmul](other, self)
+
+    def __imatmul__(self, other: Any) -> Any:
+        return COUNTERPARTS[np.matmul](self, other, self)
 
     def __len__(self) -> int:
         if not self.shape:

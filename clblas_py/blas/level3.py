@@ -5,10 +5,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.array.products import check_precision
 from clblas_py.array.routine import routine
-from clblas_py.blas.options import Precision, Trans, check_precision, parse_trans
+from clblas_py.blas.options import Trans, parse_trans
 from clblas_py.ops import gemm as products
-from clblas_py.ops.gemm.product import Factor
+from clblas_py.ops.gemm.product import Factor, Precision
 from clblas_py.runtime.view import View
 
 
@@ -53,8 +54,8 @@ def gemm(
     target = target or call.new_output((m, n), dtype)
     call.place(dtype)
 
-    rows = Factor(left.view if op_a == "N" else left.view.transposed(), op_a == "C")
-    columns = Factor(right.view.transposed() if op_b == "N" else right.view, op_b == "C")
+    rows = Factor(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
+    columns = Factor(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
     scales = as_scalar(product_scale, dtype), as_scalar(c_scale, dtype)
     products.gemm(scales[0], rows, columns, scales[1], target.view, precision)
     return call.result(target)

@@ -20,6 +20,11 @@ def real_of(dtype: DType) -> DType:
     return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
 
 
+def parts_of(dtype: DType) -> int:
+    """How many reals make a number."""
+    return 2 if dtype.kind == "c" else 1
+
+
 def complex_of(dtype: DType) -> DType:
     return np.promote_types(dtype, COMPLEX64)
 

@@ -1,5 +1,6 @@
 """What a device is and can do: all that the choice of a kernel may depend on."""
 
+import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -12,7 +13,7 @@ from clblas_py.runtime.slots import Candidate, Winner
 Kind = Literal["gpu", "cpu", "simulator"]
 
 # NVIDIA's driver reports 48 KB, but lets static arrays fill the multiprocessor.
-_STATIC_LOCAL_KIB = {80: 160, 86: 96, 87: 160, 89: 96, 90: 224}
+_STATIC_LOCAL_KIB = {80: 160, 86: 96, 87: 160, 89: 96, 90: 224, 100: 224, 120: 96}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Specs:
     vector_bytes: int
     fp64: bool
     nvidia_sm: int = 0  # compute capability times ten; 0 for other makes
+    vector_registers: int = 16  # of a CPU
     winners: tuple[Winner, ...] = field(default=(), repr=False)  # of tunings, most fitting first
 
     @classmethod
@@ -35,6 +37,8 @@ class Specs:
         if "cl_nv_device_attribute_query" in extensions:
             nvidia_sm = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
         kind: Kind = "cpu" if device.type & cl.device_type.CPU else "gpu"
+        vector_bytes = min(max(4 * device.native_vector_width_float, 16), 64)
+        is_arm = platform.machine().lower() in ("aarch64", "arm64")
         return cls(
             kind="simulator" if device.platform.name == "Oclgrind" else kind,
             compute_units=device.max_compute_units,
@@ -42,9 +46,10 @@ class Specs:
             max_allocation_bytes=device.max_mem_alloc_size,
             local_bytes=device.local_mem_size,
             max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
-            vector_bytes=min(max(4 * device.native_vector_width_float, 16), 64),
+            vector_bytes=vector_bytes,
             fp64="cl_khr_fp64" in extensions,
             nvidia_sm=nvidia_sm,
+            vector_registers=32 if vector_bytes == 64 or is_arm else 16,
         )
 
     @property

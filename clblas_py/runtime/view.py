@@ -47,6 +47,18 @@ class View:
             return self.restrided(self.shape[::-1], self.strides[::-1])
         return self.restrided(pick(self.shape, axes), pick(self.strides, axes))
 
+    def swapped(self) -> "View":
+        """With the last two axes exchanged: each matrix of a batch is transposed."""
+        shape, strides = self.shape, self.strides
+        return self.restrided(shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1])
+
+    def with_axis(self, axis: int) -> "View":
+        """With a new axis of length 1 in that place."""
+        shape, strides = self.shape, self.strides
+        return self.restrided(
+            (*shape[:axis], 1, *shape[axis:]), (*strides[:axis], 0, *strides[axis:])
+        )
+
     def sliced(self, axis: int, start: int, stop: int) -> "View":
         shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
         return self.restrided(shape, self.strides, start * self.strides[axis])

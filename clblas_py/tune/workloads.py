@@ -10,7 +10,7 @@ import numpy as np
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.blas.options import Precision
+from clblas_py.ops.gemm.product import Precision
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import Shape
@@ -151,6 +151,9 @@ _GPU_PRODUCTS: list[_Product] = [
     (COMPLEX64, (2048, 2048, 2048), None),
     (COMPLEX128, (2048, 2048, 2048), None),
     (COMPLEX64, (2048, 2048, 2048), "plain"),
+    (FLOAT32, (1536, 1536, 1536), None),
+    (FLOAT16, (1024, 1024, 1024), None),
+    (FLOAT64, (1024, 1024, 1024), None),
     (FLOAT64, (512, 512, 512), None),
     (FLOAT16, (512, 512, 512), None),
     (COMPLEX64, (512, 512, 512), None),

@@ -1,12 +1,12 @@
 """The register-blocked kernel for CPUs: `gemm_cpu.cl.j2`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from clblas_py.ops.gemm.product import Launcher, Problem, Product
+from clblas_py.ops.gemm.product import Arguments, Launcher, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import real_of, working
+from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
 from clblas_py.runtime.program import build
 from clblas_py.runtime.specs import Specs
 
@@ -24,14 +24,12 @@ class Config:
 
     def prepare(self, device: Device, problem: Problem) -> Launcher:
         dtype = working(problem.dtype)
-        parts = dtype.itemsize // real_of(dtype).itemsize
-        parameters = {"config": self, "dtype": problem.dtype, "c_dtype": problem.c_dtype}
-        kernel = build(device, "gemm_cpu", **parameters)["gemm"]
+        parts = parts_of(dtype)
+        kernel = build(device, "gemm_cpu", config=self, **problem.template_parameters)["gemm"]
 
         panel = (self.panel_m, self.vectors * self.width // parts)
         tile_m, tile_n = _tile(problem, panel, device.specs.compute_units)
-        tiles = ceil_div(problem.m, tile_m) * ceil_div(problem.n, tile_n)
-        workers = min(tiles, device.specs.compute_units)
+        workers = min(problem.tiles(tile_m, tile_n), device.specs.compute_units)
         slices = ceil_div(problem.k, self.slice_reals // parts)
         slice_k = ceil_div(problem.k, slices)
         block_m = min(tile_m, self.block_m)
@@ -40,20 +38,29 @@ class Config:
         vectors = round_up(ceil_div(numbers * parts, self.width), 4)  # whole cache lines
         scratch_bytes = workers * vectors * self.width * real_of(dtype).itemsize
 
-        def launch(product: Product) -> None:
+        def launch(arguments: Arguments) -> None:
             scratch = memory.allocate(device, scratch_bytes)
-            factors = (product.a.view.buffer, product.b.view.buffer)
-            kernel(
-                workers, *product.arguments(), *factors, tile_m, tile_n, slice_k, scratch, vectors
-            )
+            kernel(workers, *arguments, tile_m, tile_n, slice_k, scratch, vectors)
 
         return launch
 
 
-def choose(specs: Specs, problem: Problem) -> Config:
-    real_bytes = real_of(working(problem.dtype)).itemsize
+# Rows and vectors of a block whose sums nearly fill the vector registers, by their number.
+_REGISTER_BLOCKS = {16: ((6, 2), (4, 3)), 32: ((8, 3), (12, 2), (6, 4))}
+
+
+def candidates(specs: Specs, dtype: DType) -> list[Config]:
+    real_bytes = real_of(working(dtype)).itemsize
     block_m = 144 if real_bytes == 4 else 96
-    return Config(6, 2, specs.vector_bytes // real_bytes, block_m, slice_reals=256)
+    blocks = [
+        Config(panel_m, vectors, specs.vector_bytes // real_bytes, block_m, slice_reals=256)
+        for panel_m, vectors in _REGISTER_BLOCKS[specs.vector_registers]
+    ]
+    return [*blocks, replace(blocks[0], block_m=2 * block_m, slice_reals=384)]
+
+
+def choose(specs: Specs, problem: Problem) -> Config:
+    return specs.preferred(f"gemm cpu {problem.dtype}", candidates(specs, problem.dtype))
 
 
 def _tile(problem: Problem, panel: tuple[int, int], cores: int) -> tuple[int, int]:
@@ -64,7 +71,7 @@ def _tile(problem: Problem, panel: tuple[int, int], cores: int) -> tuple[int, in
         return {round_up(ceil_div(extent, fewest + more), multiple) for more in range(cores)}
 
     def cost(tile: tuple[int, int]) -> int:
-        rounds = ceil_div(ceil_div(problem.m, tile[0]) * ceil_div(problem.n, tile[1]), cores)
+        rounds = ceil_div(problem.tiles(*tile), cores)
         return rounds * (tile[0] * tile[1] + 24 * tile[0] + 16 * tile[1])
 
     heights, widths = sorted(sides(problem.m, panel[0])), sorted(sides(problem.n, panel[1]))

@@ -1,71 +1,113 @@
-"""A matrix product, as every micro-kernel receives it: the twin of `gemm_common.cl.j2`."""
+"""A batch of matrix products, as every kernel receives it: the twin of `gemm_common.cl.j2`."""
 
 import struct
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clblas_py.ops.elementwise import Scalar
+from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.program import Argument
-from clblas_py.runtime.view import View
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import Shape, Strides, View
+from clblas_py.runtime.walk import Walk
+
+Precision = Literal["plain", "tf32"] | None
+Arguments = tuple[Argument, ...]  # PRODUCT_PARAMETERS
+Launcher = Callable[[Arguments], None]
+
+_STARTS = struct.Struct("3q")
 
 
 class Factor(NamedTuple):
-    """Lines of length k: the rows of A, or the columns of B."""
+    """A view of shape (*batch, lines, k). The lines are the rows of A, or the columns of B."""
 
     view: View
     conjugated: bool = False
 
-    def pack(self) -> bytes:
-        view = self.view
-        along_k = view.shape[0] == 1 or abs(view.strides[1]) < abs(view.strides[0])
-        return struct.pack(
-            "4q2i", view.offset, view.shape[0], *view.strides, along_k, self.conjugated
-        )
+
+class Layout(NamedTuple):
+    """A factor without its memory."""
+
+    strides: Strides
+    conjugated: bool = False
+
+    def pack(self, lines: int) -> bytes:
+        line_stride, depth_stride = self.strides[-2:]
+        along_k = lines == 1 or abs(depth_stride) < abs(line_stride)
+        return struct.pack("3q2i", lines, line_stride, depth_stride, along_k, self.conjugated)
 
 
 class Problem(NamedTuple):
-    """What the choice of a kernel may depend on."""
+    """All that a plan may depend on. The strides have the batch's axes first."""
 
+    batch: Shape
     m: int
     n: int
     k: int
     dtype: DType
     c_dtype: DType
-
-
-class Product(NamedTuple):
-    """c = alpha * a * b + beta * c. A scalar on the device is alone in its buffer."""
-
-    alpha: Scalar
-    a: Factor
-    b: Factor
-    beta: Scalar
-    c: View
+    a: Layout
+    b: Layout
+    c_strides: Strides
+    uncut_k: int = 0  # if not zero, the first axis of the batch runs over cuts of so long a k
 
     @property
-    def problem(self) -> Problem:
-        m, n = self.c.shape
-        return Problem(m, n, self.a.view.shape[1], self.a.view.dtype, self.c.dtype)
+    def walk(self) -> Walk:
+        rank = len(self.batch)
+        depths = (self.k, *[0] * (rank - 1)) if self.uncut_k else (0,) * rank
+        strides = [self.a.strides[:rank], self.b.strides[:rank], self.c_strides[:rank], depths]
+        walk = Walk.over(self.batch, strides, leader=2)
+        return walk if walk.rank == 1 else walk.padded(3)  # few ranks, few builds
+
+    @property
+    def members(self) -> int:
+        return self.walk.size
+
+    @property
+    def operand_bytes(self) -> int:
+        """A factor that the batch repeats counts once."""
+        total = self.members * self.m * self.n * self.c_dtype.itemsize
+        for lines, layout in ((self.m, self.a), (self.n, self.b)):
+            size = self.dtype.itemsize * lines * self.k
+            for extent, stride in zip(self.batch, layout.strides, strict=False):
+                size *= extent if stride else 1
+            total += size
+        return total
+
+    @property
+    def template_parameters(self) -> dict[str, object]:
+        return {"dtype": self.dtype, "c_dtype": self.c_dtype, "rank": self.walk.rank}
+
+    def tiles(self, tile_m: int, tile_n: int) -> int:
+        return self.members * ceil_div(self.m, tile_m) * ceil_div(self.n, tile_n)
+
+    def suits(self, specs: Specs, tile_m: int, tile_n: int) -> bool:
+        """Whether such tiles are mostly used, and fill the device."""
+        mostly_used = 2 * self.m > tile_m and 2 * self.n > tile_n
+        return mostly_used and self.tiles(tile_m, tile_n) >= 0.9 * specs.compute_units
 
     def pack(self) -> bytes:
-        k, c = self.a.view.shape[1], self.c
-        return struct.pack("q40s40s3q", k, self.a.pack(), self.b.pack(), c.offset, *c.strides)
+        """`product_t`, after its starts."""
+        factors = (self.a.pack(self.m), self.b.pack(self.n))
+        sizes = (self.k, self.uncut_k or self.k)
+        return struct.pack("2q32s32s2q", *sizes, *factors, *self.c_strides[-2:]) + self.walk.pack()
 
-    def arguments(self) -> tuple[Argument, ...]:
-        """PRODUCT_PARAMETERS."""
-        return (
-            self.pack(),
-            self.c.buffer,
-            *_by_value_or_address(self.alpha),
-            *_by_value_or_address(self.beta),
-        )
+
+def problem_of(a: Factor, b: Factor, c: View) -> Problem:
+    *batch, m, n = c.shape
+    layouts = Layout(a.view.strides, a.conjugated), Layout(b.view.strides, b.conjugated)
+    return Problem(tuple(batch), m, n, a.view.shape[-1], a.view.dtype, c.dtype, *layouts, c.strides)
+
+
+def arguments(packed: bytes, alpha: Scalar, a: View, b: View, beta: Scalar, c: View) -> Arguments:
+    """For a packed problem. A scalar on the device must be alone in its buffer."""
+    product = _STARTS.pack(a.offset, b.offset, c.offset) + packed
+    scalars = (*_by_value_or_address(alpha), *_by_value_or_address(beta))
+    return (product, a.buffer, b.buffer, c.buffer, *scalars)
 
 
 def _by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
     if isinstance(scalar, View):
         return scalar.dtype.type(0), scalar.buffer
     return scalar, None
-
-
-Launcher = Callable[[Product], None]

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from clblas_py.ops.gemm.product import Factor, Launcher, Problem, Product
-from clblas_py.ops.sizes import ceil_div, round_up
-from clblas_py.runtime import memory
+from clblas_py.ops.gemm.packing import Packing
+from clblas_py.ops.gemm.product import Launcher, Problem
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.program import Kernel, build
 from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.view import Buffer
 
 
 @dataclass(frozen=True)
@@ -25,86 +23,92 @@ class Config:
     def group_size(self) -> int:
         return self.tile_m * self.tile_n // (self.item_m * self.item_n)
 
-    def fits(self, specs: Specs, dtype: DType) -> bool:
-        slice_bytes = self.tile_k * ((self.tile_m + self.tile_n) * working(dtype).itemsize + 32)
-        return self.group_size <= specs.group_size and 2 * slice_bytes <= specs.local_bytes
+    @property
+    def packing(self) -> Packing:
+        side = min(self.tile_m, self.tile_n, 32 if self.group_size > 64 else 16)
+        return Packing("plain", self.tile_m, self.tile_n, self.tile_k, side, self.group_size)
 
-    def tiles(self, problem: Problem) -> int:
-        return ceil_div(problem.m, self.tile_m) * ceil_div(problem.n, self.tile_n)
+    def fits(self, specs: Specs, dtype: DType) -> bool:
+        size = working(dtype).itemsize
+        slice_bytes = self.tile_k * ((self.tile_m + self.tile_n) * size + 32)
+        # Only NVIDIA's work-items are known to have the registers for 512 bytes of sums.
+        has_registers = self.item_m * self.item_n * size <= (512 if specs.nvidia_sm else 256)
+        has_memory = 2 * slice_bytes <= specs.local_bytes
+        return has_registers and has_memory and self.group_size <= specs.group_size
 
     def build(self, device: Device, problem: Problem) -> Kernel:
-        parameters = {"config": self, "dtype": problem.dtype, "c_dtype": problem.c_dtype}
+        parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
         return build(device, "gemm_tiled", **parameters)["gemm"]
 
     def prepare(self, device: Device, problem: Problem) -> Launcher:
-        kernel, tiles = self.build(device, problem), self.tiles(problem)
-
-        def launch_direct(product: Product) -> None:
-            factors = (product.a.view.buffer, product.b.view.buffer)
-            kernel(tiles, *product.arguments(), None, 1, 1, *factors)
-
+        kernel, tiles = self.build(device, problem), problem.tiles(self.tile_m, self.tile_n)
         if not self.packed:
-            return launch_direct
-
-        side = min(32, self.tile_m, self.tile_n)
-        parameters = {"dtype": problem.dtype, "side": side, "group_size": self.group_size}
-        pack_kernel = build(device, "gemm_pack", **parameters)["pack"]
-        padded_k = round_up(problem.k, self.tile_k)
-
-        def pack(factor: Factor, tile_lines: int) -> Buffer:
-            lines = round_up(factor.view.shape[0], tile_lines)
-            packed = memory.allocate(device, lines * padded_k * working(problem.dtype).itemsize)
-            source = (factor.pack(), factor.view.buffer, problem.k)
-            pack_kernel(
-                lines // side * ceil_div(padded_k, side), *source, packed, tile_lines, padded_k
-            )
-            return packed
-
-        def launch_packed(product: Product) -> None:
-            factors = (pack(product.a, self.tile_m), pack(product.b, self.tile_n))
-            kernel(tiles, *product.arguments(), *factors)
-
-        return launch_packed
+            return lambda arguments: kernel(tiles, *arguments, None, 1, 1)
+        pack = self.packing.prepare(device, problem)
+        return lambda arguments: kernel(tiles, *arguments, pack(arguments))
 
 
-# By the bytes of a number in registers, largest tile first.
-_CANDIDATES = {
-    4: (
-        Config(128, 128, 8, 8, 8),
-        Config(64, 64, 16, 4, 4),
-        Config(32, 32, 16, 4, 4),
-        Config(16, 16, 8, 4, 4),
-    ),
-    8: (
-        Config(128, 64, 8, 8, 4),
-        Config(64, 64, 8, 4, 4),
-        Config(32, 32, 8, 4, 4),
-        Config(16, 16, 8, 4, 4),
-    ),
-    16: (
-        Config(64, 64, 8, 4, 4),
-        Config(32, 32, 8, 2, 2),
-        Config(16, 16, 8, 2, 2),
-        Config(8, 8, 8, 2, 2),
-    ),
+_Tiles = tuple[tuple[int, int, int, int, int], ...]
+
+# By the class of a shape, and the bytes of a number in registers. The default comes first.
+_TILES: dict[str, dict[int, _Tiles]] = {
+    "large": {
+        4: ((128, 128, 8, 8, 16), (128, 128, 16, 8, 8), (128, 128, 8, 8, 8), (128, 64, 16, 8, 8)),
+        8: ((128, 64, 8, 8, 4), (64, 64, 8, 8, 4)),
+        16: ((64, 64, 8, 4, 4),),
+    },
+    "medium": {
+        4: ((64, 64, 16, 8, 4), (64, 64, 16, 4, 4), (64, 64, 8, 8, 8)),
+        8: ((64, 64, 8, 4, 4), (64, 64, 8, 8, 4)),
+        16: ((32, 32, 8, 2, 2),),
+    },
+    "small": {
+        4: ((32, 32, 32, 4, 4), (32, 32, 16, 4, 4)),
+        8: ((32, 32, 16, 2, 2), (32, 32, 8, 4, 4)),
+        16: ((16, 16, 8, 2, 2),),
+    },
+    "flat": {
+        4: ((16, 128, 16, 4, 4), (16, 128, 8, 8, 4)),
+        8: ((16, 64, 8, 4, 2),),
+        16: ((8, 64, 8, 2, 2),),
+    },
 }
+_SMALLEST = {4: (16, 16, 8, 4, 4), 8: (16, 16, 8, 4, 4), 16: (8, 8, 8, 2, 2)}
+SHAPE_CLASSES = ("packed", "large", "medium", "small", "flat", "thin")
 
 
-# Only NVIDIA's work-items are known to have the registers for 128 sums.
-_NVIDIA_FLOAT = Config(128, 128, 8, 8, 16)
-
-
-def candidates(specs: Specs, dtype: DType) -> list[Config]:
+def candidates(specs: Specs, dtype: DType, shape_class: str) -> list[Config]:
+    """Those of a class that fit the device. If none does, those of a smaller class."""
     size = working(dtype).itemsize
-    known = (_NVIDIA_FLOAT,) * (specs.nvidia_sm > 0 and size == 4) + _CANDIDATES[size]
-    return [config for config in known if config.fits(specs, dtype)]
+    if shape_class == "packed":
+        return [replace(config, packed=True) for config in candidates(specs, dtype, "large")]
+    if shape_class == "thin":
+        flat = candidates(specs, dtype, "flat")
+        return [Config(c.tile_n, c.tile_m, c.tile_k, c.item_n, c.item_m) for c in flat]
+    known = (Config(*tile) for tile in _TILES[shape_class][size])
+    if fitting := [config for config in known if config.fits(specs, dtype)]:
+        return fitting
+    if shape_class == "small":
+        return [Config(*_SMALLEST[size])]
+    return candidates(specs, dtype, "medium" if shape_class == "large" else "small")
+
+
+def classify(specs: Specs, problem: Problem) -> str:
+    """The class with the largest tiles that are mostly used and fill the device."""
+    m, n = problem.m, problem.n
+    if min(m, n) <= 16 and max(m, n) > 64:
+        return "flat" if m < n else "thin"
+    for shape_class in ("large", "medium"):
+        config = candidates(specs, problem.dtype, shape_class)[0]
+        if problem.suits(specs, config.tile_m, config.tile_n):
+            packing_pays = shape_class == "large" and min(m, n) >= 1024 and problem.k >= 256
+            if packing_pays and config.packing.is_affordable(problem, specs.max_allocation_bytes):
+                return "packed"
+            return shape_class
+    return "small"
 
 
 def choose(specs: Specs, problem: Problem) -> Config:
-    """The largest tile that fills the device and is mostly used; packed if that is repaid."""
-    fitting = candidates(specs, problem.dtype)
-    for config in fitting:
-        mostly_used = 2 * problem.m > config.tile_m and 2 * problem.n > config.tile_n
-        if mostly_used and config.tiles(problem) >= 0.9 * specs.compute_units:
-            return replace(config, packed=min(problem.m, problem.n) >= 1024 and problem.k >= 64)
-    return next((config for config in fitting if config.tile_m <= 32), fitting[-1])
+    shape_class = classify(specs, problem)
+    fitting = candidates(specs, problem.dtype, shape_class)
+    return specs.preferred(f"gemm {shape_class} {problem.dtype}", fitting)

@@ -1,0 +1,116 @@
+"""The cases of matrix products."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyopencl.array
+
+from benchmarks.data import random, wide
+from benchmarks.measure import Case
+from benchmarks.peers import OURS
+
+DTYPES = {"h": np.float16, "s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
+
+
+def _clblast_gemm(clblast: Any, a: Any, b: Any) -> Any:
+    (m, k), n = a.shape, b.shape[1]
+    c = pyopencl.array.empty(a.queue, (m, n), a.dtype)
+    clblast.gemm(a.queue, m, n, k, a, b, c, a_ld=k, b_ld=n, c_ld=n)
+    return c
+
+
+def _scipy_gemm(scipy: Any, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # Transposed, the operands are in Fortran order, so SciPy copies nothing.
+    return scipy.linalg.blas.get_blas_funcs("gemm", (a, b))(1, b.T, a.T).T
+
+
+def _torch_tf32(torch: Any, a: Any, b: Any) -> Any:
+    torch.backends.cuda.matmul.allow_tf32 = True
+    try:
+        return a @ b
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = False
+
+
+def product(
+    on_gpu: bool,
+    letter: str,
+    shape: tuple[int, ...],
+    target: float | None,
+    precision: str | None = None,
+    trans: str = "NN",
+) -> Case:
+    """`shape` is (n,) for square matrices, else (*batch, m, n, k)."""
+    *batch, m, n, k = shape * 3 if len(shape) == 1 else shape
+    dtype = np.dtype(DTYPES[letter])
+    sample = (*[-1] * len(batch), slice(0, 2 if letter in "dz" else 64))
+
+    def op(x: Any, side: int) -> Any:
+        return x.T if trans[side] == "T" else x
+
+    def inputs() -> tuple[np.ndarray, ...]:
+        return random((*batch, m, k), dtype), random((*batch, k, n), dtype, seed=1)
+
+    def ours(clb: Any, a: Any, b: Any) -> Any:
+        if batch:
+            return a @ b if on_gpu else clb.matmul(a, b)
+        return clb.blas.gemm(1, a, b, trans_a=trans[0], trans_b=trans[1], precision=precision)
+
+    calls: dict[str, Any] = {OURS: ours}
+    if not on_gpu:
+        calls["SciPy"] = (lambda _, a, b: a @ b) if batch else _scipy_gemm
+    elif precision == "tf32":
+        calls["cuBLAS via torch"] = _torch_tf32
+    elif letter == "h":
+        calls["cuBLAS via torch"] = lambda _, a, b: a @ b
+    else:
+        calls["cuBLAS"] = lambda cupy, a, b: cupy.matmul(op(a, 0), op(b, 1))
+    if len(shape) == 1 and trans == "NN" and letter in "sd" and m >= 2048:
+        calls["CLBlast"] = _clblast_gemm
+
+    details = [" x ".join(map(str, shape)), *[trans] * (trans != "NN"), *filter(None, [precision])]
+    short = letter == "h" or precision == "tf32"
+    return Case(
+        family="gemm" if len(shape) == 1 else "gemm shapes",
+        name=f"{letter}gemm {', '.join(details)}",
+        target=target,
+        work=(8 if dtype.kind == "c" else 2) * math.prod(batch) * m * n * k / 1e9,
+        unit="GFLOP/s",
+        inputs=inputs,
+        exact=lambda a, b: wide(op(a, 0)[sample]) @ wide(op(b, 1)[sample[:-1]]),
+        tolerance=2**-11 if short else float(np.finfo(dtype).eps) * math.sqrt(k),
+        calls=calls,
+        sample=sample,
+    )
+
+
+def gpu_cases() -> Iterator[Case]:
+    for n in (4096, 8192):
+        for trans in ("NN", "NT", "TN", "TT"):
+            yield product(True, "s", (n,), 3.5, trans=trans)
+    yield product(True, "s", (2048,), 2.5)
+    yield product(True, "s", (1024,), 1.0)
+    for n in (512, 256, 128, 64, 32):
+        yield product(True, "s", (n,), 0.8)
+    yield product(True, "s", (4096,), 0.85, "plain")
+    yield product(True, "s", (8192,), 0.85, "tf32")
+    yield product(True, "h", (8192,), 0.85)
+    for letter, target in (("c", 3.0), ("d", 0.9), ("z", 0.9)):
+        yield product(True, letter, (4096,), target)
+    for shape in (
+        *((4097, 4095, 4099), (8192, 8192, 64), (16, 8192, 8192), (2**20, 64, 64), (64, 64, 2**20)),
+        *((100000, 8, 8, 8), (4096, 64, 64, 64), (64, 512, 512, 512)),
+    ):
+        yield product(True, "s", shape, 0.7)
+
+
+def cpu_cases() -> Iterator[Case]:
+    for letter, n in zip("sdsdcz", (2048, 2048, 1024, 1024, 1024, 1024), strict=True):
+        yield product(False, letter, (n,), 0.9)
+    for shape in (
+        *((1025, 1023, 1027), (2048, 2048, 64), (16, 4096, 4096), (2**17, 64, 64), (64, 64, 2**17)),
+        *((100000, 8, 8, 8), (512, 64, 64, 64), (8, 512, 512, 512)),
+    ):
+        yield product(False, "s", shape, None)

@@ -1,0 +1,98 @@
+"""NumPy's matmul."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clblas_py.array.call import Call, Output
+from clblas_py.array.core import COUNTERPARTS
+from clblas_py.array.host import has_own_dtype
+from clblas_py.array.routine import routine
+from clblas_py.ops import gemm, reduction
+from clblas_py.ops.gemm.product import Factor, Precision
+from clblas_py.runtime.dtypes import working
+from clblas_py.runtime.view import Shape, View
+
+
+@routine
+def matmul(
+    call: Call,
+    a: ArrayLike,
+    b: ArrayLike,
+    out: Output | None = None,
+    *,
+    precision: Precision = None,
+) -> Any:
+    """The product of vectors, matrices or batches of matrices, as `numpy.matmul`.
+
+    `precision` is that of `blas.gemm`. The result is always float or complex, so two integer arrays
+    are refused unless `out` says which float they are to be.
+    """
+    check_precision(call.name, precision)
+    left, right = call.input("a", a), call.input("b", b)
+    shape = _product_shape(call, left.shape, right.shape)
+    target = call.optional_output("out", out, shape, is_read=False)
+    are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
+    if are_integers and target is None and (has_own_dtype(a) or has_own_dtype(b)):
+        raise TypeError(  # NumPy's result would be an exact integer, which a float might round
+            f"{call.name}: a or b must be float or complex, got {left.dtype} and {right.dtype}; "
+            "convert one with astype"
+        )
+    dtype = call.float_dtype()
+    output = target or call.new_output(shape, dtype)
+    call.place(dtype)
+
+    rows, columns, c = left.view, right.view, output.view
+    if len(columns.shape) == 1:
+        columns, c = columns.with_axis(1), c.with_axis(len(c.shape))
+    if len(rows.shape) == 1:
+        rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
+    _multiply(rows, columns.swapped(), c, precision)
+    return call.scalar_result(output) if out is None else call.result(output)
+
+
+COUNTERPARTS[np.matmul] = matmul
+
+
+def check_precision(routine_name: str, value: Precision) -> None:
+    if value is not None and str(value) not in ("plain", "tf32"):
+        raise ValueError(
+            f"{routine_name}: precision must be None, 'plain' or 'tf32', got {value!r}"
+        )
+
+
+def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
+    if not a or not b:
+        raise ValueError(f"{call.name}: a and b must not be scalars, got shapes {a} and {b}")
+    if a[-1] != b[-2 if len(b) > 1 else 0]:
+        raise ValueError(
+            f"{call.name}: b must have as many rows as a has columns, got shapes {a} and {b}"
+        )
+    batch = a[:-2]
+    if batch != b[:-2]:
+        try:
+            batch = np.broadcast_shapes(batch, b[:-2])
+        except ValueError:
+            raise ValueError(
+                f"{call.name}: the batches of a and b must broadcast, got shapes {a} and {b}"
+            ) from None
+    return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
+
+
+def _multiply(rows: View, columns: View, c: View, precision: Precision) -> None:
+    if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
+        # A batch that shares its b is one tall product, if its rows are evenly spaced.
+        (n, k), m = columns.shape[-2:], c.size // max(c.shape[-1], 1)
+        if m and (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
+            rows, columns, c = tall, columns.restrided((n, k), columns.strides[-2:]), tall_c
+    if 1 in c.shape[-2:]:  # with a vector, nothing is used twice: these are dot products
+        if c.shape[-1] > 1:  # the first input's memory sets the order of the work
+            rows, columns, c = columns, rows, c.swapped()
+        c = c.restrided(c.shape[:-1], c.strides[:-1])
+        shape = (*c.shape, rows.shape[-1])
+        inputs = rows.broadcast(shape), columns.broadcast(shape)
+        reduction.reduce("dot", c.dtype, inputs, (len(c.shape),), c)
+    else:
+        number = working(c.dtype).type
+        gemm.gemm(number(1), Factor(rows), Factor(columns), number(0), c, precision)

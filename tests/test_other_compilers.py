@@ -1,0 +1,66 @@
+"""clang compiles the templates for GPUs that the tests can't run on."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import clblas_py as clb
+from clblas_py import blas, fft
+from clblas_py.ops.gemm import tiled
+from clblas_py.runtime.program import recording_sources
+from clblas_py.runtime.templates import render
+from tests.forcing import dense_problem, label, tensor_configs
+from tests.hardware import H100
+from tests.support import DTYPES
+from tests.test_gemm_kernels import FORMATS
+
+AMD = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib", "-O1"]
+NVPTX = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-nocudalib", "-O1", "-Dasm=__asm__"]
+
+
+def assemble(source, target):
+    clang = shutil.which("clang")
+    if not clang:
+        assert not os.environ.get("CI"), "CI must have clang"
+        pytest.skip("clang is not installed")
+    language = ["-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", "-include", "opencl-c.h"]
+    command = [clang, *language, *target, "-S", "-o", "-", "-"]
+    result = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_portable_kernels_for_amd(simulator, dtype):
+    x = clb.ones((32, 32), dtype)
+    with recording_sources() as sources:
+        for routine in (blas.nrm2, blas.iamax, fft.fft):
+            routine(x[:2])
+        blas.axpy(2, x[0], x[1])
+        blas.gemm(1, x[:2], x[:, :2])
+    problem = dense_problem(64, 64, 64, dtype)
+    for shape_class in ("packed", "medium"):
+        config = tiled.candidates(simulator.specs, problem.dtype, shape_class)[0]
+        parameters = {"config": config, "packing": config.packing, **problem.template_parameters}
+        sources[render("gemm_tiled", **parameters)] = None
+    sources[render("gemm_pack", **parameters)] = None
+    for source in sources:
+        assert ".amdhsa_kernel" in assemble(source, AMD)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "config"),
+    [
+        pytest.param(dtypes[index % len(dtypes)], config, id=label(config))
+        for format, dtypes in FORMATS.items()
+        for index, config in enumerate(tensor_configs(format))
+    ],
+)
+def test_tensor_kernels_for_nvidia(dtype, config):
+    assert config.fits(H100)
+    template, parameters = config.specialization(dense_problem(64, 64, 64, np.dtype(dtype)))
+    instruction = {"wgmma": "wgmma.mma_async", "mma": "mma.sync"}[config.micro_kernel]
+    assert instruction in assemble(render(template, **parameters), NVPTX)
