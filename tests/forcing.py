@@ -9,12 +9,13 @@ from clblas_py import blas
 from clblas_py.ops import gemm
 from clblas_py.ops.gemm import tensor
 from clblas_py.ops.gemm.product import Layout, Problem
+from clblas_py.runtime.program import forget_plans
 from clblas_py.runtime.view import dense_strides
 
 
 @contextlib.contextmanager
 def forced(config, cuts=1):
-    gemm._plan.cache_clear()
+    forget_plans()
     try:
         with (
             mock.patch.object(gemm, "choose", return_value=config),
@@ -23,7 +24,7 @@ def forced(config, cuts=1):
         ):
             yield
     finally:
-        gemm._plan.cache_clear()
+        forget_plans()
 
 
 def gemm_on(config, *arguments, **options):

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from clblas_py.array.call import Call, Output
 from clblas_py.array.core import COUNTERPARTS
 from clblas_py.array.host import has_own_dtype
-from clblas_py.array.routine import routine
+from clblas_py.array.routine import replayed_routine
 from clblas_py.ops import gemm, reduction
 from clblas_py.ops.gemm.product import Factor, Precision
 from clblas_py.runtime.dtypes import working
 from clblas_py.runtime.view import Shape, View
 
 
-@routine
+@replayed_routine
 def matmul(
     call: Call,
     a: ArrayLike,

@@ -6,13 +6,22 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 from clblas_py.array.call import Call
+from clblas_py.array.replay import replayed
 from clblas_py.runtime.dtypes import DType
 
 Signature = ParamSpec("Signature")
 
+_replayed_bodies: set[Callable[..., Any]] = set()
+
 
 def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signature, Any]:
     return _publish(body, body.__name__, None)
+
+
+def replayed_routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signature, Any]:
+    """A routine whose planning is worth remembering, and takes a few launches."""
+    _replayed_bodies.add(body)
+    return routine(body)
 
 
 def with_dtype(
@@ -47,4 +56,4 @@ def _publish(body: Callable[..., Any], name: str, dtype: DType | None) -> Callab
 
     public.__name__ = public.__qualname__ = name
     public.__dict__["__signature__"] = signature
-    return public
+    return replayed(public) if body in _replayed_bodies else public

@@ -6,14 +6,14 @@ from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
 from clblas_py.array.products import check_precision
-from clblas_py.array.routine import routine
+from clblas_py.array.routine import replayed_routine
 from clblas_py.blas.options import Trans, parse_trans
 from clblas_py.ops import gemm as products
 from clblas_py.ops.gemm.product import Factor, Precision
 from clblas_py.runtime.view import View
 
 
-@routine
+@replayed_routine
 def gemm(
     call: Call,
     alpha: ScalarLike,

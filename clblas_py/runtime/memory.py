@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clblas_py.runtime import trace
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
@@ -30,12 +31,15 @@ def allocate(device: Device, nbytes: int) -> Buffer:
         # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
         if nbytes > specs.max_allocation_bytes // 2 or specs.kind == "simulator":
             pool.free_held()
-            return cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
-        buffer = cast("Buffer", pool.allocate(nbytes))
+            buffer = cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
+        else:
+            buffer = cast("Buffer", pool.allocate(nbytes))
     except cl.Error as error:
         raise out_of_memory(device, f"{nbytes:,} more bytes") from error
     if pool.managed_bytes - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE:
         pool.free_held()
+    if (recorded := trace.active.get()) is not None:
+        recorded.allocations.append((buffer, nbytes))
     return buffer
 
 
@@ -53,6 +57,7 @@ def empty(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...] | N
 
 def upload(device: Device, array: HostArray, dtype: DType) -> View:
     """Copy a host array to the device as `dtype`, keeping the order of its axes in memory."""
+    trace.note_transfer()
     order = memory_order(array.strides)
     view = empty(device, array.shape, dtype, order)
     if array.size:
@@ -66,6 +71,7 @@ def upload(device: Device, array: HostArray, dtype: DType) -> View:
 
 def download(view: View, target: HostArray | None = None) -> HostArray:
     """Copy a dense view to a host array of its shape, by default a new one."""
+    trace.note_transfer()
     order = memory_order(view.strides)
     if target is None:
         slowest_first = np.empty([view.shape[axis] for axis in order], view.dtype)

@@ -5,12 +5,12 @@ import functools
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pyopencl as cl
 
+from clblas_py.runtime import trace
 from clblas_py.runtime.compiler import compile_source
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge
@@ -25,7 +25,6 @@ Argument = Buffer | int | bytes | np.generic | None
 _LAUNCHES_PER_CHECKPOINT = 1024
 
 _build_lock = threading.Lock()
-_launched_sources: ContextVar[dict[str, None] | None] = ContextVar("sources", default=None)
 
 
 class Kernel:
@@ -52,8 +51,8 @@ class Kernel:
     def __call__(self, groups: int, *arguments: Argument) -> None:
         """Queue `groups` work-groups. An `int` is passed as a `long`, and `bytes` as a struct."""
         connection = self._device.connect()
-        if (sources := _launched_sources.get()) is not None:
-            sources[self.source] = None
+        if (recorded := trace.active.get()) is not None:
+            recorded.launches.append((self, groups, arguments))
         group = self._group
         with self._lock:
             if not self._typed:  # declared types make a launch several times cheaper
@@ -99,13 +98,11 @@ def _specialize(device: Device, template: str, **parameters: object) -> dict[str
 
 @contextlib.contextmanager
 def recording_sources() -> Iterator[dict[str, None]]:
-    """Collect, as keys in order, the source of each kernel that this thread launches."""
+    """Afterwards, the keys are the sources of the kernels that this thread launched, in order."""
     sources: dict[str, None] = {}
-    token = _launched_sources.set(sources)
-    try:
+    with trace.tracing() as recorded:
         yield sources
-    finally:
-        _launched_sources.reset(token)
+    sources.update(dict.fromkeys(kernel.source for kernel, _, _ in recorded.launches))
 
 
 Problem = ParamSpec("Problem")
@@ -134,8 +131,13 @@ def planner(
                     raise
                 specs = specs.halved()
 
-    _plan_erasers.append(planned.cache_clear)
+    forget_with_plans(planned.cache_clear)
     return cast("Callable[Concatenate[Device, Problem], Plan]", planned)
+
+
+def forget_with_plans(erase: Callable[[], None]) -> None:
+    """Enter a cache that depends on the choice of kernels."""
+    _plan_erasers.append(erase)
 
 
 def forget_plans() -> None:
@@ -151,13 +153,11 @@ def passes_self_check(device: Device, feature: str, source: str, check: Callable
         if not check():
             raise DeviceError("its result is wrong")
 
-    token = _launched_sources.set(None)
     try:
-        prove(f"{device.identity} runs {source}", insist)
+        with trace.tracing():  # the check is no part of the call that needed it
+            prove(f"{device.identity} runs {source}", insist)
     except (DeviceError, cl.Error) as error:
         message = f"{feature} failed its check on {device.name}; using a portable kernel: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return False
-    finally:
-        _launched_sources.reset(token)
     return True

@@ -21,10 +21,10 @@ _NOTE_BYTES = 8
 @dataclass(frozen=True)
 class Packing:
     format: Format
-    a_lines: int  # in a tile; a power of two
+    a_lines: int  # in a tile
     b_lines: int
     chunks: int  # in a slice
-    group_lines: int  # that a group packs; no more than a tile's
+    group_lines: int  # that a group packs; it divides a tile's
     group_size: int
 
     @property

@@ -38,7 +38,7 @@ class Config:
     def packing(self) -> Packing:
         group = (16, 512) if self.format == "split" else (32, 256)
         if self.micro_kernel == "portable":
-            group = (8, 32)
+            group = (16, 32)
         return Packing(self.format, self.a_lines, self.b_lines, self.chunks, *group)
 
     def fits(self, specs: Specs) -> bool:

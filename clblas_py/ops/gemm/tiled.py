@@ -101,7 +101,7 @@ def classify(specs: Specs, problem: Problem) -> str:
     for shape_class in ("large", "medium"):
         config = candidates(specs, problem.dtype, shape_class)[0]
         if problem.suits(specs, config.tile_m, config.tile_n):
-            packing_pays = shape_class == "large" and min(m, n) >= 1024 and problem.k >= 256
+            packing_pays = shape_class == "large" and min(m, n) >= 1024 and problem.k >= 64
             if packing_pays and config.packing.is_affordable(problem, specs.max_allocation_bytes):
                 return "packed"
             return shape_class
