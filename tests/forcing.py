@@ -34,7 +34,7 @@ def gemm_on(config, *arguments, **options):
 
 def portable(format):
     """The stand-in for tensor cores."""
-    return tensor.Config("portable", format, 32, 16, 4, 1)
+    return tensor.Config("portable", format, 16, 32, 4, 1)
 
 
 def tensor_configs(format):

@@ -18,7 +18,7 @@ A100, GEFORCE, TURING = (replace(H100, nvidia_sm=sm) for sm in (80, 89, 75))
 
 def summary(config):
     if isinstance(config, tensor.Config):
-        return f"{config.format} on {config.micro_kernel}"
+        return f"{config.format} on {'mma' if any(config.warps) else 'wgmma'}"
     return "tiny" if isinstance(config, tiny.Config) else "packed" if config.packed else "direct"
 
 

@@ -149,8 +149,8 @@ def test_each_member_of_a_batch_has_its_own_guard(config, dtype):
 
 
 def test_no_races(simulator):
-    a, b = random((35, 70)), random((70, 17), seed=1)
-    a[33] = np.eye(70)[2]
+    a, b = random((19, 70)), random((70, 33), seed=1)
+    a[17] = np.eye(70)[2]
     assert assert_inside_classical_bound(portable("split"), a, b) == 0.5
 
 

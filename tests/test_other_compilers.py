@@ -62,5 +62,5 @@ def test_portable_kernels_for_amd(simulator, dtype):
 def test_tensor_kernels_for_nvidia(dtype, config):
     assert config.fits(H100)
     template, parameters = config.specialization(dense_problem(64, 64, 64, np.dtype(dtype)))
-    instruction = {"wgmma": "wgmma.mma_async", "mma": "mma.sync"}[config.micro_kernel]
+    instruction = "mma.sync" if any(config.warps) else "wgmma.mma_async"
     assert instruction in assemble(render(template, **parameters), NVPTX)

@@ -25,14 +25,13 @@ _DATA_CENTRE_CARDS = {"split": (80, 90, 100), "double": (80, 90)}
 
 @dataclass(frozen=True)
 class Config:
-    micro_kernel: Literal["wgmma", "mma", "portable"]
+    micro_kernel: Literal["hopper", "ampere", "portable"]
     format: Format
     a_lines: int
     b_lines: int
     chunks: int
     stages: int
     warps: tuple[int, int] = (0, 0)  # down and across, for mma
-    sm: int = 80  # the oldest architecture that has its instructions
 
     @property
     def packing(self) -> Packing:
@@ -42,9 +41,9 @@ class Config:
         return Packing(self.format, self.a_lines, self.b_lines, self.chunks, *group)
 
     def fits(self, specs: Specs) -> bool:
-        lines = self.a_lines + self.b_lines + 4 * (self.format == "double")
+        lines = self.a_lines + self.b_lines
         local_bytes = self.stages * self.packing.pieces * self.chunks * lines * 16
-        runs = specs.nvidia_sm == 90 if self.micro_kernel == "wgmma" else specs.nvidia_sm >= self.sm
+        runs = specs.nvidia_sm == 90 if self.micro_kernel == "hopper" else specs.nvidia_sm >= 80
         return runs and local_bytes <= specs.static_local_bytes
 
     def tile(self, dtype: DType) -> tuple[int, int]:
@@ -65,7 +64,7 @@ class Config:
         pack = self.packing.prepare(device, problem)
         tile = self.tile(problem.dtype)
         tiles = problem.tiles(*tile)
-        groups = min(tiles, device.specs.compute_units) if self.micro_kernel == "wgmma" else tiles
+        groups = min(tiles, device.specs.compute_units) if self.micro_kernel == "hopper" else tiles
         if self.format != "split":
             return lambda arguments: multiply(groups, *arguments, pack(arguments), None)
 
@@ -84,32 +83,36 @@ class Config:
 def _unsplit(format: Format) -> tuple[tuple[Config, ...], ...]:
     return (
         (
-            Config("wgmma", format, 128, 256, 8, 4),
-            Config("wgmma", format, 256, 128, 8, 4),
-            Config("mma", format, 128, 128, 4, 3, (2, 2)),
+            Config("hopper", format, 128, 256, 8, 4),
+            Config("hopper", format, 256, 192, 8, 4),
+            Config("ampere", format, 128, 128, 4, 3, (2, 2)),
         ),
-        (Config("wgmma", format, 128, 128, 8, 6),),
-        (Config("wgmma", format, 128, 64, 8, 6), Config("mma", format, 64, 64, 8, 3, (2, 2))),
+        (Config("hopper", format, 128, 128, 8, 6),),
+        (Config("hopper", format, 128, 64, 8, 6), Config("ampere", format, 64, 64, 8, 3, (2, 2))),
     )
 
 
 # Sets of candidates, from large tiles to small. In each, the first that fits is the default.
 CANDIDATES: dict[Format, tuple[tuple[Config, ...], ...]] = {
     "split": (
-        (Config("wgmma", "split", 256, 128, 8, 2),),
-        (Config("wgmma", "split", 128, 128, 8, 3), Config("mma", "split", 128, 128, 4, 3, (2, 4))),
-        (Config("wgmma", "split", 128, 64, 8, 4), Config("mma", "split", 64, 64, 4, 3, (2, 2))),
+        (Config("hopper", "split", 256, 128, 8, 2),),
+        (
+            Config("hopper", "split", 128, 128, 8, 3),
+            Config("ampere", "split", 128, 128, 4, 3, (2, 4)),
+        ),
+        (Config("hopper", "split", 128, 64, 8, 4), Config("ampere", "split", 64, 64, 4, 3, (2, 2))),
     ),
     "half": _unsplit("half"),
     "tf32": _unsplit("tf32"),
     "double": (
         (
-            Config("mma", "double", 128, 128, 16, 3, (2, 4), sm=90),
-            Config("mma", "double", 128, 128, 8, 3, (2, 4)),
+            Config("hopper", "double", 128, 128, 16, 3, (2, 4)),
+            Config("hopper", "double", 128, 128, 8, 6, (2, 4)),
+            Config("ampere", "double", 128, 128, 8, 3, (2, 4)),
         ),
         (
-            Config("mma", "double", 64, 64, 8, 3, (2, 2), sm=90),
-            Config("mma", "double", 64, 64, 8, 3, (2, 2)),
+            Config("hopper", "double", 128, 64, 8, 6, (4, 2)),
+            Config("ampere", "double", 64, 64, 8, 3, (2, 2)),
         ),
     ),
 }
