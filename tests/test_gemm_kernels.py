@@ -112,7 +112,7 @@ def require_support(config):
 @pytest.mark.parametrize(("dtype", "config"), TENSOR)
 def test_tensor_kernel(dtype, config):
     require_support(config)
-    assert tensor.works(clb.current_device(), config, np.dtype(dtype))
+    assert tensor.works(clb.current_device(), config, np.dtype(dtype), np.dtype(dtype))
     check_edges(config, dtype, *config.tile(np.dtype(dtype)), 64)
     check(config, dtype, 70, 90, 900, cuts=3)
     if config.micro_kernel != "portable":  # several tiles for each multiprocessor

@@ -42,6 +42,12 @@ def test_broadcast_and_strided_batches(device, put):
     assert_equal(target, a[..., ::-2] @ b.transpose(0, 2, 1))
 
 
+def test_an_empty_result_writes_nothing(device):
+    whole = clb.zeros(4, "float32")
+    clb.matmul(clb.ones(5, "float32"), clb.ones((5, 4), "float32")[:, :0], out=whole[:0])
+    assert_equal(whole, np.zeros(4))
+
+
 def test_a_batch_is_one_launch(monkeypatch):
     a, launches = clb.ones((4, 1, 20, 20), "float32"), []
     b = clb.ones((50, 20, 20), "float32")

@@ -64,3 +64,5 @@ def test_tensor_kernels_for_nvidia(dtype, config):
     template, parameters = config.specialization(dense_problem(64, 64, 64, np.dtype(dtype)))
     instruction = "mma.sync" if any(config.warps) else "wgmma.mma_async"
     assert instruction in assemble(render(template, **parameters), NVPTX)
+    packer = "gemm_pack_split" if config.format == "split" else "gemm_pack"
+    assert ".entry pack" in assemble(render(packer, **parameters), NVPTX)

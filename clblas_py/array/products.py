@@ -34,7 +34,11 @@ def matmul(
     shape = _product_shape(call, left.shape, right.shape)
     target = call.optional_output("out", out, shape, is_read=False)
     are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
-    if are_integers and target is None and (has_own_dtype(a) or has_own_dtype(b)):
+    if (
+        are_integers
+        and (out is None or not has_own_dtype(out))
+        and (has_own_dtype(a) or has_own_dtype(b))
+    ):
         raise TypeError(  # NumPy's result would be an exact integer, which a float might round
             f"{call.name}: a or b must be float or complex, got {left.dtype} and {right.dtype}; "
             "convert one with astype"
@@ -81,10 +85,12 @@ def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
 
 
 def _multiply(rows: View, columns: View, c: View, precision: Precision) -> None:
+    if 0 in c.shape:
+        return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
         # A batch that shares its b is one tall product, if its rows are evenly spaced.
-        (n, k), m = columns.shape[-2:], c.size // max(c.shape[-1], 1)
-        if m and (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
+        (n, k), m = columns.shape[-2:], c.size // c.shape[-1]
+        if (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
             rows, columns, c = tall, columns.restrided((n, k), columns.strides[-2:]), tall_c
     if 1 in c.shape[-2:]:  # with a vector, nothing is used twice: these are dot products
         if c.shape[-1] > 1:  # the first input's memory sets the order of the work

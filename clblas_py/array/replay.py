@@ -8,58 +8,55 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from clblas_py.array.core import Array
 from clblas_py.runtime import memory, trace
 from clblas_py.runtime.program import forget_with_plans
 from clblas_py.runtime.view import Buffer, View
 
-_MOST_LAUNCHES = 4  # a replay holds all of its scratch memory at once
+_MOST_LAUNCHES = 1024
 _MOST_CALLS = 256
-_PLAIN_TYPES = frozenset({bool, int, float, complex, str, type(None)})
+_PLAIN_TYPES = frozenset({bool, int, float, str, type(None)})
 
 
 class _Script:
-    """The launches of a call. Buffers are numbered: the operands', and then the new ones."""
+    """The launches of a call. A new buffer lives from the first launch that has it to the last."""
 
     def __init__(self, recorded: trace.Trace, arrays: list[Array], result: Array) -> None:
-        buffers = [array._view.buffer for array in arrays]
-        buffers += [buffer for buffer, _ in recorded.allocations]
-        numbers = {id(buffer): number for number, buffer in enumerate(buffers)}
-        self._device = result.device
-        self._sizes = [nbytes for _, nbytes in recorded.allocations]
-        self._launches = [
-            (
-                kernel,
-                groups,
-                [None if id(value) in numbers else value for value in arguments],
-                [
-                    (i, numbers[id(value)])
-                    for i, value in enumerate(arguments)
-                    if id(value) in numbers
-                ],
-            )
-            for kernel, groups, arguments in recorded.launches
-        ]
         view = result._view
+        self._device = view.device
         self._passed = next((i for i, array in enumerate(arrays) if array is result), None)
-        self._result = numbers[id(view.buffer)], (view.dtype, view.offset, view.shape, view.strides)
+        self._result = recorded.number_of(view.buffer)
+        self._layout = (view.dtype, view.offset, view.shape, view.strides)
+        self._sizes = recorded.sizes
+        uses = enumerate(recorded.launches)
+        last_use = {number: turn for turn, launch in uses for _, number in launch.places}
+        self._steps: list[tuple[trace.Launch, list[int]]] = [
+            (each, []) for each in recorded.launches
+        ]
+        for number, turn in last_use.items():
+            if number != self._result:
+                self._steps[turn][1].append(number)
 
-    def __call__(self, arrays: list[Array], buffers: list[Buffer]) -> Array:
-        for nbytes in self._sizes:
-            buffers.append(memory.allocate(self._device, nbytes))
-        for kernel, groups, blank, places in self._launches:
+    def __call__(self, arrays: list[Array], given: list[Buffer]) -> Array:
+        buffers: dict[int | None, Buffer] = dict(enumerate(given))
+        for (kernel, groups, blank, places), spent in self._steps:
             arguments = blank.copy()
             for place, number in places:
+                if number not in buffers:
+                    buffers[number] = memory.allocate(self._device, self._sizes[number])
                 arguments[place] = buffers[number]
             kernel(groups, *arguments)
+            for number in spent:
+                del buffers[number]
         if self._passed is not None:
             return arrays[self._passed]
-        number, layout = self._result
-        return Array(View(self._device, buffers[number], *layout))
+        return Array(View(self._device, buffers[self._result], *self._layout))
 
 
 def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
-    scripts: dict[object, _Script | None] = {}  # None for a call that has been seen
+    scripts: dict[object, _Script | bool] = {}  # or whether a call that was seen is worth recording
     forget_with_plans(scripts.clear)
 
     @functools.wraps(public)
@@ -76,23 +73,25 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
                 arrays.append(value)
                 buffers.append(view.buffer)
             elif type(value) in _PLAIN_TYPES:
-                parts += (type(value), value)
+                parts += (type(value), value or repr(value))  # 0.0 equals -0.0
+            elif isinstance(value, complex | np.number):
+                parts += (type(value), np.asarray(value).tobytes())
             else:
                 return public(*args, **kwargs)
 
         key = tuple(parts)
-        if script := scripts.get(key):
+        script = scripts.get(key)
+        if type(script) is _Script:
             return script(arrays, buffers)
-        if key not in scripts or not arrays or trace.active.get():
+        if not script or trace.active.get():
             if len(scripts) >= _MOST_CALLS:
                 scripts.clear()
-            scripts[key] = None
+            scripts.setdefault(key, bool(arrays))
             return public(*args, **kwargs)
-        with trace.tracing() as recorded:
+        with trace.tracing(buffers) as recorded:
             result = public(*args, **kwargs)
-        is_short = len(recorded.launches) <= _MOST_LAUNCHES
-        if is_short and type(result) is Array and not recorded.has_transfers:
-            scripts[key] = _Script(recorded, arrays, result)
+        repeats = 0 < len(recorded.launches) <= _MOST_LAUNCHES and not recorded.has_transfers
+        scripts[key] = repeats and result.size > 0 and _Script(recorded, arrays, result)
         return result
 
     return call

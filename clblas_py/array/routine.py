@@ -19,7 +19,7 @@ def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signa
 
 
 def replayed_routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signature, Any]:
-    """A routine whose planning is worth remembering, and takes a few launches."""
+    """A routine whose planning is worth remembering. It returns one array."""
     _replayed_bodies.add(body)
     return routine(body)
 

@@ -1,8 +1,11 @@
 """BLAS for NumPy arrays and Arrays. Each routine has a generic name and its Netlib names."""
 
 from clblas_py.blas.level1 import asum, axpy, copy, dot, dotc, iamax, nrm2, scal, swap
-from clblas_py.blas.level3 import gemm
+from clblas_py.blas.level2 import gbmv, gemv, hbmv, hemv, hpmv, sbmv, spmv, symv
+from clblas_py.blas.level3 import gemm, hemm, her2k, herk, symm, syr2k, syrk
+from clblas_py.blas.triangular import tbmv, tbsv, tpmv, tpsv, trmm, trmv, trsm, trsv
 from clblas_py.blas.typed import prefixed as _prefixed
+from clblas_py.blas.updates import ger, gerc, her, her2, hpr, hpr2, spr, spr2, syr, syr2
 
 haxpy, saxpy, daxpy, caxpy, zaxpy = _prefixed(axpy, "hsdcz")
 hscal, sscal, dscal, cscal, zscal = _prefixed(scal, "hsdcz")
@@ -17,3 +20,38 @@ hasum, sasum, dasum = _prefixed(asum, "hsd")
 scasum, dzasum = *_prefixed(asum, "c", "scasum"), *_prefixed(asum, "z", "dzasum")
 ihamax, isamax, idamax, icamax, izamax = _prefixed(iamax, "hsdcz", "i{}amax")
 hgemm, sgemm, dgemm, cgemm, zgemm = _prefixed(gemm, "hsdcz")
+ssymm, dsymm, csymm, zsymm = _prefixed(symm, "sdcz")
+chemm, zhemm = _prefixed(hemm, "cz")
+ssyrk, dsyrk, csyrk, zsyrk = _prefixed(syrk, "sdcz")
+cherk, zherk = _prefixed(herk, "cz")
+ssyr2k, dsyr2k, csyr2k, zsyr2k = _prefixed(syr2k, "sdcz")
+cher2k, zher2k = _prefixed(her2k, "cz")
+strmm, dtrmm, ctrmm, ztrmm = _prefixed(trmm, "sdcz")
+strsm, dtrsm, ctrsm, ztrsm = _prefixed(trsm, "sdcz")
+
+hgemv, sgemv, dgemv, cgemv, zgemv = _prefixed(gemv, "hsdcz")
+sgbmv, dgbmv, cgbmv, zgbmv = _prefixed(gbmv, "sdcz")
+ssymv, dsymv, csymv, zsymv = _prefixed(symv, "sdcz")
+ssbmv, dsbmv, csbmv, zsbmv = _prefixed(sbmv, "sdcz")
+sspmv, dspmv, cspmv, zspmv = _prefixed(spmv, "sdcz")
+chemv, zhemv = _prefixed(hemv, "cz")
+chbmv, zhbmv = _prefixed(hbmv, "cz")
+chpmv, zhpmv = _prefixed(hpmv, "cz")
+strmv, dtrmv, ctrmv, ztrmv = _prefixed(trmv, "sdcz")
+stbmv, dtbmv, ctbmv, ztbmv = _prefixed(tbmv, "sdcz")
+stpmv, dtpmv, ctpmv, ztpmv = _prefixed(tpmv, "sdcz")
+strsv, dtrsv, ctrsv, ztrsv = _prefixed(trsv, "sdcz")
+stbsv, dtbsv, ctbsv, ztbsv = _prefixed(tbsv, "sdcz")
+stpsv, dtpsv, ctpsv, ztpsv = _prefixed(tpsv, "sdcz")
+geru = ger
+hger, sger, dger = _prefixed(ger, "hsd")
+cgeru, zgeru = _prefixed(ger, "cz", "{}geru")
+cgerc, zgerc = _prefixed(gerc, "cz")
+ssyr, dsyr, csyr, zsyr = _prefixed(syr, "sdcz")
+sspr, dspr, cspr, zspr = _prefixed(spr, "sdcz")
+ssyr2, dsyr2, csyr2, zsyr2 = _prefixed(syr2, "sdcz")
+sspr2, dspr2, cspr2, zspr2 = _prefixed(spr2, "sdcz")
+cher, zher = _prefixed(her, "cz")
+chpr, zhpr = _prefixed(hpr, "cz")
+cher2, zher2 = _prefixed(her2, "cz")
+chpr2, zhpr2 = _prefixed(hpr2, "cz")

@@ -1,15 +1,27 @@
-"""Level 3."""
+"""Level 3: products into c if it is given, else into a new array."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
 from clblas_py.array.products import check_precision
 from clblas_py.array.routine import replayed_routine
-from clblas_py.blas.options import Trans, parse_trans
+from clblas_py.blas import operands
+from clblas_py.blas.options import (
+    Flag,
+    Side,
+    Trans,
+    is_read,
+    is_right,
+    parse_flag,
+    parse_trans,
+    real_scalar,
+)
 from clblas_py.ops import gemm as products
-from clblas_py.ops.gemm.product import Factor, Precision
+from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.gemm.product import Factor, Precision, Structure, Triangle
+from clblas_py.ops.scalars import Scalar, conjugated, isolated
 from clblas_py.runtime.view import View
 
 
@@ -35,10 +47,10 @@ def gemm(
     does one fused multiply-add a product, and `"tf32"` allows a loss of accuracy for speed.
     """
     check_precision(call.name, precision)
-    op_a = parse_trans(call.name, "trans_a", trans_a)
-    op_b = parse_trans(call.name, "trans_b", trans_b)
+    op_a = parse_trans(call, "trans_a", trans_a)
+    op_b = parse_trans(call, "trans_b", trans_b)
     product_scale = call.scalar("alpha", alpha)
-    left, right = _matrix(call, "a", a), _matrix(call, "b", b)
+    left, right = operands.matrix(call, "a", a), operands.matrix(call, "b", b)
     c_scale = call.scalar("beta", beta)
     m, k = left.shape if op_a == "N" else left.shape[::-1]
     depth, n = right.shape if op_b == "N" else right.shape[::-1]
@@ -48,11 +60,7 @@ def gemm(
             f"got shapes {(m, k)} and {(depth, n)}"
         )
     c_scale = 0 if c is None else c_scale
-    is_read = isinstance(c_scale, View) or c_scale != 0
-    target = call.optional_output("c", c, (m, n), is_read=is_read)
-    dtype = call.float_dtype()
-    target = target or call.new_output((m, n), dtype)
-    call.place(dtype)
+    target, dtype = operands.place_with_output(call, "c", c, (m, n), is_read=is_read(c_scale))
 
     rows = Factor(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
     columns = Factor(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
@@ -61,8 +69,175 @@ def gemm(
     return call.result(target)
 
 
-def _matrix(call: Call, name: str, value: ArrayLike) -> Operand:
-    operand = call.input(name, value)
-    if len(operand.shape) != 2:
-        raise ValueError(f"{call.name}: {name} must be a matrix, got shape {operand.shape}")
-    return operand
+@replayed_routine
+def symm(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    side: Side = 0,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """alpha * a @ b + beta * c, or b @ a for the right `side`. One triangle of a is read."""
+    return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.SYMMETRIC)
+
+
+@replayed_routine
+def hemm(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    side: Side = 0,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """`symm` for a Hermitian a. The diagonal's imaginary parts count as zero."""
+    return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.HERMITIAN)
+
+
+@replayed_routine
+def syrk(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    trans: Trans = False,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """alpha * a @ a.T + beta * c, or a.T @ a with `trans`, in one triangle of c."""
+    return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=False)
+
+
+@replayed_routine
+def herk(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    trans: Trans = False,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """`syrk` with the adjoint of a, for real alpha and beta. The diagonal becomes real."""
+    return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=True)
+
+
+@replayed_routine
+def syr2k(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    trans: Trans = False,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """alpha * a @ b.T and its transpose + beta * c, or a.T @ b with `trans`, in one triangle."""
+    return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=False)
+
+
+@replayed_routine
+def her2k(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    beta: ScalarLike = 0,
+    c: Output | None = None,
+    *,
+    trans: Trans = False,
+    lower: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """`syr2k` with adjoints, for a real beta. The diagonal becomes real."""
+    return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=True)
+
+
+def _symmetric(
+    call: Call,
+    alpha: Any,
+    a: Any,
+    b: Any,
+    beta: Any,
+    c: Any,
+    side: Side,
+    lower: Flag,
+    precision: Precision,
+    structure: Structure,
+) -> Any:
+    check_precision(call.name, precision)
+    right, lower = is_right(call, side), parse_flag(call, "lower", lower)
+    alpha, beta = call.scalar("alpha", alpha), call.scalar("beta", beta)
+    beta = 0 if c is None else beta
+    (square, n), other = operands.square(call, "dense", a), operands.matrix(call, "b", b)
+    call.require_shape(other, (other.shape[0], n) if right else (n, other.shape[1]))
+    target, dtype = operands.place_with_output(call, "c", c, other.shape, is_read=is_read(beta))
+
+    if right:
+        factors = Factor(other.view), Factor(square.view.swapped(), False, structure, not lower)
+    else:
+        factors = Factor(square.view, False, structure, lower), Factor(other.view.swapped())
+    products.gemm(as_scalar(alpha, dtype), *factors, as_scalar(beta, dtype), target.view, precision)
+    return call.result(target)
+
+
+def _rank_k(
+    call: Call,
+    alpha: Any,
+    matrices: tuple[Any, ...],
+    beta: Any,
+    c: Any,
+    trans: Trans,
+    lower: Flag,
+    precision: Precision,
+    hermitian: bool,
+) -> Any:
+    check_precision(call.name, precision)
+    op, twice = parse_trans(call, "trans", trans), len(matrices) == 2
+    triangle = Triangle(parse_flag(call, "lower", lower), has_real_diagonal=hermitian)
+    alpha = (
+        real_scalar(call, "alpha", alpha)
+        if hermitian and not twice
+        else call.scalar("alpha", alpha)
+    )
+    beta = real_scalar(call, "beta", beta) if hermitian else call.scalar("beta", beta)
+    beta = 0 if c is None else beta
+    sources = [operands.matrix(call, *named) for named in zip("ab", matrices, strict=False)]
+    call.require_shape(sources[-1], sources[0].shape)
+    is_contrary = trans in ("T", "t") if hermitian else op == "C"
+    if is_contrary and any(source.dtype.kind == "c" for source in sources):
+        raise ValueError(
+            f"{call.name}: trans must be 'N' or '{'TC'[hermitian]}' for complex matrices, "
+            f"got {trans!r}"
+        )
+    n = sources[0].shape[op != "N"]
+    target, dtype = operands.place_with_output(call, "c", c, (n, n), is_read=True, zeroed=True)
+
+    views = [apart_from(target.view, source.view) for source in sources]
+    views = views if op == "N" else [view.swapped() for view in views]
+
+    def add(alpha: Scalar, left: View, right: View, beta: Scalar) -> None:
+        factors = Factor(left, hermitian and op != "N"), Factor(right, hermitian and op == "N")
+        products.gemm(alpha, *factors, beta, target.view, precision, triangle)
+
+    alpha = isolated(as_scalar(alpha, dtype), dtype)
+    add(alpha, views[0], views[-1], as_scalar(beta, dtype))
+    if twice:
+        add(conjugated(alpha) if hermitian else alpha, views[1], views[0], as_scalar(1, dtype))
+    return call.result(target)

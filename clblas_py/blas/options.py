@@ -1,16 +1,52 @@
-"""The keywords that BLAS routines share."""
+"""The keywords and scalars that BLAS routines share."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeVar
+
+from clblas_py.array.call import Call
+from clblas_py.runtime.view import View
 
 Trans = bool | int | str
+Side = int | str
+Flag = bool | int
 
-_TRANS = {0: "N", 1: "T", 2: "C"} | {letter: letter.upper() for letter in "NTCntc"}
+_Meaning = TypeVar("_Meaning")
+
+_TRANS: dict[Any, str] = {0: "N", 1: "T", 2: "C", "n": "N", "t": "T", "c": "C"}
+_IS_RIGHT = {0: False, "l": False, "left": False, 1: True, "r": True, "right": True}
 
 
-def parse_trans(routine: str, name: str, value: Trans) -> str:
+def _parse(
+    call: Call, name: str, value: Any, meanings: Mapping[Any, _Meaning], expected: str
+) -> _Meaning:
+    key = value.lower() if isinstance(value, str) else value
+    if not isinstance(key, Hashable) or key not in meanings:
+        raise ValueError(f"{call.name}: {name} must be {expected}, got {value!r}")
+    return meanings[key]
+
+
+def parse_trans(call: Call, name: str, value: Trans) -> str:
     """One of "N", "T" and "C"."""
-    if not isinstance(value, Hashable) or value not in _TRANS:
-        raise ValueError(
-            f"{routine}: {name} must be False, True, 0, 1, 2, 'N', 'T' or 'C', got {value!r}"
-        )
-    return _TRANS[value]
+    return _parse(call, name, value, _TRANS, "False, True, 0, 1, 2, 'N', 'T' or 'C'")
+
+
+def is_right(call: Call, side: Side) -> bool:
+    return _parse(call, "side", side, _IS_RIGHT, "0, 1, 'left', 'right', 'L' or 'R'")
+
+
+def parse_flag(call: Call, name: str, value: Flag) -> bool:
+    """Netlib's letters are refused: as a truth value, `lower="U"` would mean the opposite."""
+    return _parse(call, name, value, {0: False, 1: True}, "False or True")
+
+
+def real_scalar(call: Call, name: str, value: Any) -> Any:
+    """Like `Call.scalar`, for a factor that must keep a matrix Hermitian."""
+    scalar = call.scalar(name, value)
+    if scalar.dtype.kind == "c" if isinstance(scalar, View) else scalar.imag != 0:
+        raise TypeError(f"{call.name}: {name} must be real, got {value!r}")
+    return scalar
+
+
+def is_read(beta: Any) -> bool:
+    """Whether an output that a declared beta multiplies must be read."""
+    return isinstance(beta, View) or bool(beta != 0)

@@ -22,6 +22,8 @@ _OPERAND_NAMES = {
     "axpby": ("a", "x", "b", "y"),
     "scal": ("a", "x"),
     "rescale": ("beta", "y"),
+    "axpby_where": ("mark", "a", "x", "b", "y"),
+    "conjugate_each": ("x",),
     "copy": ("x", "y"),
     "swap": ("x", "y"),
 }

@@ -39,7 +39,7 @@ def allocate(device: Device, nbytes: int) -> Buffer:
     if pool.managed_bytes - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE:
         pool.free_held()
     if (recorded := trace.active.get()) is not None:
-        recorded.allocations.append((buffer, nbytes))
+        recorded.note_allocation(buffer, nbytes)
     return buffer
 
 

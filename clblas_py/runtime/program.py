@@ -52,7 +52,7 @@ class Kernel:
         """Queue `groups` work-groups. An `int` is passed as a `long`, and `bytes` as a struct."""
         connection = self._device.connect()
         if (recorded := trace.active.get()) is not None:
-            recorded.launches.append((self, groups, arguments))
+            recorded.note_launch(self, groups, arguments)
         group = self._group
         with self._lock:
             if not self._typed:  # declared types make a launch several times cheaper
@@ -102,7 +102,7 @@ def recording_sources() -> Iterator[dict[str, None]]:
     sources: dict[str, None] = {}
     with trace.tracing() as recorded:
         yield sources
-    sources.update(dict.fromkeys(kernel.source for kernel, _, _ in recorded.launches))
+    sources.update(dict.fromkeys(launch.kernel.source for launch in recorded.launches))
 
 
 Problem = ParamSpec("Problem")

@@ -1,28 +1,54 @@
-"""A record of what one thread asks of its devices."""
+"""A record of what one thread asks of its devices, from which the work can be repeated."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from clblas_py.runtime.view import Buffer
 
+_VALUES = (int, bytes, np.generic, type(None))
 
-@dataclass
+
+class Launch(NamedTuple):
+    kernel: Any
+    groups: int
+    arguments: list[Any]  # with None for each numbered buffer
+    places: list[tuple[int, int]]  # of those among the arguments, with their numbers
+
+
 class Trace:
-    launches: list[tuple[Any, int, tuple[Any, ...]]] = field(default_factory=list)  # as called
-    allocations: list[tuple[Buffer, int]] = field(default_factory=list)  # with their bytes
-    has_transfers: bool = False
+    """Buffers are numbered, first the given ones and then the new, so that none is kept alive."""
+
+    def __init__(self, given: Sequence[Buffer]) -> None:
+        self.launches: list[Launch] = []
+        self.sizes = [0] * len(given)  # in bytes, of the new buffers
+        self.has_transfers = False
+        self._numbers = {id(buffer): number for number, buffer in enumerate(given)}
+
+    def number_of(self, argument: object) -> int | None:
+        return None if isinstance(argument, _VALUES) else self._numbers.get(id(argument))
+
+    def note_allocation(self, buffer: Buffer, nbytes: int) -> None:
+        self._numbers[id(buffer)] = len(self.sizes)
+        self.sizes.append(nbytes)
+
+    def note_launch(self, kernel: Any, groups: int, arguments: Sequence[object]) -> None:
+        numbers = list(map(self.number_of, arguments))
+        kept = [value if n is None else None for value, n in zip(arguments, numbers, strict=True)]
+        places = [(place, n) for place, n in enumerate(numbers) if n is not None]
+        self.launches.append(Launch(kernel, groups, kept, places))
 
 
 active: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 
 @contextlib.contextmanager
-def tracing() -> Iterator[Trace]:
+def tracing(given: Sequence[Buffer] = ()) -> Iterator[Trace]:
     """An outer trace doesn't see what an inner one records."""
-    trace = Trace()
+    trace = Trace(given)
     token = active.set(trace)
     try:
         yield trace

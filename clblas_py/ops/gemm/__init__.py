@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from clblas_py.ops import elementwise, reduction
-from clblas_py.ops.elementwise import Scalar
 from clblas_py.ops.gemm import cpu, cuts, tensor, tiled, tiny
-from clblas_py.ops.gemm.product import Factor, Launcher, Problem, arguments, problem_of
+from clblas_py.ops.gemm.product import Factor, Launcher, Problem, Triangle, arguments, problem_of
+from clblas_py.ops.scalars import Scalar, is_known_zero, isolated
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
@@ -39,52 +39,82 @@ def _plan(device: Device, specs: Specs, problem: Problem, precision: str | None)
         problem = cuts.cut(problem, count)
         partials = (*problem.batch, problem.m, problem.n)
     config = choose(specs, problem, precision)
-    if isinstance(config, tensor.Config) and not tensor.works(device, config, problem.dtype):
+    if isinstance(config, tensor.Config) and not tensor.works(
+        device, config, problem.dtype, problem.c_dtype
+    ):
         config = choose(specs, problem, "plain")
     return _Plan(config.prepare(device, problem), problem.pack(), partials)
 
 
 def gemm(
-    alpha: Scalar, a: Factor, b: Factor, beta: Scalar, c: View, precision: str | None = None
+    alpha: Scalar,
+    a: Factor,
+    b: Factor,
+    beta: Scalar,
+    c: View,
+    precision: str | None = None,
+    triangle: Triangle | None = None,
+    is_apart: bool = False,
 ) -> None:
     """c = alpha * a * b + beta * c for each member of a batch, in the dtype of c.
 
-    The factors' batches broadcast to that of c. Any input may overlap c.
+    The factors' batches broadcast to that of c. Any input may overlap c, and is then copied,
+    unless the caller knows that the factors are apart from c, if only by interleaving.
     """
     if 0 in c.shape:
         return
-    if a.view.shape[-1] == 0 or (not isinstance(alpha, View) and alpha == 0):
-        elementwise.apply("rescale", c.dtype, (beta,), (c,))
+    number = working(c.dtype)
+    one, zero = number.type(1), number.type(0)
+    if a.view.shape[-1] == 0 or is_known_zero(alpha):
+        if beta != 1:
+            _update(zero, zero, beta, c, triangle)
         return
     if c.shape[-1] == 1 or (c.shape[-2] > 1 and abs(c.strides[-2]) < abs(c.strides[-1])):
         a, b, c = b, a, c.swapped()  # every kernel stores along rows
+        triangle = triangle and triangle._replace(lower=not triangle.lower)
     halves = c.dtype == FLOAT32 and a.view.dtype == b.view.dtype == FLOAT16
     dtype = FLOAT16 if halves else c.dtype
-    a, b, alpha, beta = _factor(a, dtype, c), _factor(b, dtype, c), _own(alpha, c), _own(beta, c)
+    a, b = _factor(a, dtype, c, is_apart), _factor(b, dtype, c, is_apart)
+    alpha, beta = isolated(alpha, number), isolated(beta, number)
 
-    plan = _plan(c.device, problem_of(a, b, c), precision)
+    plan = _plan(c.device, problem_of(a, b, c, triangle), precision)
     if plan.partials is None:
         plan.launch(arguments(plan.packed_problem, alpha, a.view, b.view, beta, c))
-        return
-    number = working(c.dtype)
-    partials = memory.empty(c.device, plan.partials, number)
-    one, zero = number.type(1), number.type(0)
-    plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
-    is_bare = alpha == 1 and beta == 0
-    sums = c if is_bare else memory.empty(c.device, c.shape, number)
-    reduction.reduce("sum", number, (partials,), (0,), sums)
+    else:
+        partials = memory.empty(c.device, plan.partials, number)
+        plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
+        add_up(alpha, partials, beta, c, triangle)
+
+
+def add_up(
+    alpha: Scalar, partials: View, beta: Scalar, c: View, triangle: Triangle | None = None
+) -> None:
+    """c = alpha * the sum of the partial results along their first axis + beta * c."""
+    is_bare = alpha == 1 and beta == 0 and not triangle
+    sums = c if is_bare else memory.empty(c.device, c.shape, partials.dtype)
+    reduction.reduce("sum", partials.dtype, (partials,), (0,), sums)
     if not is_bare:
-        elementwise.apply("axpby", number, (alpha, sums, beta), (c,))
+        _update(alpha, sums, beta, c, triangle)
 
 
-def _factor(factor: Factor, dtype: DType, c: View) -> Factor:
+def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triangle | None) -> None:
+    if triangle is None:
+        elementwise.apply("axpby", working(c.dtype), (alpha, sums, beta), (c,))
+        return
+    # One mark for each diagonal of c, from the top right corner on.
+    n = c.shape[0]
+    marks = memory.empty(c.device, (2 * n - 1,), FLOAT32)
+    elementwise.fill(marks.sliced(0, 0, n - 1), not triangle.lower)
+    elementwise.fill(marks.sliced(0, n - 1, n), 1 + triangle.has_real_diagonal)
+    elementwise.fill(marks.sliced(0, n, 2 * n - 1), triangle.lower)
+    where = marks.restrided((n, n), (1, -1), n - 1)
+    elementwise.apply("axpby_where", working(c.dtype), (where, alpha, sums, beta), (c,))
+
+
+def _factor(factor: Factor, dtype: DType, c: View, is_apart: bool) -> Factor:
     view = factor.view
-    if view.dtype != dtype or view.may_overlap(c):
+    if view.dtype != dtype or (not is_apart and view.may_overlap(c)):
         view = elementwise.duplicate(view, dtype)
     if len(c.shape) > 2:
         view = view.broadcast(c.shape[:-2] + view.shape[-2:])
     return factor if view is factor.view else factor._replace(view=view)
-
-
-def _own(scalar: Scalar, c: View) -> Scalar:
-    return elementwise.duplicate(scalar, working(c.dtype)) if isinstance(scalar, View) else scalar

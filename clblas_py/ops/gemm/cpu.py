@@ -28,7 +28,8 @@ class Config:
         kernel = build(device, "gemm_cpu", config=self, **problem.template_parameters)["gemm"]
 
         panel = (self.panel_m, self.vectors * self.width // parts)
-        tile_m, tile_n = _tile(problem, panel, device.specs.compute_units)
+        shares = device.specs.compute_units * (2 if problem.is_structured else 1)  # tiles pair up
+        tile_m, tile_n = _tile(problem, panel, shares)
         workers = min(problem.tiles(tile_m, tile_n), device.specs.compute_units)
         slices = ceil_div(problem.k, self.slice_reals // parts)
         slice_k = ceil_div(problem.k, slices)

@@ -17,6 +17,8 @@ _GPU_SUMS = 16384  # that keep a compute unit busy
 def count(specs: Specs, problem: Problem) -> int:
     """How many cuts fill the device, with partial sums that stay small beside the factors."""
     m, n, k = problem.m, problem.n, problem.k
+    if problem.a.structure or problem.b.structure:
+        return 1
     if specs.is_cpu:
         wanted = specs.compute_units // problem.members if m * n <= 256 * 256 else 1
     else:
@@ -38,6 +40,7 @@ def cut(problem: Problem, cuts: int) -> Problem:
         batch=batch,
         k=depth,
         uncut_k=problem.k,
+        triangle=None,
         c_dtype=working(problem.c_dtype),
         a=stepped(problem.a),
         b=stepped(problem.b),

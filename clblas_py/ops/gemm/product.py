@@ -2,9 +2,10 @@
 
 import struct
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from clblas_py.ops.elementwise import Scalar
+from clblas_py.ops.scalars import Scalar, by_value_or_address
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.program import Argument
@@ -19,11 +20,28 @@ Launcher = Callable[[Arguments], None]
 _STARTS = struct.Struct("3q")
 
 
+class Structure(IntEnum):
+    GENERAL = 0
+    SYMMETRIC = 1
+    HERMITIAN = 2
+    TRIANGULAR = 3
+    UNIT_TRIANGULAR = 4
+
+
+class Triangle(NamedTuple):
+    """The part of C that a product updates."""
+
+    lower: bool
+    has_real_diagonal: bool
+
+
 class Factor(NamedTuple):
     """A view of shape (*batch, lines, k). The lines are the rows of A, or the columns of B."""
 
     view: View
     conjugated: bool = False
+    structure: Structure = Structure.GENERAL
+    lower: bool = False  # which triangle of the view is stored
 
 
 class Layout(NamedTuple):
@@ -31,11 +49,13 @@ class Layout(NamedTuple):
 
     strides: Strides
     conjugated: bool = False
+    structure: Structure = Structure.GENERAL
+    lower: bool = False
 
     def pack(self, lines: int) -> bytes:
         line_stride, depth_stride = self.strides[-2:]
         along_k = lines == 1 or abs(depth_stride) < abs(line_stride)
-        return struct.pack("3q2i", lines, line_stride, depth_stride, along_k, self.conjugated)
+        return struct.pack("3q4i", lines, line_stride, depth_stride, along_k, *self[1:])
 
 
 class Problem(NamedTuple):
@@ -50,6 +70,7 @@ class Problem(NamedTuple):
     a: Layout
     b: Layout
     c_strides: Strides
+    triangle: Triangle | None = None
     uncut_k: int = 0  # if not zero, the first axis of the batch runs over cuts of so long a k
 
     @property
@@ -77,7 +98,12 @@ class Problem(NamedTuple):
 
     @property
     def template_parameters(self) -> dict[str, object]:
-        return {"dtype": self.dtype, "c_dtype": self.c_dtype, "rank": self.walk.rank}
+        dtypes = {"dtype": self.dtype, "c_dtype": self.c_dtype}
+        return {**dtypes, "rank": self.walk.rank, "structured": self.is_structured}
+
+    @property
+    def is_structured(self) -> bool:
+        return bool(self.a.structure or self.b.structure or self.triangle)
 
     def tiles(self, tile_m: int, tile_n: int) -> int:
         return self.members * ceil_div(self.m, tile_m) * ceil_div(self.n, tile_n)
@@ -91,23 +117,23 @@ class Problem(NamedTuple):
         """`product_t`, after its starts."""
         factors = (self.a.pack(self.m), self.b.pack(self.n))
         sizes = (self.k, self.uncut_k or self.k)
-        return struct.pack("2q32s32s2q", *sizes, *factors, *self.c_strides[-2:]) + self.walk.pack()
+        part = (
+            (2 - self.triangle.lower, self.triangle.has_real_diagonal) if self.triangle else (0, 0)
+        )
+        fields = (*sizes, *factors, *self.c_strides[-2:], *part)
+        return struct.pack("2q40s40s2q2i", *fields) + self.walk.pack()
 
 
-def problem_of(a: Factor, b: Factor, c: View) -> Problem:
+def problem_of(a: Factor, b: Factor, c: View, triangle: Triangle | None = None) -> Problem:
     *batch, m, n = c.shape
-    layouts = Layout(a.view.strides, a.conjugated), Layout(b.view.strides, b.conjugated)
-    return Problem(tuple(batch), m, n, a.view.shape[-1], a.view.dtype, c.dtype, *layouts, c.strides)
+    layouts = Layout(a.view.strides, *a[1:]), Layout(b.view.strides, *b[1:])
+    return Problem(
+        tuple(batch), m, n, a.view.shape[-1], a.view.dtype, c.dtype, *layouts, c.strides, triangle
+    )
 
 
 def arguments(packed: bytes, alpha: Scalar, a: View, b: View, beta: Scalar, c: View) -> Arguments:
     """For a packed problem. A scalar on the device must be alone in its buffer."""
     product = _STARTS.pack(a.offset, b.offset, c.offset) + packed
-    scalars = (*_by_value_or_address(alpha), *_by_value_or_address(beta))
+    scalars = (*by_value_or_address(alpha), *by_value_or_address(beta))
     return (product, a.buffer, b.buffer, c.buffer, *scalars)
-
-
-def _by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
-    if isinstance(scalar, View):
-        return scalar.dtype.type(0), scalar.buffer
-    return scalar, None

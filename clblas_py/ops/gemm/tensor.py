@@ -152,7 +152,7 @@ def choose(specs: Specs, problem: Problem, precision: str | None) -> Config | No
 
 
 @functools.cache
-def works(device: Device, config: Config, dtype: DType) -> bool:
+def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
     """NVIDIA doesn't promise that OpenCL reaches the tensor cores, so each driver is tried once."""
     # Sums of integers are exact. The split needs both pieces of A or of B for these.
     rng, largest = np.random.default_rng(0), 8000 if config.format == "split" else 8
@@ -164,13 +164,13 @@ def works(device: Device, config: Config, dtype: DType) -> bool:
         a, b = a[:, :256] + 1j * a[:, 256:], b[:, :256] + 1j * b[:, 256:]
     number = working(dtype)
     views = [memory.upload(device, x, dtype) for x in (a, b)]
-    c = memory.upload(device, np.full((len(a), len(b)), np.nan), number)
+    c = memory.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
     problem = problem_of(Factor(views[0]), Factor(views[1]), c)
 
     def check() -> bool:
         one, zero = number.type(1), number.type(0)
         config.prepare(device, problem)(arguments(problem.pack(), one, views[0], views[1], zero, c))
-        return np.array_equal(memory.download(c), a.astype(number) @ b.T.astype(number))
+        return np.array_equal(memory.download(c), (a @ b.T).astype(c_dtype))
 
     template, parameters = config.specialization(problem)
     source = render(template, **parameters)

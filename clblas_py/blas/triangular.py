@@ -1,0 +1,237 @@
+"""Products and solves with a triangular matrix, of which only one triangle is read.
+
+With `diag` set, the diagonal counts as ones and isn't read either. The right-hand side is left
+alone unless it is to be overwritten.
+"""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from clblas_py.array.call import Call, ScalarLike, as_scalar
+from clblas_py.array.products import check_precision
+from clblas_py.array.routine import replayed_routine
+from clblas_py.blas import operands
+from clblas_py.blas.options import (
+    Flag,
+    Side,
+    Trans,
+    is_right,
+    parse_flag,
+    parse_trans,
+)
+from clblas_py.ops import elementwise, matrix
+from clblas_py.ops import gemm as products
+from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.gemm.product import Factor, Precision, Structure
+from clblas_py.ops.matrix import Diagonal, Matrix, Storage
+from clblas_py.ops.matvec import matvec
+from clblas_py.ops.scalars import is_known_zero, isolated
+from clblas_py.ops.solve import solve
+from clblas_py.runtime.view import View
+
+
+@replayed_routine
+def trmv(
+    call: Call,
+    a: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """op(a) @ x for a triangular a. `diag` makes its diagonal count as ones."""
+    return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=False)
+
+
+@replayed_routine
+def tbmv(
+    call: Call,
+    a: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """`trmv` for a band, stored as for `sbmv`."""
+    return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=False)
+
+
+@replayed_routine
+def tpmv(
+    call: Call,
+    ap: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """`trmv` for a triangle that is packed column by column."""
+    return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=False)
+
+
+@replayed_routine
+def trsv(
+    call: Call,
+    a: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """The solution z of op(a) @ z = x for a triangular a. A zero pivot gives Inf or NaN."""
+    return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=True)
+
+
+@replayed_routine
+def tbsv(
+    call: Call,
+    a: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """`trsv` for a band, stored as for `sbmv`."""
+    return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=True)
+
+
+@replayed_routine
+def tpsv(
+    call: Call,
+    ap: ArrayLike,
+    x: ArrayLike,
+    *,
+    lower: Flag = False,
+    trans: Trans = False,
+    diag: Flag = False,
+    overwrite_x: Flag = False,
+) -> Any:
+    """`trsv` for a triangle that is packed column by column."""
+    return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=True)
+
+
+@replayed_routine
+def trmm(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    side: Side = 0,
+    lower: Flag = False,
+    trans_a: Trans = False,
+    diag: Flag = False,
+    overwrite_b: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """alpha * op(a) @ b, or alpha * b @ op(a) for the right `side`, with a as in `trmv`."""
+    return _with_matrix(
+        call, alpha, a, b, side, lower, trans_a, diag, overwrite_b, precision, solves=False
+    )
+
+
+@replayed_routine
+def trsm(
+    call: Call,
+    alpha: ScalarLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    side: Side = 0,
+    lower: Flag = False,
+    trans_a: Trans = False,
+    diag: Flag = False,
+    overwrite_b: Flag = False,
+    precision: Precision = None,
+) -> Any:
+    """The solution z of op(a) @ z = alpha * b, or of z @ op(a) = alpha * b for the right `side`."""
+    return _with_matrix(
+        call, alpha, a, b, side, lower, trans_a, diag, overwrite_b, precision, solves=True
+    )
+
+
+def _triangle(storage: Storage, view: View, lower: bool, op: str, unit: bool) -> Matrix:
+    stored = matrix.triangle(storage, view, lower)
+    stored = stored.off_diagonal(Diagonal.UNIT) if unit else stored
+    return stored if op == "N" else stored.transposed(op == "C")
+
+
+def _with_vector(
+    call: Call,
+    storage: Storage,
+    a: Any,
+    x: Any,
+    lower: Flag,
+    trans: Trans,
+    diag: Flag,
+    overwrite: Flag,
+    solves: bool,
+) -> Any:
+    lower, unit = parse_flag(call, "lower", lower), parse_flag(call, "diag", diag)
+    op = parse_trans(call, "trans", trans)
+    triangle, n = operands.square(call, storage, a)
+    source = operands.overwritable(call, "x", x, overwrite)
+    call.require_shape(source, (n,))
+    target, dtype = operands.place_with_result(call, source)
+
+    stored = _triangle(storage, apart_from(target.view, triangle.view), lower, op, unit)
+    if solves:
+        elementwise.copy(source.view, target.view)
+        solve(stored, target.view.with_axis(1))
+    else:
+        x = apart_from(target.view, source.view)
+        matvec(as_scalar(1, dtype), stored, x, as_scalar(0, dtype), target.view)
+    return call.result(target)
+
+
+def _with_matrix(
+    call: Call,
+    alpha: Any,
+    a: Any,
+    b: Any,
+    side: Side,
+    lower: Flag,
+    trans: Trans,
+    diag: Flag,
+    overwrite: Flag,
+    precision: Precision,
+    solves: bool,
+) -> Any:
+    check_precision(call.name, precision)
+    lower, unit = parse_flag(call, "lower", lower), parse_flag(call, "diag", diag)
+    op, right = parse_trans(call, "trans_a", trans), is_right(call, side)
+    alpha = call.scalar("alpha", alpha)
+    triangle, n = operands.square(call, "dense", a)
+    source = operands.require_rank(call, operands.overwritable(call, "b", b, overwrite), 2)
+    call.require_shape(source, (source.shape[0], n) if right else (n, source.shape[1]))
+    target, dtype = operands.place_with_result(call, source)
+
+    alpha, zero = isolated(as_scalar(alpha, dtype), dtype), as_scalar(0, dtype)
+    stored = _triangle("dense", apart_from(target.view, triangle.view), lower, op, unit)
+    b, result = source.view, target.view
+    if right:  # the same on the left, for the transposes
+        stored, b, result = stored.transposed(), b.swapped(), result.swapped()
+    if not solves:
+        structure = Structure.UNIT_TRIANGULAR if unit else Structure.TRIANGULAR
+        rows = Factor(stored.view, stored.conjugated, structure, lower=stored.below > 0)
+        products.gemm(alpha, rows, Factor(b.swapped()), zero, result, precision)
+    elif isinstance(alpha, View):  # applied last, it can hide a if it turns out to be zero
+        elementwise.copy(b, result)
+        solve(stored, result, precision)
+        elementwise.apply("rescale", dtype, (alpha,), (result,))
+    else:
+        elementwise.apply("axpby", dtype, (alpha, b, zero), (result,))
+        if not is_known_zero(alpha):
+            solve(stored, result, precision)
+    return call.result(target)

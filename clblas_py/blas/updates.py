@@ -1,0 +1,156 @@
+"""Level 2: updates of a matrix by outer products, in `a` if it is given, else from zeros."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.array.routine import replayed_routine
+from clblas_py.blas import operands
+from clblas_py.blas.options import (
+    Flag,
+    parse_flag,
+    real_scalar,
+)
+from clblas_py.ops import matrix, rank_update
+from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.matrix import Diagonal, Storage
+
+
+@replayed_routine
+def ger(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
+    """a += alpha * outer(x, y). Neither is conjugated."""
+    return _general(call, alpha, x, y, a, conjugate_y=False)
+
+
+@replayed_routine
+def gerc(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
+    """a += alpha * outer(x, conj(y))."""
+    return _general(call, alpha, x, y, a, conjugate_y=True)
+
+
+@replayed_routine
+def syr(
+    call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
+) -> Any:
+    """a += alpha * outer(x, x), in one triangle."""
+    return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=False)
+
+
+@replayed_routine
+def her(
+    call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
+) -> Any:
+    """a += alpha * outer(x, conj(x)), in one triangle. alpha is real, as the diagonal becomes."""
+    return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=True)
+
+
+@replayed_routine
+def syr2(
+    call: Call,
+    alpha: ScalarLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    a: Output | None = None,
+    *,
+    lower: Flag = False,
+) -> Any:
+    """a += alpha * outer(x, y) and its transpose, in one triangle."""
+    return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=False)
+
+
+@replayed_routine
+def her2(
+    call: Call,
+    alpha: ScalarLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    a: Output | None = None,
+    *,
+    lower: Flag = False,
+) -> Any:
+    """a += alpha * outer(x, conj(y)) and its adjoint, in one triangle with a real diagonal."""
+    return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=True)
+
+
+@replayed_routine
+def spr(
+    call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
+) -> Any:
+    """`syr` for a triangle that is packed column by column."""
+    return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=False)
+
+
+@replayed_routine
+def hpr(
+    call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
+) -> Any:
+    """`her` for a triangle that is packed column by column."""
+    return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=True)
+
+
+@replayed_routine
+def spr2(
+    call: Call,
+    alpha: ScalarLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    ap: Output | None = None,
+    *,
+    lower: Flag = False,
+) -> Any:
+    """`syr2` for a triangle that is packed column by column."""
+    return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=False)
+
+
+@replayed_routine
+def hpr2(
+    call: Call,
+    alpha: ScalarLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    ap: Output | None = None,
+    *,
+    lower: Flag = False,
+) -> Any:
+    """`her2` for a triangle that is packed column by column."""
+    return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=True)
+
+
+def _general(call: Call, alpha: Any, x: Any, y: Any, a: Any, conjugate_y: bool) -> Any:
+    alpha = call.scalar("alpha", alpha)
+    left, right = operands.vector(call, "x", x), operands.vector(call, "y", y)
+    shape = left.shape + right.shape
+    target, dtype = operands.place_with_output(call, "a", a, shape, is_read=True, zeroed=True)
+    x, y = apart_from(target.view, left.view), apart_from(target.view, right.view)
+    rank_update.update(
+        as_scalar(alpha, dtype), x, y, matrix.general(target.view), conjugate_y, twice=False
+    )
+    return call.result(target)
+
+
+def _symmetric(
+    call: Call,
+    storage: Storage,
+    alpha: Any,
+    vectors: tuple[Any, ...],
+    a: Any,
+    lower: Flag,
+    hermitian: bool,
+) -> Any:
+    lower, twice = parse_flag(call, "lower", lower), len(vectors) == 2
+    alpha = (
+        real_scalar(call, "alpha", alpha)
+        if hermitian and not twice
+        else call.scalar("alpha", alpha)
+    )
+    sources = [operands.vector(call, *named) for named in zip("xy", vectors, strict=False)]
+    (n,) = sources[0].shape
+    call.require_shape(sources[-1], (n,))
+    name, shape = ("a", (n, n)) if storage == "dense" else ("ap", (n * (n + 1) // 2,))
+    target, dtype = operands.place_with_output(call, name, a, shape, is_read=True, zeroed=True)
+    views = [apart_from(target.view, source.view) for source in sources]
+    stored = matrix.triangle(storage, target.view, lower)
+    stored = stored.off_diagonal(Diagonal.REAL) if hermitian else stored
+    rank_update.update(as_scalar(alpha, dtype), views[0], views[-1], stored, hermitian, twice)
+    return call.result(target)

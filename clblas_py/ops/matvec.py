@@ -1,0 +1,75 @@
+"""Matrix-vector products for any storage: `matvec_gpu.cl.j2` and `matvec_cpu.cl.j2`."""
+
+from clblas_py.ops import elementwise, reduction
+from clblas_py.ops.gemm import add_up
+from clblas_py.ops.matrix import Matrix, pack_vector
+from clblas_py.ops.scalars import Scalar, by_value_or_address, is_known_zero, isolated
+from clblas_py.ops.sizes import ceil_div, clamp
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.program import Kernel, build, planner
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import View
+from clblas_py.runtime.walk import Walk
+
+_CPU_SHARE = 1 << 16  # elements that repay a work-item
+
+
+def schedule(
+    specs: Specs, config: reduction.Config, rows: int, terms: int, across: bool
+) -> reduction.Schedule:
+    """For rows of `terms` stored elements. On a GPU, that of a reduction with the same layout."""
+    if not specs.is_cpu:
+        kept, reduced = Walk((rows,), ((2 - across,),)), Walk((terms,), ((1 + across,),))
+        return reduction.schedule(specs, config, kept, reduced)
+    width = clamp(rows if across else _CPU_SHARE // terms, 1, config.items)
+    blocks = ceil_div(rows, width)
+    splits = min(2 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)
+    return reduction.Schedule(across, width, blocks, max(splits, 1), combine_width=0)
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    dtypes: tuple[DType, DType, DType],
+    general: bool,
+    rows: int,
+    terms: int,
+    across: bool,
+) -> tuple[Kernel, reduction.Schedule]:
+    config = reduction.Config(specs.group_size, 4096 if specs.is_cpu else 16)
+    work = schedule(specs, config, rows, terms, across)
+    a, x, dtype = dtypes
+    stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
+    template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"
+    kernels = build(device, template, config=config, dtype=dtype, stored=stored, general=general)
+    return kernels["matvec"], work
+
+
+def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
+    """y = alpha * a * x + beta * y, in the dtype of y. No element of a or x may lie in y."""
+    rows, columns = a.view.shape
+    if rows == 0 or columns == 0 or is_known_zero(alpha):
+        elementwise.apply("rescale", y.dtype, (beta,), (y,))
+        return
+    alpha, beta = isolated(alpha, y.dtype), isolated(beta, y.dtype)
+    terms = clamp(a.below + a.above + 1, 1, columns)
+    dtypes = (a.view.dtype, x.dtype, y.dtype)
+    kernel, work = _plan(y.device, dtypes, a.is_general, rows, terms, a.runs_down)
+
+    def launch(alpha: Scalar, beta: Scalar, y: View) -> None:
+        kernel(
+            work.blocks * work.splits,
+            *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(y), y.buffer),
+            *(*by_value_or_address(alpha), *by_value_or_address(beta)),
+            *(work.splits, work.width, int(work.across)),
+        )
+
+    if work.splits == 1:
+        launch(alpha, beta, y)
+    else:
+        partials = memory.empty(y.device, (work.splits, rows), working(y.dtype))
+        launch(partials.dtype.type(1), partials.dtype.type(0), partials)
+        add_up(alpha, partials, beta, y)

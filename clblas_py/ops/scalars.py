@@ -1,0 +1,33 @@
+"""alpha and beta as kernel arguments: SCALAR_PARAMETERS of `dtypes.cl.j2`."""
+
+import numpy as np
+
+from clblas_py.ops.elementwise import Scalar as Scalar
+from clblas_py.ops.elementwise import apply, duplicate
+from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.program import Argument
+from clblas_py.runtime.view import View
+
+
+def is_known_zero(scalar: Scalar) -> bool:
+    return not isinstance(scalar, View) and bool(scalar == 0)
+
+
+def isolated(scalar: Scalar, dtype: DType) -> Scalar:
+    """A scalar on the device goes to a buffer of its own, which no output can overlap."""
+    return duplicate(scalar, working(dtype)) if isinstance(scalar, View) else scalar
+
+
+def conjugated(scalar: Scalar) -> Scalar:
+    if not isinstance(scalar, View):
+        return scalar.dtype.type(np.conjugate(scalar))
+    result = duplicate(scalar)
+    apply("conjugate_each", result.dtype, (), (result,))
+    return result
+
+
+def by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
+    """For an isolated scalar."""
+    if isinstance(scalar, View):
+        return scalar.dtype.type(0), scalar.buffer
+    return scalar, None
