@@ -11,7 +11,7 @@ import pyopencl.array
 import scipy.fft
 import scipy.linalg.blas
 
-from benchmarks import products
+from benchmarks import products, structured
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -108,6 +108,7 @@ def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
 
 def gpu_cases() -> Iterator[Case]:
     yield from products.gpu_cases()
+    yield from structured.gpu_cases()
     n = 1 << 28
     yield axpy("saxpy 2^28", n, 0.97, {"cuBLAS": _cublas_axpy, "CLBlast": _clblast_axpy})
     for name, operands, exact in (
@@ -132,6 +133,7 @@ def gpu_cases() -> Iterator[Case]:
 
 def cpu_cases() -> Iterator[Case]:
     yield from products.cpu_cases()
+    yield from structured.cpu_cases()
     n = 1 << 24
     others = {"SciPy": lambda scipy, x, y: scipy.linalg.blas.saxpy(x, y, a=0.5)}
     yield axpy("saxpy 2^24", n, 0.8, others | {"CLBlast": _clblast_axpy})

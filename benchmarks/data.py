@@ -2,6 +2,7 @@
 
 import functools
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,16 @@ import numpy as np
 EPSILON = float(np.finfo(np.float32).eps)
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _gaussians(count: int, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).standard_normal(count, np.float32)
+    numbers = np.empty(count, np.float32)
+
+    def fill(generator: np.random.Generator, part: np.ndarray) -> None:
+        generator.standard_normal(dtype=np.float32, out=part)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fill, np.random.default_rng(seed).spawn(16), np.array_split(numbers, 16)))
+    return numbers
 
 
 def random(shape: tuple[int, ...], dtype: Any = np.float32, seed: int = 0) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 import clblas_py as clb
 from benchmarks import peers
 
-ROUNDS = 9
+ROUNDS = 7
 ROUND_SECONDS = 0.02
 
 

@@ -44,9 +44,9 @@ class Matrix(NamedTuple):
         return columns == 1 or (rows > 1 and abs(down) < abs(along))
 
     def transposed(self, conjugate: bool = False) -> "Matrix":
-        band, curves = (self.above, self.below), (self.curves[1], self.curves[0])
+        view, curves = self.view.swapped(), (self.curves[1], self.curves[0])
         return Matrix(
-            self.view.swapped(), *band, curves, self.diagonal, self.conjugated ^ conjugate
+            view, self.above, self.below, curves, self.diagonal, self.conjugated ^ conjugate
         )
 
     def off_diagonal(self, diagonal: Diagonal = Diagonal.IN_BAND) -> "Matrix":
