@@ -4,6 +4,7 @@ from scipy.linalg import blas as scipy_blas
 
 import clblas_py as clb
 from clblas_py import blas
+from tests.conftest import disguised
 from tests.support import DTYPES, PREFIXES, assert_equal, assert_rounded, integers, random, wide
 
 nan, inf = np.nan, np.inf
@@ -161,6 +162,46 @@ def test_float16_accumulates_in_float32(device, put):
     assert_equal(blas.dot(ones, ones), 4096)
     assert_equal(blas.nrm2(put([3000, 4000], "float16")), 5000)
     assert_equal(blas.scal(2.0**20, put([2.0**-10], "float16")), [1024])
+
+
+@each_dtype
+def test_axpby(device, put, dtype):
+    x, y = integers(length_for(device), dtype), integers(length_for(device), dtype, seed=1)
+    a, b = (2 - 1j, 3j) if x.dtype.kind == "c" else (2, -3)
+    target = put(y)
+    assert blas.axpby(a, put(x), b, target) is target
+    assert_equal(target, a * x + b * y)
+    assert_equal(blas.axpby(0, put([nan], dtype), 2, put([3], dtype)), [6])
+    assert_equal(blas.axpby(2, put([3], dtype), 0, put([nan], dtype)), [6])
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("csscal", "complex64"), ("zdscal", "complex128")])
+def test_scaling_by_a_real(put, name, dtype):
+    x, routine = random(100, dtype), getattr(blas, name)
+    assert_equal(routine(0.3, put(x)), getattr(scipy_blas, name)(0.3, x))
+    for scalar in (1j, put(1, dtype)):
+        with pytest.raises(TypeError, match=f"{name}: a must be real, got complex"):
+            routine(scalar, put(x))
+
+
+def test_float32_products_summed_in_float64(device, put):
+    n = length_for(device)
+    x, y = random(n), random(n, seed=1)
+    expected, magnitude = scipy_blas.ddot(x, y), abs(wide(x)) @ abs(y)
+    result = blas.dsdot(put(x), put(y))
+    assert result.dtype == "float64"
+    assert_rounded(result, expected, magnitude, np.sqrt(n))
+    for sb in (-(2.0**30), put(-(2.0**30))):
+        result = blas.sdsdot(sb, put([2**15, 1]), put([2**15, 3]))
+        assert result.dtype == "float32"
+        assert_equal(result, 3)
+    assert_equal(blas.dsdot(put([0.1], "float64"), [1]), np.float32(0.1))
+    assert_equal(blas.sdsdot(0.1, put([]), put([])), np.float32(0.1))
+
+
+def test_float64_sums_need_fp64():
+    with clb.use_device(disguised(fp64=False)), pytest.raises(clb.DeviceError, match="sdsdot"):
+        blas.sdsdot(0, [1], [1])
 
 
 def test_empty_operands(device, put):

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
 from clblas_py.array.routine import routine
 from clblas_py.ops import elementwise, reduction
+from clblas_py.runtime import memory
+from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
+from clblas_py.runtime.view import View
 
 
 @routine
@@ -21,13 +25,28 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
 
 
 @routine
-def scal(call: Call, a: ScalarLike, x: Output) -> Any:
-    """x *= a, in place. Returns x. It does multiply, so zero times NaN or Inf is NaN."""
-    scalar, target = call.scalar("a", a), call.output("x", x)
+def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> Any:
+    """y = a * x + b * y, in place. Returns y. A zero a hides x, and a zero b hides y."""
+    x_scale, source, y_scale = call.scalar("a", a), call.input("x", x), call.scalar("b", b)
+    target = call.output("y", y, is_read=isinstance(y_scale, View) or y_scale != 0)
+    call.require_shape(target, source.shape)
     dtype = call.float_dtype()
     call.place(dtype)
-    elementwise.apply("scal", dtype, (as_scalar(scalar, dtype),), (target.view,))
+    inputs = as_scalar(x_scale, dtype), source.view, as_scalar(y_scale, dtype)
+    elementwise.apply("axpby", dtype, inputs, (target.view,))
     return call.result(target)
+
+
+@routine
+def scal(call: Call, a: ScalarLike, x: Output) -> Any:
+    """x *= a, in place. Returns x. It does multiply, so zero times NaN or Inf is NaN."""
+    return _scale(call, call.scalar("a", a), call.output("x", x))
+
+
+@routine
+def real_scal(call: Call, a: ScalarLike, x: Output) -> Any:
+    """x *= a for a real a, in place. Returns x."""
+    return _scale(call, real_scalar(call, "a", a), call.output("x", x))
 
 
 @routine
@@ -47,7 +66,7 @@ def swap(call: Call, x: Output, y: Output) -> tuple[Any, Any]:
     call.require_shape(second, first.shape)
     dtype = call.float_dtype()
     call.place(dtype)
-    elementwise.swap(first.view, second.view, dtype)
+    elementwise.update_pair("swap", dtype, (), first.view, second.view)
     return call.result(first), call.result(second)
 
 
@@ -61,6 +80,30 @@ def dot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
 def dotc(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of conj(x) * y."""
     return _reduce(call, "dotc", call.input("x", x), call.input("y", y))
+
+
+@routine
+def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
+    """The sum of x * y for float32 x and y, computed and returned in float64."""
+    inputs = _declare_wide_dot(call, x, y)
+    result = call.new_output((), FLOAT64)
+    call.place(FLOAT32)
+    _wide_dot(inputs, result.view)
+    return call.scalar_result(result)
+
+
+@routine
+def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
+    """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32."""
+    scalar, inputs = call.scalar("sb", sb), _declare_wide_dot(call, x, y)
+    result = call.new_output((), FLOAT32)
+    call.place(FLOAT32)
+    total = memory.empty(call.device, (), FLOAT64)
+    _wide_dot(inputs, total)
+    addend = _single(scalar) if isinstance(scalar, View) else np.float64(np.float32(scalar))
+    elementwise.apply("axpy", FLOAT64, (np.float64(1), addend), (total,))
+    elementwise.copy(total, result.view)
+    return call.scalar_result(result)
 
 
 @routine
@@ -82,6 +125,38 @@ def iamax(call: Call, x: ArrayLike) -> Any:
     if 0 in source.shape:
         raise ValueError(f"{call.name}: x must not be empty, got shape {source.shape}")
     return _reduce(call, "iamax", source)
+
+
+def real_scalar(call: Call, name: str, value: Any) -> Any:
+    """Declare a scalar that stays real when the arrays are complex."""
+    declared = call.scalar(name, value)
+    if not isinstance(declared, int | float) and declared.dtype.kind == "c":
+        raise TypeError(f"{call.name}: {name} must be real, got {declared.dtype}")
+    return declared
+
+
+def _scale(call: Call, scalar: Any, target: Operand) -> Any:
+    dtype = call.float_dtype()
+    call.place(dtype)
+    elementwise.apply("scal", dtype, (as_scalar(scalar, dtype),), (target.view,))
+    return call.result(target)
+
+
+def _declare_wide_dot(call: Call, x: ArrayLike, y: ArrayLike) -> tuple[Operand, Operand]:
+    first, second = call.input("x", x), call.input("y", y)
+    call.require_shape(second, first.shape)
+    call.device.require_dtype(FLOAT64, call.name)
+    return first, second
+
+
+def _wide_dot(inputs: tuple[Operand, Operand], total: View) -> None:
+    views = tuple(_single(operand.view) for operand in inputs)
+    reduction.reduce("dot", FLOAT64, views, tuple(range(len(views[0].shape))), total)
+
+
+def _single(view: View) -> View:
+    """Rounded to float32, which a kernel that works in float64 would not do as it loads."""
+    return view if view.dtype == FLOAT32 else elementwise.duplicate(view, FLOAT32)
 
 
 def _reduce(call: Call, operation: str, *inputs: Operand) -> Any:

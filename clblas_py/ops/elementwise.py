@@ -24,6 +24,8 @@ _OPERAND_NAMES = {
     "rescale": ("beta", "y"),
     "copy": ("x", "y"),
     "swap": ("x", "y"),
+    "rot": ("c", "s", "x", "y"),
+    "rotm": ("flag", "h11", "h21", "h12", "h22", "x", "y"),
 }
 
 
@@ -116,13 +118,12 @@ def fill(target: View, value: complex | np.generic) -> None:
     apply("copy", target.dtype, (working(target.dtype).type(value),), (target,))
 
 
-def swap(x: View, y: View, dtype: DType) -> None:
-    if x.may_overlap(y):
-        old_x = duplicate(x)
-        copy(y, x)
-        copy(old_x, y)
-    else:
-        apply("swap", dtype, (), (x, y))
+def update_pair(function: str, dtype: DType, inputs: tuple[Scalar, ...], x: View, y: View) -> None:
+    """Apply a function with two outputs. Where they share an element, it gets y's new value."""
+    new_y = apart_from(x, y)
+    apply(function, dtype, inputs, (x, new_y))
+    if new_y is not y:
+        copy(new_y, y)
 
 
 def duplicate(view: View, dtype: DType | None = None) -> View:
