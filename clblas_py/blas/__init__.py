@@ -1,8 +1,24 @@
 """BLAS for NumPy arrays and Arrays. Each routine has a generic name and its Netlib names."""
 
-from clblas_py.blas.level1 import asum, axpy, copy, dot, dotc, iamax, nrm2, scal, swap
+from clblas_py.blas.level1 import (
+    asum,
+    axpby,
+    axpy,
+    copy,
+    dot,
+    dotc,
+    dsdot,
+    iamax,
+    nrm2,
+    scal,
+    sdsdot,
+    swap,
+)
+from clblas_py.blas.level1 import real_scal as _real_scal
 from clblas_py.blas.level2 import gbmv, gemv, hbmv, hemv, hpmv, sbmv, spmv, symv
 from clblas_py.blas.level3 import gemm, hemm, her2k, herk, symm, syr2k, syrk
+from clblas_py.blas.rotations import real_rot as _real_rot
+from clblas_py.blas.rotations import rot, rotg, rotm, rotmg
 from clblas_py.blas.triangular import tbmv, tbsv, tpmv, tpsv, trmm, trmv, trsm, trsv
 from clblas_py.blas.typed import prefixed as _prefixed
 from clblas_py.blas.updates import ger, gerc, her, her2, hpr, hpr2, spr, spr2, syr, syr2
@@ -19,6 +35,13 @@ scnrm2, dznrm2 = *_prefixed(nrm2, "c", "scnrm2"), *_prefixed(nrm2, "z", "dznrm2"
 hasum, sasum, dasum = _prefixed(asum, "hsd")
 scasum, dzasum = *_prefixed(asum, "c", "scasum"), *_prefixed(asum, "z", "dzasum")
 ihamax, isamax, idamax, icamax, izamax = _prefixed(iamax, "hsdcz", "i{}amax")
+haxpby, saxpby, daxpby, caxpby, zaxpby = _prefixed(axpby, "hsdcz")
+csscal, zdscal = *_prefixed(_real_scal, "c", "csscal"), *_prefixed(_real_scal, "z", "zdscal")
+hrot, srot, drot = _prefixed(rot, "hsd")
+csrot, zdrot = *_prefixed(_real_rot, "c", "csrot"), *_prefixed(_real_rot, "z", "zdrot")
+srotg, drotg, crotg, zrotg = _prefixed(rotg, "sdcz")
+hrotm, srotm, drotm = _prefixed(rotm, "hsd")
+srotmg, drotmg = _prefixed(rotmg, "sd")
 hgemm, sgemm, dgemm, cgemm, zgemm = _prefixed(gemm, "hsdcz")
 ssymm, dsymm, csymm, zsymm = _prefixed(symm, "sdcz")
 chemm, zhemm = _prefixed(hemm, "cz")
