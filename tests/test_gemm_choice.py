@@ -53,7 +53,7 @@ def test_large_products(specs, dtype, precision, expected):
     ("batch", "sizes", "expected"),
     [
         ((), (4096, 4096, 256), "split on wgmma"),
-        ((), (4096, 4096, 255), "direct"),
+        ((), (4096, 4096, 255), "packed"),
         ((), (512, 512, 512), "direct"),
         ((64,), (512, 512, 512), "split on wgmma"),
         ((), (16, 8192, 8192), "direct"),
@@ -71,7 +71,8 @@ def test_tiles_fit_the_shape_and_fill_the_device():
         (8192, 3, 64): "thin",
         (2**20, 64, 64): "medium",
         (256, 256, 256): "small",
-        (8192, 8192, 64): "large",
+        (8192, 8192, 63): "large",
+(8192, 8192, 64): "packed",
     }.items():
         assert tiled.classify(H100, dense_problem(*sizes)) == expected
 

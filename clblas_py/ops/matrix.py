@@ -79,7 +79,8 @@ def pack_vector(vector: View) -> bytes:
 
 
 def general(view: View) -> Matrix:
-    return Matrix(view, *view.shape)
+    rows, columns = view.shape
+    return Matrix(view, rows, columns)
 
 
 def band(view: View, rows: int, below: int, above: int) -> Matrix:

@@ -16,6 +16,10 @@ from clblas_py.runtime.walk import Walk
 _CPU_SHARE = 1 << 16  # elements that repay a work-item
 
 
+def choose(specs: Specs) -> reduction.Config:
+    return reduction.Config(specs.group_size, 4096 if specs.is_cpu else 16)
+
+
 def schedule(
     specs: Specs, config: reduction.Config, rows: int, terms: int, across: bool
 ) -> reduction.Schedule:
@@ -39,7 +43,7 @@ def _plan(
     terms: int,
     across: bool,
 ) -> tuple[Kernel, reduction.Schedule]:
-    config = reduction.Config(specs.group_size, 4096 if specs.is_cpu else 16)
+    config = choose(specs)
     work = schedule(specs, config, rows, terms, across)
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))

@@ -36,11 +36,12 @@ def choose(specs: Specs, dtype: DType, has_many_sides: bool) -> Config:
 
 @planner
 def _plan(
-    device: Device, specs: Specs, a_dtype: DType, dtype: DType, has_many_sides: bool
+    device: Device, specs: Specs, a_dtype: DType, dtype: DType, has_many_sides: bool, straight: bool
 ) -> tuple[Kernel, Config]:
     config, stored = choose(specs, dtype, has_many_sides), (("a", a_dtype), ("b", dtype))
     template = "solve_cpu" if specs.is_cpu else "solve_gpu"
-    kernels = build(device, template, config=config, dtype=dtype, stored=stored, general=False)
+    assumptions = {"general": False, "straight": straight}
+    kernels = build(device, template, config=config, dtype=dtype, stored=stored, **assumptions)
     return kernels["solve"], config
 
 
@@ -54,7 +55,7 @@ def solve(a: Matrix, b: View, precision: str | None = None) -> None:
         elementwise.copy(wide, b)
         return
     sides = b.shape[1]
-    kernel, config = _plan(b.device, a.view.dtype, b.dtype, sides > 1)
+    kernel, config = _plan(b.device, a.view.dtype, b.dtype, sides > 1, a.curves == (0, 0))
     lower = a.below > 0
 
     def solve_rows(rows: range) -> None:
