@@ -18,7 +18,18 @@ _CALLS: dict[str, Callable[[clb.Array], object]] = {
     "swap": lambda x: blas.swap(x, clb.empty(x.shape, x.dtype)),
     "dot": lambda x: blas.dot(x, x),
     "dotc": lambda x: blas.dotc(x, x),
+    "axpby": lambda x: blas.axpby(2, x, 2, x),
+    "rot": lambda x: blas.rot(x, x.copy(), 0.6, 0.8),
+    "gemv": lambda x: blas.gemv(1, x, x[0]),
+    "symv": lambda x: blas.symv(1, x, x[0]),
+    "trmv": lambda x: blas.trmv(x, x[0]),
+    "trsv": lambda x: blas.trsv(x, x[0]),
+    "ger": lambda x: blas.ger(1, x[0], x[0]),
     "gemm": lambda x: blas.gemm(1, x, x),
+    "symm": lambda x: blas.symm(1, x, x),
+    "syrk": lambda x: blas.syrk(1, x),
+    "trmm": lambda x: blas.trmm(1, x, x),
+    "trsm": lambda x: blas.trsm(1, x, x),
     **{f.__name__: f for f in (blas.nrm2, blas.asum, blas.iamax, fft.fft, fft.ifft)},
     **{f.__name__: f for f in (clb.sum, clb.mean, clb.min, clb.max, clb.argmin, clb.argmax)},
 }
@@ -65,7 +76,7 @@ def _show_source(arguments: argparse.Namespace) -> int:
     if name in MEANINGS:
         name, dtype = MEANINGS[name][0], dtype or MEANINGS[name][1]
     if name not in _CALLS:
-        raise ValueError(f"no routine {name!r}; choose a Netlib name or one of {', '.join(_CALLS)}")
+        raise ValueError(f"choose one of {', '.join(_CALLS)}, or its Netlib name; got {name!r}")
     if arguments.size < 1:
         raise ValueError(f"--size must be at least 1, got {arguments.size}")
     dtype = dtype or ("complex64" if "fft" in name else "float32")

@@ -72,7 +72,7 @@ def test_tiles_fit_the_shape_and_fill_the_device():
         (2**20, 64, 64): "medium",
         (256, 256, 256): "small",
         (8192, 8192, 63): "large",
-(8192, 8192, 64): "packed",
+        (8192, 8192, 64): "packed",
     }.items():
         assert tiled.classify(H100, dense_problem(*sizes)) == expected
 

@@ -17,7 +17,7 @@ _CPU_SHARE = 1 << 16  # elements that repay a work-item
 
 
 def choose(specs: Specs) -> reduction.Config:
-    return reduction.Config(specs.group_size, 4096 if specs.is_cpu else 16)
+    return reduction.Config(min(specs.group_size, 128), 4096 if specs.is_cpu else 8)
 
 
 def schedule(
@@ -29,7 +29,7 @@ def schedule(
         return reduction.schedule(specs, config, kept, reduced)
     width = clamp(rows if across else _CPU_SHARE // terms, 1, config.items)
     blocks = ceil_div(rows, width)
-    splits = min(2 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)
+    splits = min(4 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)
     return reduction.Schedule(across, width, blocks, max(splits, 1), combine_width=0)
 
 

@@ -31,7 +31,9 @@ def choose(specs: Specs, dtype: DType, has_many_sides: bool) -> Config:
             128, min(8 * specs.vector_bytes, 256) // dtype.itemsize if has_many_sides else 1
         )
     panel = 64 // dtype.itemsize
-    return Config(specs.group_size, panel if has_many_sides else 1, panel)
+    if has_many_sides:
+        return Config(min(specs.group_size, 128), panel, panel)
+    return Config(specs.group_size * (2 if specs.nvidia_sm else 1), 1, panel)  # fewer launches
 
 
 @planner
