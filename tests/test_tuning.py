@@ -11,7 +11,6 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, cli, fft
 from clblas_py.ops import elementwise
-from clblas_py.ops.fft import plan
 from clblas_py.runtime import tuning
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32
 from clblas_py.runtime.program import forget_plans, recording_sources
@@ -19,6 +18,7 @@ from clblas_py.runtime.slots import Winner, describe, recording_choices
 from clblas_py.tune import search, workloads
 from tests.hardware import H100, SMALL_GPU
 from tests.support import ROOT, assert_equal, integers, random, relative_error, roundoff, run_python
+from tests.test_fft_kernels import check_plan_fits
 from tests.toys import Toy, toy
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -336,10 +336,7 @@ def test_every_candidate(device, slot, check):
 def test_every_fft_candidate_fits_at_every_length(specs, dtype):
     def check(specs):
         for length in (1 << bits for bits in range(25)):
-            for strides in ((length, 1), (1, 5)):
-                for step in plan(specs, dtype, (5, length), strides, strides):
-                    assert step.config.local_bytes(dtype) <= specs.local_bytes
-                    assert 1 <= step.config.group_size <= specs.max_group_size
+            check_plan_fits(specs, dtype, length)
 
     for forced in forcing_each(specs, f"fft {dtype}", check):
         check(forced)

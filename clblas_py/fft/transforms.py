@@ -10,7 +10,6 @@ from clblas_py.array.host import has_own_dtype
 from clblas_py.array.indexing import as_axes, as_integer
 from clblas_py.array.routine import routine
 from clblas_py.ops import fft as passes
-from clblas_py.ops.sizes import power_of_two_at_least
 from clblas_py.runtime.dtypes import complex_of
 
 Norm = Literal["backward", "ortho", "forward"] | None
@@ -61,11 +60,6 @@ def _transform(
     length = source.shape[axis] if n is None else as_integer(call.name, "n", n)
     if length < 1:
         raise ValueError(f"{call.name}: the length must be at least 1, got {length}")
-    if length & (length - 1):
-        raise ValueError(
-            f"{call.name}: the length must be a power of two, got {length}; "
-            f"n={power_of_two_at_least(length)} would pad it with zeros"
-        )
     scale = _scale(call.name, norm, length, inverse)
     shape = (*source.shape[:axis], length, *source.shape[axis + 1 :])
     target = call.optional_output("out", out, shape, is_read=False)
@@ -77,7 +71,12 @@ def _transform(
 
     axis_last = [*range(axis), *range(axis + 1, rank), axis]
     passes.transform(
-        source.view.transposed(axis_last), target.view.transposed(axis_last), inverse, scale
+        "complex",
+        source.view.transposed(axis_last),
+        target.view.transposed(axis_last),
+        length,
+        inverse,
+        scale,
     )
     return call.result(target)
 

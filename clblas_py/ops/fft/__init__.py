@@ -1,155 +1,188 @@
-"""FFTs of power-of-two length along one axis, as a plan of passes through memory.
-
-A length of R0 * R1 * ... takes one pass for each factor. The first reads the source and writes the
-target with the order of the other factors' digits reversed, so the rest can work in place.
-"""
+"""FFTs of any length along the last axis of a view. `plan` decides the passes; this runs them."""
 
 import functools
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from clblas_py.ops import elementwise
 from clblas_py.ops.fft import roots
-from clblas_py.ops.fft.config import Config, choose, pass_lengths
+from clblas_py.ops.fft.config import pass_lengths
+from clblas_py.ops.fft.lengths import fast_length as fast_length
+from clblas_py.ops.fft.passes import Pass, Place, Port
+from clblas_py.ops.fft.plan import Job, Plan, make_plan
+from clblas_py.ops.fft.plan import Kind as Kind
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType, real_of
+from clblas_py.runtime.dtypes import COMPLEX128, DType, complex_of, real_of
 from clblas_py.runtime.program import Kernel, build, passes_self_check, planner
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
-from clblas_py.runtime.view import Shape, Strides, View
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.view import Buffer, Shape, View, dense_strides
 
 
-@dataclass(frozen=True)
-class Pass:
-    config: Config
-    batch: Walk  # over its transforms, in the source, the target and the columns of the roots
-    source_stride: int
-    target_stride: int
-    span: int  # the product of the lengths of the passes before it
+def transform(
+    kind: Kind, source: View, target: View, length: int, inverse: bool, scale: float, start: int = 0
+) -> None:
+    """Transform the source, cropped or padded, into the outputs from `start` on. They may overlap.
 
-    def __str__(self) -> str:
-        strides = f"stride {self.source_stride} to {self.target_stride}"
-        return f"{self.batch.size} transforms of {self.config}, {strides}"
-
-
-def plan(specs: Specs, dtype: DType, shape: Shape, source: Strides, target: Strides) -> list[Pass]:
-    """The passes that transform the last axis."""
-    length, others = shape[-1], range(len(shape) - 1)
-    contiguous = all(
-        abs(strides[-1]) <= abs(strides[axis]) or strides[axis] == 0
-        for strides in (source, target)
-        for axis in others
-        if shape[axis] > 1
-    )
-    lengths = pass_lengths(specs, dtype, length, contiguous)
-    spans = [math.prod(lengths[:index]) for index in range(len(lengths) + 1)]
-    passes = []
-    for factor, span in zip(lengths, spans, strict=False):
-        # Each axis of the batch: its extent, and its strides in the three operands.
-        if span == 1:
-            axes = [(shape[axis], source[axis], target[axis], 0) for axis in others]
-            for digit, before in zip(lengths[1:], spans[1:], strict=False):
-                axes.append(
-                    (digit, length // (before * digit) * source[-1], before * target[-1], 0)
-                )
-            strides = (length // factor * source[-1], target[-1])
-        else:
-            axes = [(shape[axis], target[axis], target[axis], 0) for axis in others]
-            done = span * factor
-            axes.append((length // done, done * target[-1], done * target[-1], 0))
-            axes.append((span, target[-1], target[-1], 1))
-            strides = (span * target[-1], span * target[-1])
-        extents, *steps = zip(*axes or [(1, 0, 0, 0)], strict=True)
-        batch = Walk.over(extents, steps).padded(3 if specs.is_cpu else 1)
-        across = [0 < abs(batch.strides[side][0]) < abs(strides[side]) for side in (0, 1)]
-        config = choose(specs, dtype, factor, span > 1, *across)
-        passes.append(Pass(config, batch, *strides, span))
-    return passes
+    A "real" transform has length // 2 + 1 outputs, and a "hermitian" one that many inputs.
+    """
+    given = length // 2 + 1 if kind == "hermitian" else length
+    sign = -1 if inverse else 1
+    signs = (1 if kind == "real" else sign, sign)
+    if kind == "hermitian" and length % 2 == 0:
+        signs = (sign, -1)  # as hfft is irfft of the conjugates, the pairs come from an inverse
+    if kind == "real" and length % 2 == 0:
+        scale /= 2  # untangling doubles
+    _execute(kind, _cropped(source, given), target, None, length, start, signs, scale)
 
 
-def _parameters(step: Pass, dtype: DType) -> dict[str, object]:
-    butterflies = roots.butterflies(step.config.points)
-    return {
-        "config": step.config,
-        "dtype": dtype,
-        "rank": step.batch.rank,
-        "butterflies": butterflies,
-    }
+def filter_rows(source: View, spectrum: View, target: View, start: int, scale: float) -> None:
+    """Transform the padded source, multiply it by the spectrum, and transform it back."""
+    length = spectrum.shape[-1]
+    spectrum = elementwise.apart_from(target, spectrum)
+    _execute("filter", _cropped(source, length), target, spectrum, length, start, (1, 1), scale)
 
 
-def _build(device: Device, passes: list[Pass], dtype: DType) -> list[tuple[Pass, Kernel]]:
-    template = "fft_cpu" if passes[0].config.on_cpu else "fft_gpu"
-    return [(step, build(device, template, **_parameters(step, dtype))["fft"]) for step in passes]
+def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, length: int) -> str:
+    """The passes for a C-ordered source of that shape."""
+    number, batch = complex_of(dtype), shape[:axis] + shape[axis + 1 :]
+
+    def port(place: Place, extent: int, is_real: bool) -> Port:
+        strides = dense_strides((*shape[:axis], extent, *shape[axis + 1 :]))
+        axis_last = (*strides[:axis], *strides[axis + 1 :], strides[axis])
+        return Port(place, real_of(number) if is_real else number, axis_last, extent)
+
+    source = port("source", shape[axis], kind == "real")
+    target = port("target", length // 2 + 1 if kind == "real" else length, kind == "hermitian")
+    return str(make_plan(_roomy(device.specs), Job(kind, batch, length, source, target)))
+
+
+def _cropped(view: View, extent: int) -> View:
+    return view.restrided((*view.shape[:-1], min(view.shape[-1], extent)), view.strides)
+
+
+def _port(place: Place, view: View, first: int = 0) -> Port:
+    return Port(place, view.dtype, view.strides, view.shape[-1], first, view.offset % 2 == 0)
+
+
+def _execute(
+    kind: Kind,
+    source: View,
+    target: View,
+    spectrum: View | None,
+    length: int,
+    start: int,
+    signs: tuple[int, int],
+    scale: float,
+) -> None:
+    if 0 in target.shape:
+        return
+    if 0 in source.shape:
+        elementwise.fill(target, 0)
+        return
+    ports = _port("source", source), _port("target", target, start)
+    filter_strides = spectrum.strides if spectrum else ()
+    job = Job(kind, target.shape[:-1], length, *ports, filter_strides, source.may_overlap(target))
+    planned, kernels = _plan(target.device, job)
+    if job.overlaps and len(kernels) == 1 and not source.coincides(target):
+        _execute(kind, elementwise.duplicate(source), target, spectrum, length, start, signs, scale)
+    else:
+        _run(planned, kernels, source, target, spectrum, signs, scale)
+
+
+def _roomy(specs: Specs) -> Specs:
+    return replace(specs, local_bytes=specs.static_local_bytes)
+
+
+def _build(device: Device, step: Pass) -> Kernel:
+    template, parameters = step.specialization()
+    return build(device, template, **parameters)["fft"]
 
 
 @planner
-def _plan(
-    device: Device, specs: Specs, dtype: DType, shape: Shape, source: Strides, target: Strides
-) -> list[tuple[Pass, Kernel]]:
-    passes = plan(
-        replace(specs, local_bytes=specs.static_local_bytes), dtype, shape, source, target
-    )
-    oversized = any(step.config.local_bytes(dtype) > specs.local_bytes for step in passes)
+def _plan(device: Device, specs: Specs, job: Job) -> tuple[Plan, list[Kernel]]:
+    planned, dtype = make_plan(_roomy(specs), job), complex_of(job.target.dtype)
+    oversized = any(step.config.local_bytes(dtype) > specs.local_bytes for step in planned.passes)
     if oversized and not _large_groups_work(device, dtype):
-        passes = plan(specs, dtype, shape, source, target)
-    return _build(device, passes, dtype)
+        planned = make_plan(specs, job)
+    return planned, [_build(device, step) for step in planned.passes]
 
 
 @functools.cache
 def _large_groups_work(device: Device, dtype: DType) -> bool:
     """Try, once a driver, the longest pass that needs more local memory than it reports."""
-    specs = replace(device.specs, local_bytes=device.specs.static_local_bytes)
-    length = 1
+    specs, length = _roomy(device.specs), 1
     while len(pass_lengths(specs, dtype, 2 * length, contiguous=True)) == 1:
         length *= 2
-    passes = plan(specs, dtype, (length,), (1,), (1,))
+    ports = Port("source", dtype, (1,), length), Port("target", dtype, (1,), length)
+    planned = make_plan(specs, Job("complex", (), length, *ports))
 
     def check() -> bool:
         # The transform of a root's powers is a single spike.
         view = memory.upload(device, roots.unit_roots(-3 * np.arange(length), length), dtype)
-        _run(_build(device, passes, dtype), view, view, inverse=False, scale=1 / length)
+        _run(planned, [_build(device, planned.passes[0])], view, view, None, (1, 1), 1 / length)
         return np.allclose(memory.download(view), np.arange(length) == 3, rtol=0, atol=1e-5)
 
-    source = render("fft_gpu", **_parameters(passes[0], dtype))
+    template, parameters = planned.passes[0].specialization()
+    source = render(template, **parameters)
     return passes_self_check(device, "An FFT in large local memory", source, check)
 
 
+@functools.lru_cache(maxsize=8)
+def _chirp_tables(device: Device, dtype: DType, length: int, padded: int) -> tuple[Buffer, View]:
+    """The chirp with a zero after it, and the spectrum of its conjugate, wrapped round."""
+    precise = COMPLEX128 if device.specs.fp64 else dtype
+    chirp = roots.chirp(length, precise)
+    wrapped = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
+    spectrum = memory.upload(device, wrapped, precise)
+    transform("complex", spectrum, spectrum, padded, inverse=False, scale=1)
+    chirp_table = memory.upload(device, np.append(chirp, 0), dtype)
+    return chirp_table.buffer, elementwise.duplicate(spectrum, dtype)
+
+
 def _run(
-    passes: list[tuple[Pass, Kernel]], source: View, target: View, inverse: bool, scale: float
+    planned: Plan,
+    kernels: list[Kernel],
+    source: View,
+    target: View,
+    spectrum: View | None,
+    signs: tuple[int, int],
+    scale: float,
 ) -> None:
-    device, dtype, real = target.device, target.dtype, real_of(target.dtype).type
-    for step, kernel in passes:
-        config, outer_roots = step.config, None
-        if config.turned:
-            outer_roots = roots.outer_roots(device, dtype, step.span, config.length, config.points)
+    device, dtype = target.device, complex_of(target.dtype)
+    real, chirp = real_of(dtype).type, None
+    if planned.chirp:
+        chirp, spectrum = _chirp_tables(device, dtype, *planned.chirp)
+        scale /= planned.chirp[1]
+    views: dict[Place, View] = {"source": source, "target": target}
+    views |= {place: memory.empty(device, (n,), dtype) for place, n in planned.scratch.items()}
+
+    # The way back from a filter leaves conjugates, until the last pass that has stages.
+    last, conjugates = planned.passes[-1], spectrum is not None
+    last_with_stages = planned.passes[-2] if last.ends.reads == "tangled" else last
+    for step, kernel in zip(planned.passes, kernels, strict=True):
+        config, ends = step.config, step.ends
+        before, after = views[step.source.place], views[step.target.place]
+        source_sign = signs[0] if step is planned.passes[0] else 1
+        target_sign = (signs[1] if step is last else 1) * (
+            -1 if conjugates and step is last_with_stages else 1
+        )
+        untangles = ends.reads in ("spectrum", "tangled") or ends.writes == "untangled"
+        offsets = [
+            view.offset * view.dtype.itemsize // port.dtype.itemsize
+            for view, port in ((before, step.source), (after, step.target))
+        ]
         kernel(
             ceil_div(step.batch.size, config.width),
-            *(source.buffer, source.offset, step.source_stride),
-            *(target.buffer, target.offset, step.target_stride),
-            *(roots.stage_roots(device, dtype, config.stages), outer_roots, step.span),
-            *(real(-1 if inverse else 1), real(scale), step.batch.pack()),
+            *(before.buffer, after.buffer, spectrum.buffer if spectrum else None),
+            roots.stage_roots(device, dtype, config.stages),
+            roots.outer_roots(device, dtype, step.span, config.stages[0])
+            if config.turned
+            else None,
+            roots.half_roots(device, dtype, step.length) if untangles else None,
+            *(chirp, real(source_sign), real(target_sign), real(scale if step is last else 1)),
+            step.pack(offsets[0], offsets[1], spectrum.offset if spectrum else 0),
         )
-        source, scale = target, 1.0
-
-
-def transform(source: View, target: View, inverse: bool, scale: float) -> None:
-    """Transform the last axis, cropped or padded to the target's length. The two may overlap."""
-    if 0 in target.shape:
-        return
-    dtype, last, length = target.dtype, len(target.shape) - 1, target.shape[-1]
-    given = min(source.shape[-1], length)
-    source = source.sliced(last, 0, given)
-    if source.dtype != dtype or given < length:
-        elementwise.copy(source, target.sliced(last, 0, given))
-        elementwise.fill(target.sliced(last, given, length), 0)
-        source = target
-    passes = _plan(target.device, dtype, target.shape, source.strides, target.strides)
-    if source.may_overlap(target) and not (len(passes) == 1 and source.coincides(target)):
-        source = elementwise.duplicate(source)
-        passes = _plan(target.device, dtype, target.shape, source.strides, target.strides)
-    _run(passes, source, target, inverse, scale)

@@ -1,14 +1,27 @@
 """How a transform is cut into passes through memory, and a pass into stages."""
 
+import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from clblas_py.ops.fft.lengths import factorizations, fewest_factors, prime_factors
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_most
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.specs import Specs
 
 _LOCAL_BANK_BYTES = 128
 _SECTOR_BYTES = 32  # the least that a GPU reads from memory
+_CPU_LENGTH = 4096  # whose two buffers fit a core's cache
+
+
+class Stage(NamedTuple):
+    radix: int
+    span: int  # the product of the radices before it
+    butterflies: int
+    share: int  # of those, for a work-item
+    roots: int  # where its table starts
+    gap: int  # local memory has one after every so many elements, if not zero
 
 
 @dataclass(frozen=True)
@@ -17,35 +30,44 @@ class Config:
 
     on_cpu: bool
     length: int
-    points: int  # the radix of every stage but the last
+    radices: tuple[int, ...]
+    threads: int  # work-items for a transform
     width: int  # transforms in a group, or in a vector
-    turned: bool  # whether roots of the whole transform turn its inputs
+    turned: bool = False  # whether roots of the whole transform turn its inputs
+    twice: bool = False  # whether the stages then run again, last first, to transform back
     source_across: bool = False
     target_across: bool = False
     by_parts: bool = False
-    pitch: int = 0
+    pitch: int = 1  # of the transforms in local memory
+    registers: int = 128
 
-    @property
-    def stages(self) -> tuple[tuple[int, int], ...]:
-        """Each stage's radix, and the product of the radices before it."""
-        stages = [(self.points, 1)]
-        while (span := math.prod(stages[-1])) < self.length:
-            stages.append((min(self.points, self.length // span), span))
+    @functools.cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        stages, table = [], 0
+        for radices in (self.radices, self.radices[::-1])[: 1 + self.twice]:
+            gap = radices[0] if radices[0] % 2 == 0 and radices[0] >= min(8, max(radices)) else 0
+            for index, radix in enumerate(radices):
+                span, butterflies = math.prod(radices[:index]), self.length // radix
+                share = ceil_div(butterflies, self.threads)
+                stages.append(Stage(radix, span, butterflies, share, table, gap))
+                table += radix * span
         return tuple(stages)
 
     @property
-    def radices(self) -> tuple[int, ...]:
-        return tuple(radix for radix, _ in self.stages)
+    def points(self) -> int:
+        """How many elements a work-item holds."""
+        return max(stage.share * stage.radix for stage in self.stages)
 
     @property
     def group_size(self) -> int:
-        return 1 if self.on_cpu else self.width * self.length // self.points
+        return 1 if self.on_cpu else self.width * self.threads
 
     def local_bytes(self, dtype: DType) -> int:
         return self.width * self.pitch * dtype.itemsize // (2 if self.by_parts else 1)
 
     def __str__(self) -> str:
-        return f"{self.length} = {' x '.join(map(str, self.radices))}, {self.width} at a time"
+        radices = " x ".join(map(str, self.radices))
+        return f"{self.length} = {radices}{' and back' * self.twice}, {self.width} at a time"
 
 
 @dataclass(frozen=True)
@@ -70,64 +92,119 @@ def _most_points(dtype: DType) -> int:
     return 256 // dtype.itemsize  # 64 registers of data
 
 
+def _most_work_items(specs: Specs) -> int:
+    return 512 if specs.local_bytes > 64 * 1024 and specs.nvidia_sm else specs.group_size
+
+
 def _capacity(specs: Specs, dtype: DType) -> int:
     """How many elements a GPU's work-group can hold."""
-    work_items = 512 if specs.local_bytes > 64 * 1024 and specs.nvidia_sm else specs.group_size
     in_local_memory = specs.local_bytes * 7 // 8 // (dtype.itemsize // 2)
-    return power_of_two_at_most(min(work_items * _most_points(dtype), in_local_memory))
+    return power_of_two_at_most(min(_most_work_items(specs) * _most_points(dtype), in_local_memory))
 
 
-def pass_lengths(specs: Specs, dtype: DType, length: int, contiguous: bool) -> tuple[int, ...]:
+def pass_lengths(
+    specs: Specs, dtype: DType, length: int, contiguous: bool, twice: bool = False
+) -> tuple[int, ...]:
     """As few passes as can be, of nearly equal lengths."""
     if specs.is_cpu:
-        alone, among_others = 4096, 2048
+        # Four passes through memory cost more than buffers that spill to the next cache.
+        alone, among_others = _CPU_LENGTH * (3 if twice else 1), _CPU_LENGTH // 2
     else:
         # A pass with a long stride needs neighbours, or it would waste most of what it reads.
         alone = _capacity(specs, dtype)
         among_others = alone // (2 * _SECTOR_BYTES // dtype.itemsize)
-    if length <= (alone if contiguous else among_others):
-        return (length,)
-    bits = length.bit_length() - 1
-    count = ceil_div(bits, among_others.bit_length() - 1)
-    return tuple(1 << (bits + index) // count for index in range(count))
+    return (
+        (length,) if contiguous and length <= alone else fewest_factors(length, among_others)[::-1]
+    )
+
+
+def _powers_of(radix: int, length: int) -> tuple[int, ...]:
+    radices = [min(radix, length)]
+    while (span := math.prod(radices)) < length:
+        radices.append(min(radix, length // span))
+    return tuple(radices)
+
+
+def _mixed_radices(length: int, most_threads: int, most_points: int) -> tuple[tuple[int, ...], int]:
+    """The radices and work-items that do least work, idle ones included, in few registers."""
+
+    def cost(choice: tuple[tuple[int, ...], int]) -> float:
+        radices, threads = choice
+        points = [ceil_div(length // radix, threads) * radix for radix in radices]
+        work = sum(
+            held * (4 + math.log2(radix)) for held, radix in zip(points, radices, strict=True)
+        )
+        crowding = max(max(points) / most_points, 0.5)
+        return threads * work * (1 + crowding**2)
+
+    fewest = fewest_factors(length, most_points)
+    largest = max(most_points, *prime_factors(length))
+    choices = (
+        (radices, threads)
+        for count in (len(fewest), len(fewest) + 1)
+        for radices in factorizations(length, count, largest)
+        for threads in {
+            most_threads,
+            *(ceil_div(length // r, b) for r in radices for b in (1, 2, 3)),
+        }
+        if threads <= most_threads and (count > 1 or threads == 1)
+    )
+    return min(choices, key=cost)
 
 
 def choose(
-    specs: Specs, dtype: DType, length: int, turned: bool, source_across: bool, target_across: bool
-) -> Config:
-    target = _target(specs, dtype)
-    if specs.is_cpu:
-        return Config(True, length, min(length, target.radix), target.lanes, turned)
-
-    capacity = _capacity(specs, dtype)
-    across = source_across or target_across
-    neighbours = min(128 // dtype.itemsize, capacity // length) if across else 1
-    points = min(length, 4 if length <= 16 else 8 if length <= 64 else target.radix)
-    while length * neighbours > points * specs.group_size and points < _most_points(dtype):
-        points *= 2
-    width = max(neighbours, target.lanes * points // length)
-    width = clamp(width, 1, capacity // length)
-    if points == length:  # there is no exchange at which to change seats
-        target_across = source_across
-    by_parts = width * length * dtype.itemsize * 5 // 4 > min(specs.local_bytes, 48 * 1024)
-    return configure(dtype, length, points, width, turned, source_across, target_across, by_parts)
-
-
-def configure(
+    specs: Specs,
     dtype: DType,
     length: int,
-    points: int,
-    width: int,
-    turned: bool,
-    source_across: bool,
-    target_across: bool,
-    by_parts: bool,
+    across: tuple[bool, bool],
+    turned: bool = False,
+    twice: bool = False,
 ) -> Config:
-    """A GPU Config, with the pitch that spreads neighbouring transforms over the banks."""
-    pitch = length + length // points
-    if source_across or target_across:
-        banks = _LOCAL_BANK_BYTES * (2 if by_parts else 1) // dtype.itemsize
-        pitch += (max(banks // width, 1) - pitch) % banks
+    """`across` says whether neighbouring transforms lie together, in the source and the target."""
+    target, is_power_of_two = _target(specs, dtype), length.bit_count() == 1
+    if specs.is_cpu:
+        radices = (
+            _powers_of(target.radix, length) if is_power_of_two else fewest_factors(length, 10)
+        )
+        return Config(True, length, radices, 1, target.lanes, turned, twice)
+
+    capacity, most_points = _capacity(specs, dtype), _most_points(dtype)
+    neighbours = 1
+    if any(across):
+        neighbours = min(128 // dtype.itemsize, power_of_two_at_most(capacity // length))
+    if is_power_of_two:
+        points = min(length, 4 if length <= 16 else 8 if length <= 64 else target.radix)
+        while length * neighbours > points * specs.group_size and points < most_points:
+            points *= 2
+        radices, threads = _powers_of(points, length), length // points
+    else:
+        most_threads = _most_work_items(specs) // neighbours
+        radices, threads = _mixed_radices(length, most_threads, most_points)
+    width = clamp(max(neighbours, target.lanes // threads), 1, capacity // length)
+    if len(radices) == 1:  # there is no exchange at which to change seats
+        across = (across[0], across[0])
+    by_parts = width * length * dtype.itemsize * 5 // 4 > min(specs.local_bytes, 48 * 1024)
+    config = Config(False, length, radices, threads, width, turned, twice, *across, by_parts)
+    return with_pitch(config, dtype)
+
+
+def with_pitch(config: Config, dtype: DType) -> Config:
+    """With room for the gaps, and a pitch that spreads neighbouring transforms over the banks."""
+    pitch = config.length + max(
+        config.length // stage.gap if stage.gap else 0 for stage in config.stages
+    )
+    if config.source_across or config.target_across:
+        banks = _LOCAL_BANK_BYTES * (2 if config.by_parts else 1) // dtype.itemsize
+        pitch += (max(banks // config.width, 1) - pitch) % banks
+    return replace(config, pitch=pitch)
+
+
+def without_stages(specs: Specs, dtype: DType, across: bool) -> Config:
+    """For a pass that only loads and stores."""
+    if specs.is_cpu:
+        return Config(True, 64, (1,), 1, _target(specs, dtype).lanes)
+    width = 16 if across else 1
+    threads = specs.group_size // width
     return Config(
-        False, length, points, width, turned, source_across, target_across, by_parts, pitch
+        False, 4 * threads, (1,), threads, width, source_across=across, target_across=across
     )

@@ -1,42 +1,69 @@
-"""Roots of unity, computed on the host in float64: a device's sine has no useful error bound."""
+"""Roots of unity, computed on the host in high precision: a device's sine has no useful bound."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clblas_py.ops.fft.config import Stage
+from clblas_py.ops.fft.lengths import prime_factors
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.dtypes import COMPLEX128, DType
 from clblas_py.runtime.view import Buffer
 
 _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
 
 
-def unit_roots(powers: ArrayLike, n: int) -> NDArray[np.complex128]:
+def unit_roots(powers: ArrayLike, n: int, dtype: DType = COMPLEX128) -> NDArray[Any]:
     """exp(-2j * pi * powers / n). Whole quarter turns are taken out exactly, in integers."""
+    one = np.longdouble(1) if dtype == COMPLEX128 else np.float64(1)
     quarters, rest = np.divmod(8 * np.asarray(powers, np.int64) + n, 2 * n)
-    roots = np.exp(-0.25j * np.pi * ((rest - n) / n)) * _QUARTER_TURNS[quarters % 4]
-    return np.asarray(roots, np.complex128)
+    angles = np.arctan(one) * (n - rest) / n
+    return np.asarray((np.cos(angles) + 1j * np.sin(angles)) * _QUARTER_TURNS[quarters % 4], dtype)
 
 
-def butterflies(largest_radix: int) -> tuple[tuple[int, tuple[complex, ...]], ...]:
-    """For each radix from 2 up, the roots that turn its odd half."""
-    radices = (2 << level for level in range(largest_radix.bit_length() - 1))
-    return tuple((r, tuple(unit_roots(range(r // 2), r).tolist())) for r in radices)
+def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex, ...]], ...]:
+    """All above 2 that these are made of, smallest first: a radix, its least prime, its roots."""
+    needed = set()
+    for radix in radices:
+        for prime in prime_factors(radix):
+            needed |= {radix, prime}
+            radix //= prime
+    return tuple(
+        (radix, prime_factors(radix)[0], tuple(unit_roots(range(radix), radix).tolist()))
+        for radix in sorted(needed - {2})
+    )
 
 
 @functools.lru_cache(maxsize=64)
-def stage_roots(device: Device, dtype: DType, stages: tuple[tuple[int, int], ...]) -> Buffer:
+def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
     """`roots` of `fft_common.cl.j2`."""
-    tables = [unit_roots(np.outer(range(1, r), range(span)), r * span) for r, span in stages]
-    return memory.upload(device, np.concatenate([[1], *tables], axis=None), dtype).buffer
+    tables = [
+        unit_roots(np.outer(range(r), range(span)), r * span, dtype) for r, span, *_ in stages
+    ]
+    return memory.upload(device, np.concatenate(tables, axis=None), dtype).buffer
 
 
 @functools.lru_cache(maxsize=16)
-def outer_roots(device: Device, dtype: DType, span: int, length: int, points: int) -> Buffer:
-    """`outer_roots` of `fft_common.cl.j2`."""
-    spacing = length // points
-    inputs = np.concatenate([np.arange(spacing), spacing * np.arange(points)])
-    table = unit_roots(np.outer(inputs, np.arange(span)), span * length)
+def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
+    """`outer_roots` of `fft_common.cl.j2`, for a pass with that first stage."""
+    inputs = np.concatenate(
+        [np.arange(first.butterflies), first.butterflies * np.arange(first.radix)]
+    )
+    table = unit_roots(
+        np.outer(inputs, np.arange(span)), span * first.butterflies * first.radix, dtype
+    )
     return memory.upload(device, table, dtype).buffer
+
+
+@functools.lru_cache(maxsize=8)
+def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
+    """Those that untangle a real transform of twice the length."""
+    return memory.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer
+
+
+def chirp(length: int, dtype: DType) -> NDArray[Any]:
+    """exp(-1j * pi * k**2 / length), with the squares reduced exactly."""
+    return unit_roots(np.arange(length, dtype=np.uint64) ** 2 % (2 * length), 2 * length, dtype)
