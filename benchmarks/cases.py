@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
-import scipy.fft
-import scipy.linalg.blas
 
-from benchmarks import products, structured
+from benchmarks import products, structured, transforms
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -86,26 +84,6 @@ def _sum(name: str, shape: tuple[int, ...], axis: int | None, target: float) -> 
     return reduction(name, shape, 1, target, lambda x: x.sum(axis, np.float64), calls)
 
 
-def fft(on_gpu: bool, count: int, length: int, target: float) -> Case:
-    calls: dict[str, Any] = {OURS: lambda clb, x: clb.fft.fft(x)}
-    if on_gpu:
-        calls["cuFFT"] = lambda torch, x: torch.fft.fft(x)
-    else:
-        calls["SciPy"] = lambda scipy, x: scipy.fft.fft(x, workers=-1)
-    return Case(
-        family="FFT",
-        name=f"fft {count} x 2^{length.bit_length() - 1}",
-        target=target,
-        work=16 * count * length / 1e9,
-        unit="GB/s",
-        inputs=lambda: (random((count, length), np.complex64),),
-        exact=lambda x: scipy.fft.fft(wide(x[-1])),
-        tolerance=EPSILON * math.sqrt(math.log2(length)),
-        calls=calls | {"VkFFT": lambda vkfft, x: vkfft.fftn(x, ndim=1, norm=0)},
-        sample=count - 1,
-    )
-
-
 def gpu_cases() -> Iterator[Case]:
     yield from products.gpu_cases()
     yield from structured.gpu_cases()
@@ -127,8 +105,7 @@ def gpu_cases() -> Iterator[Case]:
     for axis in (0, 1):
         yield _sum(f"sum 16384^2, axis {axis}", (16384, 16384), axis, 0.9)
     yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
-    for bits in range(6, 25):
-        yield fft(True, 1 << 26 - bits, 1 << bits, 0.95 if bits <= 13 else 0.7)
+    yield from transforms.gpu_cases()
 
 
 def cpu_cases() -> Iterator[Case]:
@@ -142,4 +119,4 @@ def cpu_cases() -> Iterator[Case]:
         "SciPy": lambda scipy, x, y: scipy.linalg.blas.sdot(x, y),
     }
     yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
-    yield fft(False, 4096, 1024, 1.0)
+    yield from transforms.cpu_cases()

@@ -141,6 +141,20 @@ def test_device_scalars_and_overlap(put):
         assert_equal(a, (1 + 2j) * expected)
 
 
+def test_float16_is_rounded_only_at_the_end(put):
+    half = np.float16
+    assert_equal(
+        blas.symv(1, put(half([[0, 64], [0, -64]])), half([64, 64]), 1, half([0, 1]))[1], 1
+    )
+    assert blas.syr2k(1, half([[300, 0], [0, 300]]), half([[0, -300], [300, 0]]))[0, 1] == 0
+    assert_equal(blas.trsm(1000, put(half([[1000]])), half([[100]])), [[100]])
+
+
+def test_trsm_scales_before_it_solves(put):
+    for alpha in (2.0**-100, clb.asarray(np.float32(2.0**-100))):
+        assert_equal(blas.trsm(alpha, put([[2.0**-60]]), put([[2.0**100]])), [[2.0**60]])
+
+
 def test_a_repeated_solve_sees_its_own_operands():
     full = triangular(300, "float32", lower=True, unit=False)[0]
     for seed in range(4):

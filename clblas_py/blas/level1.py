@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
 from clblas_py.array.routine import routine
+from clblas_py.blas.options import is_read, real_scalar
 from clblas_py.ops import elementwise, reduction
 from clblas_py.runtime import memory
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
@@ -28,7 +29,7 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
 def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> Any:
     """y = a * x + b * y, in place. Returns y. A zero a hides x, and a zero b hides y."""
     x_scale, source, y_scale = call.scalar("a", a), call.input("x", x), call.scalar("b", b)
-    target = call.output("y", y, is_read=isinstance(y_scale, View) or y_scale != 0)
+    target = call.output("y", y, is_read=is_read(y_scale))
     call.require_shape(target, source.shape)
     dtype = call.float_dtype()
     call.place(dtype)
@@ -125,14 +126,6 @@ def iamax(call: Call, x: ArrayLike) -> Any:
     if 0 in source.shape:
         raise ValueError(f"{call.name}: x must not be empty, got shape {source.shape}")
     return _reduce(call, "iamax", source)
-
-
-def real_scalar(call: Call, name: str, value: Any) -> Any:
-    """Declare a scalar that stays real when the arrays are complex."""
-    declared = call.scalar(name, value)
-    if not isinstance(declared, int | float) and declared.dtype.kind == "c":
-        raise TypeError(f"{call.name}: {name} must be real, got {declared.dtype}")
-    return declared
 
 
 def _scale(call: Call, scalar: Any, target: Operand) -> Any:

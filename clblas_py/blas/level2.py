@@ -17,7 +17,7 @@ from clblas_py.blas.options import (
     parse_trans,
 )
 from clblas_py.ops import matrix
-from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.elementwise import apart_from, widened
 from clblas_py.ops.matrix import Diagonal, Matrix, Storage
 from clblas_py.ops.matvec import matvec
 from clblas_py.ops.scalars import Scalar, isolated
@@ -210,7 +210,7 @@ def _symmetric(
     alpha, x, beta, target = _place(call, alpha, (n, n), x, beta, y)
     stored = matrix.triangle(storage, apart_from(target.view, source.view), lower)
     alpha = isolated(alpha, target.dtype)
-    matvec(alpha, stored.off_diagonal(Diagonal.REAL) if hermitian else stored, x, beta, target.view)
-    one = as_scalar(1, target.dtype)
-    matvec(alpha, stored.off_diagonal().transposed(hermitian), x, one, target.view)
+    with widened(target.view) as y:
+        matvec(alpha, stored.off_diagonal(Diagonal.REAL) if hermitian else stored, x, beta, y)
+        matvec(alpha, stored.off_diagonal().transposed(hermitian), x, as_scalar(1, y.dtype), y)
     return call.result(target)

@@ -19,7 +19,7 @@ from clblas_py.blas.options import (
     real_scalar,
 )
 from clblas_py.ops import gemm as products
-from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.elementwise import apart_from, widened
 from clblas_py.ops.gemm.product import Factor, Precision, Structure, Triangle
 from clblas_py.ops.scalars import Scalar, conjugated, isolated
 from clblas_py.runtime.view import View
@@ -232,12 +232,19 @@ def _rank_k(
     views = [apart_from(target.view, source.view) for source in sources]
     views = views if op == "N" else [view.swapped() for view in views]
 
-    def add(alpha: Scalar, left: View, right: View, beta: Scalar) -> None:
+    def add(alpha: Scalar, left: View, right: View, beta: Scalar, c: View) -> None:
         factors = Factor(left, hermitian and op != "N"), Factor(right, hermitian and op == "N")
-        products.gemm(alpha, *factors, beta, target.view, precision, triangle)
+        products.gemm(alpha, *factors, beta, c, precision, triangle)
 
     alpha = isolated(as_scalar(alpha, dtype), dtype)
-    add(alpha, views[0], views[-1], as_scalar(beta, dtype))
-    if twice:
-        add(conjugated(alpha) if hermitian else alpha, views[1], views[0], as_scalar(1, dtype))
+    with widened(target.view) as c:
+        add(alpha, views[0], views[-1], as_scalar(beta, dtype), c)
+        if twice:
+            add(
+                conjugated(alpha) if hermitian else alpha,
+                views[1],
+                views[0],
+                as_scalar(1, dtype),
+                c,
+            )
     return call.result(target)

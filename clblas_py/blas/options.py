@@ -40,11 +40,11 @@ def parse_flag(call: Call, name: str, value: Flag) -> bool:
 
 
 def real_scalar(call: Call, name: str, value: Any) -> Any:
-    """Like `Call.scalar`, for a factor that must keep a matrix Hermitian."""
-    scalar = call.scalar(name, value)
-    if scalar.dtype.kind == "c" if isinstance(scalar, View) else scalar.imag != 0:
-        raise TypeError(f"{call.name}: {name} must be real, got {value!r}")
-    return scalar
+    """Declare a scalar that stays real when the arrays are complex."""
+    declared = call.scalar(name, value)
+    if not isinstance(declared, int | float) and declared.dtype.kind == "c":
+        raise TypeError(f"{call.name}: {name} must be real, got {declared.dtype}")
+    return declared
 
 
 def is_read(beta: Any) -> bool:

@@ -11,7 +11,7 @@ from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray
 from clblas_py.array.host import as_host_array
 from clblas_py.array.routine import routine
-from clblas_py.blas.level1 import real_scalar
+from clblas_py.blas.options import real_scalar
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 

@@ -22,7 +22,7 @@ from clblas_py.blas.options import (
 )
 from clblas_py.ops import elementwise, matrix
 from clblas_py.ops import gemm as products
-from clblas_py.ops.elementwise import apart_from
+from clblas_py.ops.elementwise import apart_from, widened
 from clblas_py.ops.gemm.product import Factor, Precision, Structure
 from clblas_py.ops.matrix import Diagonal, Matrix, Storage
 from clblas_py.ops.matvec import matvec
@@ -188,7 +188,8 @@ def _with_vector(
     stored = _triangle(storage, apart_from(target.view, triangle.view), lower, op, unit)
     if solves:
         elementwise.copy(source.view, target.view)
-        solve(stored, target.view.with_axis(1))
+        with widened(target.view) as x:
+            solve(stored, x.with_axis(1))
     else:
         x = apart_from(target.view, source.view)
         matvec(as_scalar(1, dtype), stored, x, as_scalar(0, dtype), target.view)
@@ -224,14 +225,13 @@ def _with_matrix(
         stored, b, result = stored.transposed(), b.swapped(), result.swapped()
     if not solves:
         structure = Structure.UNIT_TRIANGULAR if unit else Structure.TRIANGULAR
-        rows = Factor(stored.view, stored.conjugated, structure, lower=stored.below > 0)
+        rows = Factor(stored.view, stored.conjugated, structure, stored.is_lower)
         products.gemm(alpha, rows, Factor(b.swapped()), zero, result, precision)
-    elif isinstance(alpha, View):  # applied last, it can hide a if it turns out to be zero
-        elementwise.copy(b, result)
-        solve(stored, result, precision)
-        elementwise.apply("rescale", dtype, (alpha,), (result,))
-    else:
-        elementwise.apply("axpby", dtype, (alpha, b, zero), (result,))
+        return call.result(target)
+    with widened(result) as x:
+        elementwise.apply("axpby", x.dtype, (alpha, b, zero), (x,))
         if not is_known_zero(alpha):
-            solve(stored, result, precision)
+            solve(stored, x, precision)
+        if isinstance(alpha, View):  # a zero must hide a
+            elementwise.apply("clear_if_zero", x.dtype, (alpha,), (x,))
     return call.result(target)

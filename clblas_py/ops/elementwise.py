@@ -1,5 +1,7 @@
 """Functions of single elements, applied over whole views: `map.cl.j2`."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -23,6 +25,7 @@ _OPERAND_NAMES = {
     "scal": ("a", "x"),
     "rescale": ("beta", "y"),
     "axpby_where": ("mark", "a", "x", "b", "y"),
+    "clear_if_zero": ("a", "x"),
     "conjugate_each": ("x",),
     "copy": ("x", "y"),
     "swap": ("x", "y"),
@@ -133,6 +136,17 @@ def duplicate(view: View, dtype: DType | None = None) -> View:
     result = memory.empty(view.device, view.shape, dtype or view.dtype, memory_order(view.strides))
     copy(view, result)
     return result
+
+
+@contextlib.contextmanager
+def widened(view: View) -> Iterator[View]:
+    """For an output that takes several steps: float16 is rounded only after the last."""
+    if view.dtype == working(view.dtype):
+        yield view
+    else:
+        wide = duplicate(view, working(view.dtype))
+        yield wide
+        copy(wide, view)
 
 
 def apart_from(output: View, view: View) -> View:

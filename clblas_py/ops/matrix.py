@@ -36,6 +36,11 @@ class Matrix(NamedTuple):
         return is_full and self.curves == (0, 0) and not self.diagonal
 
     @property
+    def is_lower(self) -> bool:
+        """For a triangle. One that is only a diagonal counts as upper."""
+        return self.below > 0
+
+    @property
     def runs_down(self) -> bool:
         """Whether memory runs down the columns, not along the rows."""
         if self.curves != (0, 0):
@@ -51,7 +56,7 @@ class Matrix(NamedTuple):
 
     def off_diagonal(self, diagonal: Diagonal = Diagonal.IN_BAND) -> "Matrix":
         """A triangle with its diagonal left out, or else to be treated as `diagonal` says."""
-        if self.below > 0:
+        if self.is_lower:
             return self._replace(above=-1, diagonal=diagonal)
         return self._replace(below=-1, diagonal=diagonal)
 

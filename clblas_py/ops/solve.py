@@ -6,13 +6,13 @@ product. Nothing is inverted, so the solution is backward stable.
 
 from dataclasses import dataclass
 
-from clblas_py.ops import elementwise, gemm, matrix
+from clblas_py.ops import gemm, matrix
 from clblas_py.ops.gemm.product import Factor
 from clblas_py.ops.matrix import Diagonal, Matrix
 from clblas_py.ops.matvec import matvec
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.program import Kernel, build, planner
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.view import View
@@ -51,14 +51,9 @@ def solve(a: Matrix, b: View, precision: str | None = None) -> None:
     """Replace b, a matrix apart from a, by a^-1 * b. Only a dense `a` may have several sides."""
     if 0 in b.shape:
         return
-    if b.dtype == FLOAT16:  # partial results must not be rounded to halves
-        wide = elementwise.duplicate(b, FLOAT32)
-        solve(a, wide, precision)
-        elementwise.copy(wide, b)
-        return
     sides = b.shape[1]
     kernel, config = _plan(b.device, a.view.dtype, b.dtype, sides > 1, a.curves == (0, 0))
-    lower = a.below > 0
+    lower = a.is_lower
 
     def solve_rows(rows: range) -> None:
         if len(rows) <= config.rows:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clblas_py.ops import elementwise
-from clblas_py.ops.fft import roots
+from clblas_py.ops.fft import relay, roots
 from clblas_py.ops.fft.config import pass_lengths
 from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.passes import Pass, Place, Port
@@ -31,6 +31,13 @@ def transform(
     """
     given = length // 2 + 1 if kind == "hermitian" else length
     sign = -1 if inverse else 1
+    if (
+        kind == "complex"
+        and length in relay.LENGTHS
+        and target.shape[-1] == length
+        and _relayed(source, target, sign, scale)
+    ):
+        return
     signs = (1 if kind == "real" else sign, sign)
     if kind == "hermitian" and length % 2 == 0:
         signs = (sign, -1)  # as hfft is irfft of the conjugates, the pairs come from an inverse
@@ -58,6 +65,20 @@ def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, 
     source = port("source", shape[axis], kind == "real")
     target = port("target", length // 2 + 1 if kind == "real" else length, kind == "hermitian")
     return str(make_plan(_roomy(device.specs), Job(kind, batch, length, source, target)))
+
+
+def _relayed(source: View, target: View, sign: int, scale: float) -> bool:
+    """Run the transform through the cache, if that can be done and pays."""
+    shape = (target.size // target.shape[-1], target.shape[-1])
+    rows = source.reshaped(shape) if source.shape == target.shape and shape[0] else None
+    results = rows and target.reshaped(shape)
+    if not rows or not results or (rows.may_overlap(results) and not rows.coincides(results)):
+        return False
+    chosen = relay.choose(target.device.specs, rows, results)
+    if chosen is None or not relay.works(target.device, chosen):
+        return False
+    chosen.run(rows, results, sign, scale)
+    return True
 
 
 def _cropped(view: View, extent: int) -> View:

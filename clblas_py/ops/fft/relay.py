@@ -1,0 +1,112 @@
+"""Two passes in one kernel, whose middle stays in an NVIDIA GPU's cache: `fft_relay.cl.j2`."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clblas_py.ops import elementwise
+from clblas_py.ops.fft import roots
+from clblas_py.ops.fft.config import with_pitch
+from clblas_py.ops.fft.passes import Pass, Port
+from clblas_py.ops.fft.plan import Job, make_plan
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import COMPLEX64
+from clblas_py.runtime.program import build, passes_self_check
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.templates import render
+from clblas_py.runtime.view import View
+
+LENGTHS = tuple(1 << bits for bits in range(15, 21))
+_LEAST_BYTES = 64 << 20  # a smaller batch finds much of its middle in the cache anyway
+_GROUP_SIZE = 256
+_LAG_BYTES = 8 << 20  # about what the groups in flight cover
+_GROUPS = {16: 4, 32: 2}  # on a multiprocessor, by the points of a work-item
+
+
+@dataclass(frozen=True)
+class Relay:
+    passes: tuple[Pass, Pass]  # for one transform
+    groups_per_unit: int
+    lag: int  # transforms by which the second pass follows the first
+    slots: int
+
+    def parameters(self) -> dict[str, object]:
+        configs = tuple(step.config for step in self.passes)
+        return self.passes[1].specialization()[1] | {
+            "configs": configs,
+            "registers": 256 // self.groups_per_unit // 8 * 8,
+            "butterflies": roots.butterflies(configs[0].radices + configs[1].radices),
+        }
+
+    def run(self, source: View, target: View, sign: int, scale: float) -> None:
+        """For matrices with a transform in each row."""
+        device, (transforms, length), (first, second) = target.device, target.shape, self.passes
+        ring = memory.empty(device, (self.slots, length), COMPLEX64)
+        counters = memory.empty(device, (2 * transforms + 1,), np.dtype(np.uint32))
+        elementwise.fill(counters, 0)
+        build(device, "fft_relay", **self.parameters())["fft"](
+            self.groups_per_unit * device.specs.compute_units,
+            *(source.buffer, target.buffer, ring.buffer, counters.buffer),
+            *(roots.stage_roots(device, COMPLEX64, step.config.stages) for step in self.passes),
+            roots.outer_roots(device, COMPLEX64, second.span, second.config.stages[0]),
+            *(np.float32(sign), np.float32(scale)),
+            *(first.pack(source.offset, 0, 0), second.pack(0, target.offset, 0)),
+            *(source.strides[0], target.strides[0], transforms, self.lag, self.slots),
+        )
+
+    def __str__(self) -> str:
+        first, second = (step.config for step in self.passes)
+        return f"source to target, through the cache: {first}, then {second}"
+
+
+def choose(specs: Specs, source: View, target: View) -> Relay | None:
+    """For matrices with a transform in each row, where that pays."""
+    is_dense = source.strides[1] == target.strides[1] == 1 and source.shape == target.shape
+    if (
+        specs.nvidia_sm == 90
+        and source.dtype == target.dtype == COMPLEX64
+        and is_dense
+        and target.shape[1] in LENGTHS
+        and target.size * COMPLEX64.itemsize >= _LEAST_BYTES
+    ):
+        return for_length(specs, target.shape[1])
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def for_length(specs: Specs, length: int) -> Relay:
+    ports = Port("source", COMPLEX64, (1,), length), Port("target", COMPLEX64, (1,), length)
+    passes = make_plan(specs, Job("complex", (), length, *ports)).passes
+    configs = [replace(step.config, width=_GROUP_SIZE // step.config.threads) for step in passes]
+    by_parts = any(config.by_parts for config in configs)
+    first, second = (
+        replace(step, config=with_pitch(replace(config, by_parts=by_parts), COMPLEX64))
+        for step, config in zip(passes, configs, strict=True)
+    )
+    lag = ceil_div(_LAG_BYTES, length * COMPLEX64.itemsize)
+    points = max(16, *(config.points for config in configs))
+    return Relay((first, second), _GROUPS[points], lag, 2 * lag + 1)
+
+
+@functools.cache
+def works(device: Device, relay: Relay) -> bool:
+    """OpenCL doesn't promise that groups can wait for each other, so each driver is tried once."""
+
+    def check() -> bool:
+        # Row i holds a spike of height i + 1, and the ring goes round twice.
+        length, rows = relay.passes[0].length, 2 * relay.slots + 1
+        spikes = memory.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
+        view = memory.empty(device, (rows, length), COMPLEX64)
+        elementwise.fill(view, 0)
+        elementwise.copy(spikes, view.sliced(1, 3, 4))
+        relay.run(view, view, 1, 1)
+        sample = view.restrided((rows, length // 97), (length, 97))
+        turns = roots.unit_roots(3 * 97 * np.arange(length // 97), length)
+        expected = np.outer(np.arange(1, rows + 1), turns)
+        return np.allclose(memory.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
+
+    source = render("fft_relay", **relay.parameters())
+    return passes_self_check(device, "An FFT through the cache", source, check)
