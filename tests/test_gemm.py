@@ -122,6 +122,9 @@ def test_float16_keeps_float32_sums(device, put):
     assert_equal(blas.gemm(1, a, b), np.full((2, 3), 3093, "float16"))
     with recording_sources() as sources:
         assert_equal(blas.gemm(1, a, b, c=put(np.zeros((2, 3), "float32"))), np.full((2, 3), 3093))
+    assert_equal(
+        blas.gemm(1, a, b, 1, put(np.full((2, 3), 70001, "float32"))), np.full((2, 3), 73094)
+    )
     assert all("beta * C in float16" in source for source in sources)
 
 
