@@ -112,7 +112,7 @@ def pass_lengths(
     else:
         # A pass with a long stride needs neighbours, or it would waste most of what it reads.
         alone = _capacity(specs, dtype)
-        among_others = alone // (2 * _SECTOR_BYTES // dtype.itemsize)
+        among_others = alone // (_SECTOR_BYTES // dtype.itemsize)
     return (
         (length,) if contiguous and length <= alone else fewest_factors(length, among_others)[::-1]
     )
