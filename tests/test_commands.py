@@ -1,10 +1,8 @@
-"""`clblas-py`, the example and the benchmark."""
+"""`clblas-py` and the benchmark."""
 
 import json
 
-import numpy as np
 import pytest
-from PIL import Image
 
 import clblas_py as clb
 from benchmarks import report
@@ -46,25 +44,6 @@ def test_source(capsys, routine):
 def test_source_takes_netlib_names(capsys):
     assert cli.main(["source", "dgemm", "--size", "64"]) == 0
     assert "typedef double number_t;" in capsys.readouterr().out
-
-
-def test_patch_pca(tmp_path):
-    result = run_python(ROOT / "examples" / "patch_pca.py", "--stride", 8, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "4,392 patches" in result.stdout
-    assert Image.open(tmp_path / "patch_pca.png").size == (1000, 520)
-
-
-@pytest.mark.parametrize(
-    ("shape", "dtype", "message"),
-    [((40, 50, 4), "uint8", "Saved"), ((40, 50), "uint16", "Saved"), ((8, 50), "uint8", "smaller")],
-)
-def test_patch_pca_on_other_images(tmp_path, shape, dtype, message):
-    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)
-    Image.fromarray(pixels).save(tmp_path / "image.png")
-    result = run_python(ROOT / "examples" / "patch_pca.py", "image.png", cwd=tmp_path)
-    assert message in result.stdout + result.stderr
-    assert "Traceback" not in result.stderr
 
 
 def test_benchmark(tmp_path):

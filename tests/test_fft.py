@@ -1,4 +1,7 @@
-from dataclasses import replace
+"""The public transforms. Each length, dtype and layout is a build, so these tests share a few."""
+
+import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -6,135 +9,199 @@ import scipy.fft
 
 import clblas_py as clb
 from clblas_py import fft
-from clblas_py.ops.fft import plan
-from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128
-from tests.hardware import H100, SMALL_GPU
+from clblas_py.runtime.program import recording_sources
 from tests.support import assert_equal, random, relative_error, roundoff, wide
 
-each_dtype = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
+SEVERAL_AXES = [name + suffix for suffix in "2n" for name in ONE_AXIS]
+
+
+def data_for(name, shape, seed=0):
+    return random(shape, "float32" if name.startswith(("rfft", "ihfft")) else "complex64", seed)
 
 
 def check(name, x, operand=None, **options):
     """Rounding errors grow as the root of the number of stages; SciPy's add to ours."""
-    result = getattr(fft, name)(x if operand is None else operand, **options)
-    expected = getattr(scipy.fft, name)(wide(x), **options)
-    length = expected.shape[options.get("axis", -1)]
-    assert result.shape == expected.shape
-    assert result.dtype == np.promote_types(x.dtype, "complex64")
-    assert (
-        relative_error(result, expected) <= 2 * roundoff(result.dtype) * np.log2(2 * length) ** 0.5
-    )
+    operand = x if operand is None else operand
+    result, reference = getattr(fft, name)(operand, **options), getattr(scipy.fft, name)
+    options.pop("out", None)
+    expected = reference(wide(x), **options)
+    assert isinstance(result, type(operand))
+    assert (result.shape, result.dtype) == (expected.shape, reference(x, **options).dtype)
+    tolerance = 2 * roundoff(result.dtype) * np.log2(2 * expected.size) ** 0.5
+    assert relative_error(result, expected) <= tolerance
+    return result
 
 
-def check_length(dtype, length, count):
-    x = random((count, length), dtype)
+@pytest.mark.parametrize("name", ONE_AXIS + SEVERAL_AXES)
+def test_signatures_are_scipys_and_out(name):
+    def parameters(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    ours = getattr(fft, name)
+    *shared, last = parameters(ours)
+    assert shared == parameters(getattr(scipy.fft, name))
+    assert last == ("out", inspect.Parameter.KEYWORD_ONLY, None)
+    assert f"scipy.fft.{name}" in ours.__doc__
+    assert pickle.loads(pickle.dumps(ours)) is ours
+
+
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_n_and_norm(put, name):
+    for norm, extent in [(None, 4), ("backward", 9), ("ortho", 2), ("forward", 3)]:
+        x = data_for(name, (3, extent))
+        check(name, x, put(x), n=4, norm=norm)
+
+
+@pytest.mark.parametrize("name", SEVERAL_AXES)
+def test_s_and_axes(put, name):
+    x = data_for(name, (4, 3, 7))
+    operand = put(x)
+    check(name, x, operand, s=(4, 4), overwrite_x=True, workers=-1)
+    check(name, x, operand, s=(4, -1), axes=(-1, 0), norm="ortho")
+    check(name, x, operand, s=[4, 4, 4], axes=[2, 0, 1], norm="forward")
+    check(name, x, operand, axes=0, s=4)
+    assert_equal(operand, x)
+
+
+@pytest.mark.parametrize("name", ["fftn", "rfftn", "irfftn"])
+def test_default_lengths_of_a_strided_view(put, name):
+    x = data_for(name, (6 if name == "irfftn" else 8, 4, 5))
+    part = np.s_[::2, ::-1, 1:]
+    check(name, x[part].T, put(x)[part].T)
+
+
+def test_several_axes_under_the_simulator(simulator):
+    check("irfft2", check("rfft2", data_for("rfft", (3, 4)), s=(4, 4)))
+
+
+def test_an_odd_length_must_be_given_to_come_back():
+    spectrum = check("rfft", np.float32([1, 2, 3, 4, 5]))
+    check("irfft", spectrum, n=5)
+    assert check("irfft", spectrum).shape == (4,)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float64"])
+def test_dtypes_are_scipys(dtype):
+    x = (3 * random((3, 4))).astype(dtype)
     check("fft", x)
-    check("ifft", x.T.copy(), axis=0)
+    check("irfft", check("rfft", x))
 
 
-@each_dtype
-@pytest.mark.parametrize("bits", range(25))
-def test_every_power_of_two(dtype, bits):
-    if bits > 18 and bits != 23 and clb.current_device().kind != "gpu":
-        pytest.skip("made of the same passes as other lengths")
-    check_length(dtype, 1 << bits, count=37 if bits < 14 else 3 if bits < 21 else 1)
-
-
-@each_dtype
-@pytest.mark.parametrize("bits", range(14))
-def test_gpu_kernels_under_the_simulator(simulator, dtype, bits):
-    check_length(dtype, 1 << bits, count=3 if bits < 11 else 2)
-
-
-def test_gpu_kernels_in_three_passes(gpu_shaped):
-    check("fft", random(1 << 21, "complex64"))
-
-
-@pytest.mark.parametrize("norm", [None, "backward", "ortho", "forward"])
-@pytest.mark.parametrize("n", [None, 16, 64])
-def test_n_and_norm(put, n, norm):
-    x = random((5, 32), "complex64")
-    check("fft", x, put(x), n=n, norm=norm)
-    check("ifft", x, put(x), n=n, norm=norm)
-
-
-@pytest.mark.parametrize("axis", [0, 1, -1])
-def test_any_axis_of_a_strided_view(device, put, axis):
-    x = random((9, 16, 32), "complex64")
-    part = np.s_[1:, ::-1, ::2]
-    check("fft", x[part].T, put(x)[part].T, axis=axis)
-
-
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
-def test_real_inputs(put, dtype):
-    x = random((3, 16), dtype)
-    check("fft", x, put(x))
-
-
-def test_lists_and_integers_are_double_precision():
-    for x in ([1, 2, 3, 4], np.int8([1, 2, 3, 4]), [1.0, 2, 3, 4]):
+def test_lists_are_double_precision():
+    for x in ([1, 2, 3, 4], [1.0, 2, 3, 4]):
         assert fft.fft(x).dtype == "complex128"
         assert_equal(fft.fft(x), [10, -2 + 2j, -2, -2 - 2j])
 
 
-def test_edge_cases(device, put):
+def test_edge_cases(put):
     assert_equal(fft.fft(put(np.asfortranarray([[1, 2], [3, 4]], "float32"))), [[3, -1], [7, -1]])
     assert fft.fft(put(np.ones((0, 4), "float32"))).shape == (0, 4)
     assert_equal(fft.fft(put([3.0])), [3])
-    assert_equal(fft.fft(put([]), n=2), [0, 0])
+    assert_equal(fft.fft2(put(np.ones((0, 0), "complex64")), (4, 4)), np.zeros((4, 4)))
+    x = random((3, 4))
+    check("fftn", x, put(x), axes=())
 
 
-@pytest.mark.parametrize("length", [16, 1 << 16])
-def test_out_may_overlap_the_input(put, length):
-    x = random((3, length), "complex64")
-    expected, operand = np.asarray(fft.fft(x)), put(x)
-    assert fft.fft(operand, out=operand) is operand
-    assert_equal(operand, expected)
+@pytest.mark.parametrize("name", ["fft", "ifft2"])
+def test_out_may_overlap_the_input(put, name):
+    x = random((3, 4, 4), "complex64")
     operand = put(x)
-    fft.fft(operand[:2], out=operand[1:])
-    assert_equal(operand, [x[0], *expected[:2]])
-
-
-def test_input_is_left_alone_and_out_may_be_strided(device, put):
-    x = random((3, 16), "complex64")
-    operand, whole = put(x), put(np.zeros((32, 3), "complex64"))
-    fft.fft(operand, overwrite_x=True, workers=-1, out=whole[::-2].T)
-    assert_equal(operand, x)
-    assert relative_error(whole[::-2].T, scipy.fft.fft(wide(x))) < 4 * roundoff("float32")
-    assert_equal(whole[::2], np.zeros((16, 3)))
-
-
-@pytest.mark.parametrize("specs", [H100, replace(H100, local_bytes=224 << 10), SMALL_GPU])
-@pytest.mark.parametrize("dtype", [COMPLEX64, COMPLEX128])
-def test_plans_fit_the_device(specs, dtype):
-    for length in (1 << bits for bits in range(31)):
-        for strides in ((length, 1), (1, 5)):
-            passes = plan(specs, dtype, (5, length), strides, strides)
-            assert np.prod([step.config.length for step in passes]) == length
-            for step in passes:
-                assert step.config.local_bytes(dtype) <= specs.local_bytes
-                assert 1 <= step.config.group_size <= specs.max_group_size
-
-
-def test_a_transform_that_fits_takes_one_pass():
-    (only,) = plan(H100, COMPLEX64, (10, 4096), (4096, 1), (4096, 1))
-    assert str(only) == "10 transforms of 4096 = 16 x 16 x 16, 1 at a time, stride 1 to 1"
+    assert check(name, x, operand, out=operand) is operand
+    operand = put(x)
+    check(name, x[:2], operand[:2], out=operand[1:])
+    assert_equal(operand[0], x[0])
 
 
 @pytest.mark.parametrize(
-    ("x", "options", "error", "message"),
+    ("name", "extent", "dtype"),
+    [("fft2", 4, "complex64"), ("rfft2", 3, "complex64"), ("irfft2", 4, "float32")],
+)
+def test_out_may_be_strided_or_a_list(put, name, extent, dtype):
+    x, whole = data_for(name, (3, 4)), put(np.zeros((2 * extent, 4), dtype))
+    check(name, x, put(x), s=(4, 4), out=whole[::-2].T)
+    assert_equal(whole[::2], np.zeros((extent, 4)))
+    check(name, x, put(x), s=(4, 4), out=[[0] * extent] * 4)
+
+
+def test_out_sets_the_precision():
+    x = random((3, 4))
+    result = fft.rfft(wide(x), out=np.empty((3, 3), "complex64"))
+    assert_equal(result, fft.rfft(x))
+
+
+@pytest.mark.parametrize("name", ["fft2", "irfft2"])
+def test_a_replay_sees_its_own_operand(name):
+    for seed in range(4):
+        x = data_for(name, (4, 3 if name == "irfft2" else 4), seed)
+        check(name, x, clb.asarray(x))
+
+
+@pytest.mark.parametrize("name", ["fftshift", "ifftshift"])
+@pytest.mark.parametrize("axes", [None, 0, (-1, 1), (0, 0), ()])
+def test_shifts(put, name, axes):
+    x = (1 << 60) + np.arange(60).reshape(4, 3, 5)
+    result = getattr(fft, name)(put(x).T, axes)
+    assert (type(result), result.dtype) == (type(put(x)), x.dtype)
+    assert_equal(result, getattr(scipy.fft, name)(x.T, axes) if axes != () else x.T)
+    assert getattr(fft, name)(put(x[:0]), axes).shape == (0, 3, 5)
+
+
+@pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
+@pytest.mark.parametrize("n", [1, 2, 7, 8])
+def test_frequencies(name, n):
+    expected = getattr(scipy.fft, name)(n, 0.3)
+    assert_equal(getattr(fft, name)(n, 0.3), expected)
+    assert_equal(getattr(fft, name)(n, 0.3, xp=clb).get(), expected)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_next_fast_len(real):
+    for target in [*range(1100), 10**9 + 7, 2**40 + 1]:
+        assert fft.next_fast_len(target, real) == scipy.fft.next_fast_len(target, real)
+
+
+def test_describing_builds_nothing():
+    with recording_sources() as sources:
+        lines = fft.describe((7, 1080, 1920), "float32", axes=(1, 2)).splitlines()
+    assert [line for line in lines if line[0] != " "] == ["axis 2, real:", "axis 1, complex:"]
+    assert len(lines) >= 4
+    assert not sources
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "options", "error", "message"),
     [
-        ([], {}, ValueError, "fft: the length must be at least 1, got 0"),
-        ([1, 2], {"n": -1}, ValueError, "at least 1"),
-        ([1, 2, 3], {}, ValueError, "power of two, got 3; n=4"),
-        ([1, 2], {"n": 2.0}, TypeError, "n must be an integer"),
-        ([1, 2], {"axis": 1}, np.exceptions.AxisError, "axis 1 is out of bounds"),
-        (5, {}, np.exceptions.AxisError, "out of bounds"),
-        ([1, 2], {"norm": "unit"}, ValueError, "norm must be"),
-        ([1, 2], {"out": np.ones(2)}, TypeError, "out must be complex"),
-        ([1, 2], {"out": np.ones(4, complex)}, ValueError, "out must have shape"),
+        ("fft", [], {}, ValueError, r"fft: invalid number of data points \(0\)"),
+        ("irfft", [1], {}, ValueError, "at least 1"),
+        ("fft", [1, 2], {"n": -1}, ValueError, "at least 1"),
+        ("fft", [1, 2], {"n": 2.0}, TypeError, "n must be an integer"),
+        ("fft", [1, 2], {"axis": 1}, IndexError, "axis 1 is out of bounds"),
+        ("fft", 5, {}, IndexError, "out of bounds"),
+        ("fft", [1, 2], {"norm": "unit"}, ValueError, "Invalid norm value 'unit'"),
+        ("fft", [1, 2], {"workers": 0}, ValueError, "workers must not be zero"),
+        ("fft", [1, 2], {"plan": 1}, NotImplementedError, "plan must be None"),
+        ("fft", [1, 2], {"s": 2}, TypeError, r"the order is fft\(x, n, axis"),
+        ("fft", [1, 2], {"out": np.ones(2)}, TypeError, "out must be complex"),
+        ("fft", np.ones(2, np.longdouble), {}, TypeError, "fft: expected a"),
+        ("rfft", [1, 2], {"out": np.ones(4, complex)}, ValueError, r"must have shape \(2,\)"),
+        ("irfft", [1, 2], {"out": np.ones(2, complex)}, TypeError, "out must be float32 or"),
+        ("rfft", [1j, 2], {}, TypeError, "x must be a real sequence"),
+        ("fft2", [1, 2], {}, ValueError, "axes exceeds dimensionality"),
+        ("fftn", [[]], {}, ValueError, r"data points \(\[1, 0\]\)"),
+        ("fftn", [[1]], {"axes": (0, -2)}, ValueError, "unique"),
+        ("fftn", [1], {"s": (1, 1)}, ValueError, "more axes than are present"),
+        ("fftn", [1], {"s": (1, 1), "axes": 0}, ValueError, "same length"),
+        ("fftn", [1], {"s": 1.0}, ValueError, "s must be a scalar or iterable of integers"),
+        ("rfftn", [1], {"axes": ()}, ValueError, "at least 1 axis"),
+        ("fftshift", [1], {"axes": 1}, IndexError, "fftshift: axis 1 is out of bounds"),
+        ("fftfreq", 2.0, {}, ValueError, "n should be an integer"),
+        ("next_fast_len", -1, {}, ValueError, "must not be negative"),
+        ("describe", (0, 4), {"dtype": "float32"}, ValueError, "shape must be positive"),
     ],
 )
-def test_bad_arguments(x, options, error, message):
+def test_bad_arguments(name, x, options, error, message):
     with pytest.raises(error, match=message):
-        fft.fft(x, **options)
+        getattr(fft, name)(x, **options)

@@ -1,23 +1,39 @@
-"""Complex transforms along one axis."""
+"""SciPy's eighteen transforms: three signatures, three kinds of data and two directions."""
 
+import functools
 import math
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Concatenate
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Output
+from clblas_py.array.call import Call, Operand, Output
 from clblas_py.array.host import has_own_dtype
-from clblas_py.array.indexing import as_axes, as_integer
-from clblas_py.array.routine import routine
-from clblas_py.ops import fft as passes
-from clblas_py.ops.sizes import power_of_two_at_least
-from clblas_py.runtime.dtypes import complex_of
+from clblas_py.array.indexing import ShapeLike
+from clblas_py.array.routine import Signature, replayed_routine
+from clblas_py.fft import steps
+from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
+from clblas_py.fft.steps import Kind, Lengths, Step
+from clblas_py.ops import elementwise
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
 
-Norm = Literal["backward", "ortho", "forward"] | None
+BY_NAME: dict[str, Callable[..., Any]] = {}
+
+_DOC = """As `scipy.fft.{name}`: the {direction} transform of {data}, along {axes}.
+
+The input is cropped or padded with zeros to the lengths asked for, and is never modified, unless
+`out` is the same memory. `overwrite_x` and `workers` change nothing, and `plan` must be None.
+"""
+_DATA = {
+    "complex": "complex data",
+    "real": "real data into half a spectrum",
+    "hermitian": "half a spectrum into real data",
+}
 
 
-@routine
-def fft(
+def _one_axis(
+    kind: Kind,
+    inverse: bool,
     call: Call,
     x: ArrayLike,
     n: int | None = None,
@@ -26,67 +42,117 @@ def fft(
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
+    plan: None = None,
     out: Output | None = None,
 ) -> Any:
-    """The discrete Fourier transform along an axis, as `scipy.fft.fft`, for powers of two.
+    """one axis"""
+    check_unused(call.name, workers, plan)
+    source = call.input("x", x)
+    lengths = one_length(call.name, kind, source.shape, n, axis)
+    return _transform(kind, inverse, call, source, lengths, norm, out)
 
-    The axis is cropped or padded with zeros to length `n`. `out` may be `x` itself.
-    `overwrite_x` and `workers` are accepted for SciPy's sake, and change nothing.
-    """
-    return _transform(call, x, n, axis, norm, out, inverse=False)
 
-
-@routine
-def ifft(
+def _two_axes(
+    kind: Kind,
+    inverse: bool,
     call: Call,
     x: ArrayLike,
-    n: int | None = None,
-    axis: int = -1,
+    s: ShapeLike | None = None,
+    axes: ShapeLike | None = (-2, -1),
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
+    plan: None = None,
     out: Output | None = None,
 ) -> Any:
-    """The inverse of `fft`, with the same arguments."""
-    return _transform(call, x, n, axis, norm, out, inverse=True)
+    """two axes"""
+    return _any_axes(kind, inverse, call, x, s, axes, norm, workers=workers, plan=plan, out=out)
+
+
+def _any_axes(
+    kind: Kind,
+    inverse: bool,
+    call: Call,
+    x: ArrayLike,
+    s: ShapeLike | None = None,
+    axes: ShapeLike | None = None,
+    norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: None = None,
+    out: Output | None = None,
+) -> Any:
+    """any axes"""
+    check_unused(call.name, workers, plan)
+    source = call.input("x", x)
+    lengths = several_lengths(call.name, kind, source.shape, s, axes)
+    return _transform(kind, inverse, call, source, lengths, norm, out)
 
 
 def _transform(
-    call: Call, x: ArrayLike, n: int | None, axis: int, norm: Norm, out: Any, inverse: bool
+    kind: Kind, inverse: bool, call: Call, source: Operand, lengths: Lengths, norm: Norm, out: Any
 ) -> Any:
-    source = call.input("x", x)
-    rank = len(source.shape)
-    (axis,) = as_axes(call.name, as_integer(call.name, "axis", axis), rank)
-    length = source.shape[axis] if n is None else as_integer(call.name, "n", n)
-    if length < 1:
-        raise ValueError(f"{call.name}: the length must be at least 1, got {length}")
-    if length & (length - 1):
-        raise ValueError(
-            f"{call.name}: the length must be a power of two, got {length}; "
-            f"n={power_of_two_at_least(length)} would pad it with zeros"
-        )
-    scale = _scale(call.name, norm, length, inverse)
-    shape = (*source.shape[:axis], length, *source.shape[axis + 1 :])
+    if kind == "real" and source.dtype.kind == "c":
+        raise TypeError(f"{call.name}: x must be a real sequence, got {source.dtype}")
+    scale = scale_for(call.name, norm, math.prod(lengths.values()), inverse)
+    shape = tuple(lengths.get(axis, extent) for axis, extent in enumerate(source.shape))
+    if kind == "real":
+        shape = Step.whole(kind, *[*lengths.items()][-1]).shape_after(shape)
     target = call.optional_output("out", out, shape, is_read=False)
-    if target is not None and has_own_dtype(out) and target.dtype.kind != "c":
-        raise TypeError(f"{call.name}: out must be complex, got {target.dtype}")
-    dtype = complex_of(call.float_dtype())
-    target = target or call.new_output(shape, dtype)
-    call.place(dtype)
+    allowed = (FLOAT32, FLOAT64) if kind == "hermitian" else (COMPLEX64, COMPLEX128)
+    if target is None or not has_own_dtype(out):
+        dtype = call.float_dtype()
+        if lengths:  # with no axes, SciPy leaves real data real
+            dtype = real_of(complex_of(dtype)) if kind == "hermitian" else complex_of(dtype)
+        target = call.new_output(shape, dtype)
+    elif target.dtype not in allowed:
+        raise TypeError(
+            f"{call.name}: out must be {allowed[0]} or {allowed[1]}, got {target.dtype}"
+        )
+    dtype = complex_of(target.dtype)
+    call.place(real_of(dtype) if kind == "real" else dtype)
 
-    axis_last = [*range(axis), *range(axis + 1, rank), axis]
-    passes.transform(
-        source.view.transposed(axis_last), target.view.transposed(axis_last), inverse, scale
-    )
+    if lengths:
+        series = steps.steps_for(kind, lengths, source.view.strides)
+        steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)
+    else:
+        elementwise.copy(source.view, target.view)
     return call.result(target)
 
 
-def _scale(routine_name: str, norm: Norm, length: int, inverse: bool) -> float:
-    if norm is not None and str(norm) not in ("backward", "ortho", "forward"):
-        raise ValueError(
-            f"{routine_name}: norm must be None, 'backward', 'ortho' or 'forward', got {norm!r}"
-        )
-    if norm == "ortho":
-        return 1 / math.sqrt(length)
-    return 1 / length if inverse != (norm == "forward") else 1.0
+def _define(
+    name: str,
+    form: Callable[Concatenate[Kind, bool, Call, Signature], Any],
+    kind: Kind,
+    inverse: bool = False,
+) -> Callable[Signature, Any]:
+    body: Any = functools.partial(form, kind, inverse)
+    direction = "inverse" if inverse else "forward"
+    body.__name__, body.__module__ = name, __name__
+    body.__doc__ = _DOC.format(name=name, direction=direction, data=_DATA[kind], axes=form.__doc__)
+    BY_NAME[name] = replayed_routine(body)
+    return BY_NAME[name]
+
+
+fft = _define("fft", _one_axis, "complex")
+ifft = _define("ifft", _one_axis, "complex", inverse=True)
+rfft = _define("rfft", _one_axis, "real")
+irfft = _define("irfft", _one_axis, "hermitian", inverse=True)
+hfft = _define("hfft", _one_axis, "hermitian")
+ihfft = _define("ihfft", _one_axis, "real", inverse=True)
+
+fft2 = _define("fft2", _two_axes, "complex")
+ifft2 = _define("ifft2", _two_axes, "complex", inverse=True)
+rfft2 = _define("rfft2", _two_axes, "real")
+irfft2 = _define("irfft2", _two_axes, "hermitian", inverse=True)
+hfft2 = _define("hfft2", _two_axes, "hermitian")
+ihfft2 = _define("ihfft2", _two_axes, "real", inverse=True)
+
+fftn = _define("fftn", _any_axes, "complex")
+ifftn = _define("ifftn", _any_axes, "complex", inverse=True)
+rfftn = _define("rfftn", _any_axes, "real")
+irfftn = _define("irfftn", _any_axes, "hermitian", inverse=True)
+hfftn = _define("hfftn", _any_axes, "hermitian")
+ihfftn = _define("ihfftn", _any_axes, "real", inverse=True)

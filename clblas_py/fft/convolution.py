@@ -1,0 +1,133 @@
+"""Linear convolution, as a product of spectra."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clblas_py.array.call import Call, Operand
+from clblas_py.array.host import has_own_dtype
+from clblas_py.array.indexing import ShapeLike
+from clblas_py.array.routine import replayed_routine
+from clblas_py.fft import steps
+from clblas_py.fft.arguments import distinct_axes
+from clblas_py.fft.steps import Step, axis_last
+from clblas_py.ops import fft as engine
+from clblas_py.runtime import memory
+from clblas_py.runtime.dtypes import DType, complex_of, working
+from clblas_py.runtime.view import Shape, View, memory_order
+
+Mode = Literal["full", "same", "valid"]
+
+
+class _Window(NamedTuple):
+    """The part of the full result that a mode keeps along an axis."""
+
+    start: int
+    extent: int
+    full: int
+
+
+@replayed_routine
+def convolve(
+    call: Call, a: ArrayLike, b: ArrayLike, mode: Mode = "full", axes: ShapeLike | None = None
+) -> Any:
+    """The convolution of two arrays of one rank, as `scipy.signal.fftconvolve`.
+
+    `mode` keeps the "full" result, its middle in the "same" shape as `a`, or the "valid" part, in
+    which one operand lies wholly inside the other. Axes that are not in `axes` broadcast.
+    """
+    first, second = call.input("a", a), call.input("b", b)
+    if str(mode) not in ("full", "same", "valid"):
+        raise ValueError(f"convolve: mode must be 'full', 'same' or 'valid', got {mode!r}")
+    if len(first.shape) != len(second.shape):
+        raise ValueError(
+            f"convolve: a and b must have the same rank, got shapes {first.shape}, {second.shape}"
+        )
+    dtype = np.result_type(_dtype_of(call, first), _dtype_of(call, second))
+    call.device.require_dtype(dtype, call.name)
+    if 0 in first.shape + second.shape:
+        return call.new_output((0,), dtype).given
+    convolved = _convolved_axes(first.shape, second.shape, mode, axes)
+    windows = [
+        _window(n, m, mode, axis in convolved)
+        for axis, (n, m) in enumerate(zip(first.shape, second.shape, strict=True))
+    ]
+    target = call.new_output(tuple(window.extent for window in windows), dtype)
+    call.place(dtype)
+
+    left, right, result = first.view, second.view, target.view
+    for axis, (start, extent, _) in enumerate(windows):
+        if axis not in convolved and right.shape[axis] > extent:  # "same" crops these too
+            right = right.sliced(axis, start, start + extent)
+    kept = {axis: windows[axis] for axis in convolved}
+    if not kept:  # a plain product is a convolution of length 1
+        left, right, result = (view.with_axis(0) for view in (left, right, result))
+        kept = {0: _Window(0, 1, 1)}
+    signal, taps = (left, right) if left.size >= right.size else (right, left)
+    _convolve(signal, taps, result, kept)
+    return call.scalar_result(target)
+
+
+def _dtype_of(call: Call, operand: Operand) -> DType:
+    """SciPy transforms each operand by itself, so a list or integers make the result double."""
+    if operand.dtype.kind in "fc" and has_own_dtype(operand.given):
+        return working(operand.dtype)
+    default = call.device.default_float
+    return complex_of(default) if operand.dtype.kind == "c" else default
+
+
+def _convolved_axes(a: Shape, b: Shape, mode: Mode, axes: ShapeLike | None) -> list[int]:
+    """An axis on which an operand has one element needs no transform: it broadcasts."""
+    chosen = distinct_axes("convolve", axes, len(a))
+    if not chosen and axes is not None:
+        raise ValueError("convolve: axes must not be empty")
+    long = [axis for axis in range(len(a)) if a[axis] > 1 and b[axis] > 1]
+    if any(a[axis] != b[axis] for axis in long if axis not in chosen):
+        raise ValueError(f"convolve: shapes {a} and {b} must broadcast outside axes {chosen}")
+    gaps = [a[axis] - b[axis] for axis in long]
+    if mode == "valid" and min(gaps, default=0) < 0 < max(gaps):
+        raise ValueError(
+            "convolve: in mode 'valid', one operand must be at least as large as the other on "
+            f"every convolved axis, got shapes {a} and {b}"
+        )
+    return [axis for axis in long if axis in chosen]
+
+
+def _window(n: int, m: int, mode: Mode, is_convolved: bool) -> _Window:
+    full = n + m - 1 if is_convolved else max(n, m)
+    extent = {"full": full, "same": n, "valid": abs(n - m) + 1 if is_convolved else full}[mode]
+    return _Window((full - extent) // 2, extent, full)
+
+
+def _convolve(signal: View, taps: View, target: View, windows: dict[int, _Window]) -> None:
+    """Go forward along all axes but one, filter along that one, and come back along the others."""
+    dtype = complex_of(target.dtype)
+    # The ends of the full result may wrap around, as long as they land outside the window.
+    lengths = {
+        axis: engine.fast_length(full - start) if full > 1 else 1
+        for axis, (start, _, full) in windows.items()
+    }
+    *outer, inner = steps.fastest_first(windows, signal.strides)
+    there, back = [], list[Step]()
+    for axis in outer:
+        is_real = axis == outer[0] and target.dtype.kind != "c"
+        length, (start, extent, _) = lengths[axis], windows[axis]
+        there.append(Step.whole("real" if is_real else "complex", axis, length))
+        back.insert(0, Step("hermitian" if is_real else "complex", axis, length, extent, start))
+    spectrum = steps.run([*there, Step.whole("complex", inner, lengths[inner])], taps, dtype)
+    rows = axis_last(steps.run(there, signal, dtype), inner)
+
+    filtered = target
+    if outer:
+        shape = tuple((spectrum if i in outer else target).shape[i] for i in range(len(rows.shape)))
+        filtered = memory.empty(target.device, shape, dtype, memory_order(signal.strides))
+    spectrum, results = axis_last(spectrum, inner), axis_last(filtered, inner)
+    rows, spectrum = (
+        view.broadcast(results.shape[:-1] + view.shape[-1:]) for view in (rows, spectrum)
+    )
+    scale = 1 / math.prod(lengths.values())
+    engine.filter_rows(rows, spectrum, results, windows[inner].start, scale)
+    del rows, spectrum  # the way back can reuse their memory
+    steps.run(back, filtered, dtype, target, inverse=True, overwrite=True)

@@ -1,0 +1,51 @@
+"""Which lengths are fast, and how a transform is carried out."""
+
+import textwrap
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clblas_py.array.indexing import ShapeLike, as_integer, as_integers
+from clblas_py.fft.arguments import several_lengths
+from clblas_py.fft.steps import Kind, steps_for
+from clblas_py.ops import fft as engine
+from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
+from clblas_py.runtime.discovery import current_device
+from clblas_py.runtime.dtypes import complex_of
+from clblas_py.runtime.view import dense_strides
+
+
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The least length from `target` on with no prime factor above 11, or above 5 if `real`."""
+    target = as_integer("next_fast_len", "target", target)
+    if target < 0:
+        raise ValueError(f"next_fast_len: target must not be negative, got {target}")
+    if target == 0:
+        return 0
+    odd_parts = [1]
+    for prime in (3, 5) if real else (3, 5, 7, 11):
+        for part in odd_parts:  # the list grows as it is read, which yields the prime's powers
+            if part < target:
+                odd_parts.append(part * prime)
+    return min(part * power_of_two_at_least(ceil_div(target, part)) for part in odd_parts)
+
+
+def describe(shape: ShapeLike, dtype: DTypeLike, axes: ShapeLike | None = -1) -> str:
+    """The passes of `fftn` over a C-ordered array, or of `rfftn` if `dtype` is real.
+
+    They are those of the device in use. Nothing is built or run.
+    """
+    device, dtype = current_device(), np.dtype(dtype)
+    device.require_dtype(dtype, "describe")
+    kind: Kind = "complex" if dtype.kind == "c" else "real"
+    dtype = complex_of(dtype if dtype.kind in "fc" else device.default_float)
+    shape = as_integers("describe", "shape", shape)
+    if min(shape, default=1) < 1:
+        raise ValueError(f"describe: shape must be positive, got {shape}")
+    lengths = several_lengths("describe", kind, shape, None, axes)
+    lines = []
+    for step in steps_for(kind, lengths, dense_strides(shape)):
+        passes = engine.describe(device, step.kind, dtype, shape, step.axis, step.length)
+        lines += [f"axis {step.axis}, {step.kind}:", textwrap.indent(passes, "  ")]
+        shape = step.shape_after(shape)
+    return "\n".join(lines)

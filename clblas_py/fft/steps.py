@@ -1,0 +1,79 @@
+"""A transform of several axes as a series of transforms of one, on views."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from clblas_py.ops import fft as engine
+from clblas_py.runtime import memory
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.view import Shape, Strides, View, memory_order
+
+# Complex to complex; real to half a spectrum; half a spectrum to real.
+Kind = Literal["complex", "real", "hermitian"]
+Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
+
+
+class Step(NamedTuple):
+    """A transform along one axis, which keeps `extent` of its outputs from `start` on."""
+
+    kind: Kind
+    axis: int
+    length: int
+    extent: int
+    start: int = 0
+
+    @classmethod
+    def whole(cls, kind: Kind, axis: int, length: int) -> "Step":
+        return cls(kind, axis, length, length // 2 + 1 if kind == "real" else length)
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return (*shape[: self.axis], self.extent, *shape[self.axis + 1 :])
+
+
+def fastest_first(axes: Iterable[int], strides: Strides) -> list[int]:
+    return sorted(axes, key=memory_order(strides).index, reverse=True)
+
+
+def steps_for(kind: Kind, lengths: Lengths, strides: Strides) -> list[Step]:
+    """Real data enters in the first step or leaves in the last, so the others see half as much."""
+    axes = list(lengths)
+    halved = [] if kind == "complex" else [Step.whole(kind, axes[-1], lengths[axes.pop()])]
+    others = [Step.whole("complex", axis, lengths[axis]) for axis in fastest_first(axes, strides)]
+    return halved + others if kind == "real" else others + halved
+
+
+def axis_last(view: View, axis: int) -> View:
+    return view.transposed([*range(axis), *range(axis + 1, len(view.shape)), axis])
+
+
+def run(
+    steps: Sequence[Step],
+    source: View,
+    dtype: DType,
+    target: View | None = None,
+    *,
+    inverse: bool = False,
+    scale: float = 1.0,
+    overwrite: bool = False,
+) -> View:
+    """Take the steps in the complex `dtype`. The result is `target`, or else scratch memory.
+
+    An axis is padded only in its own step, so earlier steps transform no rows of zeros.
+    """
+    for step in steps:  # nor rows that a later step would drop
+        used = step.length // 2 + 1 if step.kind == "hermitian" else step.length
+        source = source.sliced(step.axis, 0, min(source.shape[step.axis], used))
+    for step in steps:
+        shape, is_last = step.shape_after(source.shape), step is steps[-1]
+        if target is not None and (is_last or (shape, dtype) == (target.shape, target.dtype)):
+            result = target
+        elif overwrite and shape == source.shape:
+            result = source
+        else:
+            result = memory.empty(source.device, shape, dtype, memory_order(source.strides))
+        if result.size:
+            rows, results = axis_last(source, step.axis), axis_last(result, step.axis)
+            factor = scale if is_last else 1.0
+            engine.transform(step.kind, rows, results, step.length, inverse, factor, step.start)
+        source, overwrite = result, True
+    return source

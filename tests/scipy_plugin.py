@@ -1,0 +1,28 @@
+"""A pytest plugin under which SciPy's own FFT tests can compute with nothing but the library."""
+
+import pytest
+import scipy.fft
+
+import clblas_py as clb
+from clblas_py.fft.transforms import BY_NAME
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the tests that fork or use long double."""
+    kept, dropped = [], []
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        words = f"{item.nodeid} {parameters}".lower()
+        (dropped if "multiprocess" in words or "longdouble" in words else kept).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
+
+
+@pytest.fixture(autouse=True)
+def only_our_backend(request, monkeypatch):
+    # `set_backend` would miss the threads that tests start.
+    scipy.fft.set_global_backend(clb.fft, only=True)
+    # The tests of SciPy's own back end import its functions directly.
+    if "_pocketfft" in request.module.__name__:
+        for name in BY_NAME.keys() & vars(request.module).keys():
+            monkeypatch.setattr(request.module, name, getattr(scipy.fft, name))

@@ -1,0 +1,34 @@
+"""The examples, run as a user would."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support import ROOT, run_python
+
+
+def test_patch_pca(tmp_path):
+    result = run_python(ROOT / "examples" / "patch_pca.py", "--stride", 8, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "4,392 patches" in result.stdout
+    assert Image.open(tmp_path / "patch_pca.png").size == (1000, 520)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "message"),
+    [((40, 50, 4), "uint8", "Saved"), ((40, 50), "uint16", "Saved"), ((8, 50), "uint8", "smaller")],
+)
+def test_patch_pca_on_other_images(tmp_path, shape, dtype, message):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape, dtype)
+    Image.fromarray(pixels).save(tmp_path / "image.png")
+    result = run_python(ROOT / "examples" / "patch_pca.py", "image.png", cwd=tmp_path)
+    assert message in result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_magnetostatics(tmp_path):
+    result = run_python(ROOT / "examples" / "magnetostatics.py", "--size", 4, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "float32: demagnetizing factor 0.33333" in result.stdout
+    assert "float64: demagnetizing factor 0.33333333333333" in result.stdout
+    assert Image.open(tmp_path / "magnetostatics.png").size == (640, 520)
