@@ -44,13 +44,13 @@ def test_code_that_calls_scipy_needs_no_change(transforms):
 def test_what_we_lack_is_handed_back(transforms):
     x = np.arange(4.0)
     assert_equal(scipy.fft.dct(np.ones(2)), [4, 0])
-    assert scipy.fft.fht(x, 0.1, 0).shape == (4,)
     assert scipy.fft.fft(x.astype(np.longdouble)).dtype == np.clongdouble
     assert scipy.fft.fft(x.astype(object))[0] == 6
     with clb.use_device(disguised(fp64=False)):
         for double in (x, [1, 2], np.int8([1, 2])):
             assert scipy.fft.fft(double).dtype == "complex128"
     assert not transforms.called
+    assert fft.__ua_function__(scipy.fft.fht, (x, 0.1, 0), {}) is NotImplemented
 
 
 def test_errors_are_not_handed_back(transforms):
