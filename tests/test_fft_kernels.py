@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 import clblas_py as clb
 from clblas_py.ops import fft as engine
 from clblas_py.ops.fft import config as configs
+from clblas_py.ops.fft import relay
 from clblas_py.ops.fft.passes import Port
 from clblas_py.ops.fft.plan import Job, make_plan
-from clblas_py.runtime.program import forget_plans
+from clblas_py.runtime.program import forget_plans, recording_sources
 from tests.hardware import H100, SMALL_GPU
 from tests.support import random, relative_error, roundoff, wide
 
@@ -102,6 +103,22 @@ def test_every_power_of_two_on_a_gpu(dtype, bits):
     check("complex", dtype, 1 << bits, count=count, inverse=True, order="F")
     if 12 <= bits <= 16:
         check("real", dtype, 1 << bits)
+
+
+@pytest.mark.parametrize("length", relay.LENGTHS)
+def test_batches_through_the_cache(length):
+    device = clb.current_device()
+    if device.specs.nvidia_sm != 90:
+        pytest.skip("needs a Hopper GPU")
+    assert relay.works(device, relay.for_length(device.specs, length))
+    x = random(((1 << 23) // length + 1, length), "complex64")
+    operand = clb.asarray(x)
+    with recording_sources() as sources:
+        spectra = clb.fft.fft(operand)
+    assert any("draws tickets" in source for source in sources)
+    assert relative_error(spectra, scipy.fft.fft(wide(x))) < bound("complex64", length)
+    clb.fft.ifft(spectra[::-1], out=spectra[::-1])
+    assert relative_error(spectra, x) < 2 * bound("complex64", length)
 
 
 @pytest.mark.parametrize("length", [17, 149, 65537])

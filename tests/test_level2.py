@@ -37,7 +37,7 @@ def orders(matrix):
 
 def test_gemv(sizes, dtype):
     alpha, beta = scalars(dtype)
-    shapes = [(n, n + 3) for n in sizes] + [(3, 70000 if len(sizes) > 1 else 1100)] * len(sizes[:1])
+    shapes = [(n, n + 3) for n in sizes] + [(3, 70000 if len(sizes) > 1 else 2100)] * len(sizes[:1])
     for shape, trans in itertools.product(shapes, (0, 2) if len(sizes) == 1 else range(3)):
         a = integers(shape, dtype)
         y, x = (integers(n, dtype, seed=n) for n in op(a, trans).shape)

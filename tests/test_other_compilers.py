@@ -9,6 +9,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
+from clblas_py.ops.fft import relay
 from clblas_py.ops.gemm import tiled
 from clblas_py.runtime.program import recording_sources
 from clblas_py.runtime.templates import render
@@ -66,3 +67,8 @@ def test_tensor_kernels_for_nvidia(dtype, config):
     assert instruction in assemble(render(template, **parameters), NVPTX)
     packer = "gemm_pack_split" if config.format == "split" else "gemm_pack"
     assert ".entry pack" in assemble(render(packer, **parameters), NVPTX)
+
+
+def test_the_fft_relay_for_nvidia():
+    source = render("fft_relay", **relay.for_length(H100, 1 << 17).parameters())
+    assert "ld.acquire.gpu" in assemble(source, NVPTX)

@@ -1,5 +1,7 @@
 """Matrix-vector products for any storage: `matvec_gpu.cl.j2` and `matvec_cpu.cl.j2`."""
 
+from dataclasses import replace
+
 from clblas_py.ops import elementwise, reduction
 from clblas_py.ops.gemm import add_up
 from clblas_py.ops.matrix import Matrix, pack_vector
@@ -13,6 +15,7 @@ from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.view import View
 from clblas_py.runtime.walk import Walk
 
+_SHORT_ROW = 1024
 _CPU_SHARE = 1 << 16  # elements that repay a work-item
 
 
@@ -26,7 +29,11 @@ def schedule(
     """For rows of `terms` stored elements. On a GPU, that of a reduction with the same layout."""
     if not specs.is_cpu:
         kept, reduced = Walk((rows,), ((2 - across,),)), Walk((terms,), ((1 + across,),))
-        return reduction.schedule(specs, config, kept, reduced)
+        work = reduction.schedule(specs, config, kept, reduced)
+        if work.splits == 1 or terms > _SHORT_ROW:
+            return work
+        width = min(work.width, 8)  # narrow groups fill the device with no further launch
+        return replace(work, width=width, blocks=ceil_div(rows, width), splits=1)
     width = clamp(rows if across else _CPU_SHARE // terms, 1, config.items)
     blocks = ceil_div(rows, width)
     splits = min(4 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)

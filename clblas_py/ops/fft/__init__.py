@@ -31,13 +31,6 @@ def transform(
     """
     given = length // 2 + 1 if kind == "hermitian" else length
     sign = -1 if inverse else 1
-    if (
-        kind == "complex"
-        and length in relay.LENGTHS
-        and target.shape[-1] == length
-        and _relayed(source, target, sign, scale)
-    ):
-        return
     signs = (1 if kind == "real" else sign, sign)
     if kind == "hermitian" and length % 2 == 0:
         signs = (sign, -1)  # as hfft is irfft of the conjugates, the pairs come from an inverse
@@ -64,21 +57,8 @@ def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, 
 
     source = port("source", shape[axis], kind == "real")
     target = port("target", length // 2 + 1 if kind == "real" else length, kind == "hermitian")
-    return str(make_plan(_roomy(device.specs), Job(kind, batch, length, source, target)))
-
-
-def _relayed(source: View, target: View, sign: int, scale: float) -> bool:
-    """Run the transform through the cache, if that can be done and pays."""
-    shape = (target.size // target.shape[-1], target.shape[-1])
-    rows = source.reshaped(shape) if source.shape == target.shape and shape[0] else None
-    results = rows and target.reshaped(shape)
-    if not rows or not results or (rows.may_overlap(results) and not rows.coincides(results)):
-        return False
-    chosen = relay.choose(target.device.specs, rows, results)
-    if chosen is None or not relay.works(target.device, chosen):
-        return False
-    chosen.run(rows, results, sign, scale)
-    return True
+    job = Job(kind, batch, length, source, target)
+    return str(relay.choose(device.specs, job) or make_plan(_roomy(device.specs), job))
 
 
 def _cropped(view: View, extent: int) -> View:
@@ -107,8 +87,16 @@ def _execute(
     ports = _port("source", source), _port("target", target, start)
     filter_strides = spectrum.strides if spectrum else ()
     job = Job(kind, target.shape[:-1], length, *ports, filter_strides, source.may_overlap(target))
+    is_safe = not job.overlaps or source.coincides(target)
+    if (
+        is_safe
+        and (chosen := relay.choose(target.device.specs, job))
+        and relay.works(target.device, chosen)
+    ):
+        chosen.run(source, target, relay.rows_of(job), signs[0], scale)
+        return
     planned, kernels = _plan(target.device, job)
-    if job.overlaps and len(kernels) == 1 and not source.coincides(target):
+    if len(kernels) == 1 and not is_safe:
         _execute(kind, elementwise.duplicate(source), target, spectrum, length, start, signs, scale)
     else:
         _run(planned, kernels, source, target, spectrum, signs, scale)

@@ -183,7 +183,9 @@ def choose(
     width = clamp(max(neighbours, target.lanes // threads), 1, capacity // length)
     if len(radices) == 1:  # there is no exchange at which to change seats
         across = (across[0], across[0])
-    by_parts = width * length * dtype.itemsize * 5 // 4 > min(specs.local_bytes, 48 * 1024)
+    # A large group has a multiprocessor to itself. Smaller ones should leave room for others.
+    room = specs.local_bytes if width * threads > 256 else min(specs.local_bytes, 48 * 1024)
+    by_parts = width * length * dtype.itemsize * 5 // 4 > room
     config = Config(False, length, radices, threads, width, turned, twice, *across, by_parts)
     return with_pitch(config, dtype)
 

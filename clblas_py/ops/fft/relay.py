@@ -18,11 +18,12 @@ from clblas_py.runtime.program import build, passes_self_check
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
 from clblas_py.runtime.view import View
+from clblas_py.runtime.walk import Walk
 
-LENGTHS = tuple(1 << bits for bits in range(15, 21))
+LENGTHS = tuple(1 << bits for bits in range(15, 20))  # the ring for 2^20 outgrows the cache
 _LEAST_BYTES = 64 << 20  # a smaller batch finds much of its middle in the cache anyway
 _GROUP_SIZE = 256
-_LAG_BYTES = 8 << 20  # about what the groups in flight cover
+_LAG_BYTES = 12 << 20  # more than the groups in flight cover, so that they seldom wait
 _GROUPS = {16: 4, 32: 2}  # on a multiprocessor, by the points of a work-item
 
 
@@ -41,10 +42,9 @@ class Relay:
             "butterflies": roots.butterflies(configs[0].radices + configs[1].radices),
         }
 
-    def run(self, source: View, target: View, sign: int, scale: float) -> None:
-        """For matrices with a transform in each row."""
-        device, (transforms, length), (first, second) = target.device, target.shape, self.passes
-        ring = memory.empty(device, (self.slots, length), COMPLEX64)
+    def run(self, source: View, target: View, rows: Walk, sign: int, scale: float) -> None:
+        device, transforms, (first, second) = target.device, rows.size, self.passes
+        ring = memory.empty(device, (self.slots, first.length), COMPLEX64)
         counters = memory.empty(device, (2 * transforms + 1,), np.dtype(np.uint32))
         elementwise.fill(counters, 0)
         build(device, "fft_relay", **self.parameters())["fft"](
@@ -54,7 +54,7 @@ class Relay:
             roots.outer_roots(device, COMPLEX64, second.span, second.config.stages[0]),
             *(np.float32(sign), np.float32(scale)),
             *(first.pack(source.offset, 0, 0), second.pack(0, target.offset, 0)),
-            *(source.strides[0], target.strides[0], transforms, self.lag, self.slots),
+            *(rows.strides[0][0], rows.strides[1][0], transforms, self.lag, self.slots),
         )
 
     def __str__(self) -> str:
@@ -62,18 +62,20 @@ class Relay:
         return f"source to target, through the cache: {first}, then {second}"
 
 
-def choose(specs: Specs, source: View, target: View) -> Relay | None:
-    """For matrices with a transform in each row, where that pays."""
-    is_dense = source.strides[1] == target.strides[1] == 1 and source.shape == target.shape
-    if (
-        specs.nvidia_sm == 90
-        and source.dtype == target.dtype == COMPLEX64
-        and is_dense
-        and target.shape[1] in LENGTHS
-        and target.size * COMPLEX64.itemsize >= _LEAST_BYTES
-    ):
-        return for_length(specs, target.shape[1])
-    return None
+def rows_of(job: Job) -> Walk:
+    return Walk.over(job.batch, [job.source.strides[:-1], job.target.strides[:-1]])
+
+
+def choose(specs: Specs, job: Job) -> Relay | None:
+    """For whole, dense rows that are evenly spaced, and enough of them."""
+    if specs.nvidia_sm != 90 or job.kind != "complex" or job.length not in LENGTHS:
+        return None
+    for port in (job.source, job.target):
+        if (port.dtype, port.extent, port.stride) != (COMPLEX64, job.length, 1):
+            return None
+    rows = rows_of(job)
+    pays = rows.rank == 1 and rows.size * job.length * COMPLEX64.itemsize >= _LEAST_BYTES
+    return for_length(specs, job.length) if pays else None
 
 
 @functools.lru_cache(maxsize=64)
@@ -88,7 +90,7 @@ def for_length(specs: Specs, length: int) -> Relay:
     )
     lag = ceil_div(_LAG_BYTES, length * COMPLEX64.itemsize)
     points = max(16, *(config.points for config in configs))
-    return Relay((first, second), _GROUPS[points], lag, 2 * lag + 1)
+    return Relay((first, second), _GROUPS[points], lag, 2 * lag)
 
 
 @functools.cache
@@ -102,7 +104,7 @@ def works(device: Device, relay: Relay) -> bool:
         view = memory.empty(device, (rows, length), COMPLEX64)
         elementwise.fill(view, 0)
         elementwise.copy(spikes, view.sliced(1, 3, 4))
-        relay.run(view, view, 1, 1)
+        relay.run(view, view, Walk((rows,), ((length,), (length,))), 1, 1)
         sample = view.restrided((rows, length // 97), (length, 97))
         turns = roots.unit_roots(3 * 97 * np.arange(length // 97), length)
         expected = np.outer(np.arange(1, rows + 1), turns)
