@@ -7,12 +7,13 @@ from clblas_py.array.products import matmul
 from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
-from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.errors import DeviceError, KernelError
 
 __all__ = [
     "Array",
     "Device",
     "DeviceError",
+    "KernelError",
     "argmax",
     "argmin",
     "asarray",

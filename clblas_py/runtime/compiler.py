@@ -19,18 +19,36 @@ _REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 
 
 def compile_source(device: Device, source: str) -> cl.Program:
-    options = ["-w"]
+    options = _options(device)
     if device.specs.nvidia_sm and (limit := _REGISTER_LIMIT.search(source)):
         options.append(f"-cl-nv-maxrregcount={limit[1]}")
-    if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-    with warnings.catch_warnings():  # drivers chat even when told not to
-        warnings.simplefilter("ignore", cl.CompilerWarning)
+    with _quietly():
         if has_src_build_cache(device.handle):
             program = _from_source(device, source, options)
         else:
             program = _through_cache(device, source, options)
         return _retarget(device, program) if _SM_90A_MARKER in source else program
+
+
+def compile_with_signatures(device: Device, source: str) -> cl.Program:
+    """A program whose kernels can tell their parameters, which one from a stored binary can't."""
+    with _quietly():
+        return _from_source(device, source, [*_options(device), "-cl-kernel-arg-info"])
+
+
+def kernel_names(program: cl.Program) -> list[str]:
+    return [name for name in str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if name]
+
+
+def _options(device: Device) -> list[str]:
+    if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        return ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
+    return ["-w"]
+
+
+def _quietly() -> contextlib.AbstractContextManager[None]:
+    """Drivers chat even when told not to."""
+    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
 
 
 def _from_source(device: Device, source: str, options: list[str]) -> cl.Program:

@@ -4,21 +4,21 @@ import contextlib
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pyopencl as cl
 
 from clblas_py.runtime import trace
-from clblas_py.runtime.compiler import compile_source
+from clblas_py.runtime.compiler import compile_source, kernel_names
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge
 from clblas_py.runtime.memory import out_of_memory
 from clblas_py.runtime.proofs import prove
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
-from clblas_py.runtime.view import Buffer
+from clblas_py.runtime.view import Buffer, Shape
 
 Argument = Buffer | int | bytes | np.generic | None
 
@@ -27,10 +27,11 @@ _LAUNCHES_PER_CHECKPOINT = 1024
 _build_lock = threading.Lock()
 
 
-class Kernel:
-    """A kernel whose source fixes its work-group size. It may be called from several threads."""
+class Launcher:
+    """A kernel of a built program. It may be launched from several threads."""
 
     def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        self.name = name
         self.source = source
         self._device = device
         self._kernel: Any = cl.Kernel(program, name)
@@ -40,26 +41,18 @@ class Kernel:
         query: Callable[[Any], Any] = functools.partial(
             self._kernel.get_work_group_info, device=device.handle
         )
-        self._group = (query(info.COMPILE_WORK_GROUP_SIZE)[0],)
-        # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
-        if not device.specs.nvidia_sm and (
-            self._group[0] > query(info.WORK_GROUP_SIZE)
-            or query(info.LOCAL_MEM_SIZE) > device.handle.local_mem_size
-        ):
-            raise KernelTooLarge(f"{device.name} can't run {name} in groups of {self._group[0]}.")
+        self._required_group: Shape = tuple(query(info.COMPILE_WORK_GROUP_SIZE))  # or zeros
+        self._largest_group: int = query(info.WORK_GROUP_SIZE)
+        self._local_bytes: int = query(info.LOCAL_MEM_SIZE)
 
-    def __call__(self, groups: int, *arguments: Argument) -> None:
-        """Queue `groups` work-groups. An `int` is passed as a `long`, and `bytes` as a struct."""
+    def _enqueue(self, size: Shape, group: Shape | None, arguments: Sequence[object]) -> None:
         connection = self._device.connect()
-        if (recorded := trace.active.get()) is not None:
-            recorded.note_launch(self, groups, arguments)
-        group = self._group
         with self._lock:
             if not self._typed:  # declared types make a launch several times cheaper
                 self._kernel.set_scalar_arg_dtypes([_declared_type(value) for value in arguments])
                 self._typed = True
             try:
-                event = self._kernel(connection.queue, (groups * group[0],), group, *arguments)
+                event = self._kernel(connection.queue, size, group, *arguments)
             except cl.MemoryError as error:
                 raise out_of_memory(self._device, "the operands of a kernel") from error
         # Queued commands take memory, so the host may run only so far ahead.
@@ -70,7 +63,26 @@ class Kernel:
                 earlier.wait()
 
 
-def _declared_type(argument: Argument) -> Any:
+class Kernel(Launcher):
+    """A kernel whose source fixes its work-group size."""
+
+    def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        super().__init__(device, program, name, source)
+        self._group = self._required_group[:1]
+        # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
+        if not device.specs.nvidia_sm and (
+            self._group[0] > self._largest_group or self._local_bytes > device.handle.local_mem_size
+        ):
+            raise KernelTooLarge(f"{device.name} can't run {name} in groups of {self._group[0]}.")
+
+    def __call__(self, groups: int, *arguments: Argument) -> None:
+        """Queue `groups` work-groups. An `int` is passed as a `long`, and `bytes` as a struct."""
+        if (recorded := trace.active.get()) is not None:
+            recorded.note_launch(self, groups, arguments)
+        self._enqueue((groups * self._group[0],), self._group, arguments)
+
+
+def _declared_type(argument: object) -> Any:
     if isinstance(argument, bytes | np.generic):
         return np.void
     return np.int64 if isinstance(argument, int) else None
@@ -92,8 +104,7 @@ def _specialize(device: Device, template: str, **parameters: object) -> dict[str
             f"{device.driver} failed to build {template} for {device.name}. "
             f"Update the driver, or choose another device.\n{error}"
         ) from error
-    names = str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
-    return {name: Kernel(device, program, name, source) for name in names if name}
+    return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""Users' own kernels, written in Python or in OpenCL C."""

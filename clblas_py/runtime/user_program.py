@@ -1,0 +1,121 @@
+"""Building users' OpenCL C, and launching its kernels over ranges of their choice."""
+
+import functools
+import math
+import operator
+import re
+import threading
+from collections.abc import Sequence
+
+import pyopencl as cl
+
+from clblas_py.runtime.compiler import compile_with_signatures, kernel_names
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.errors import KernelError, KernelTooLarge
+from clblas_py.runtime.program import Argument, Launcher
+from clblas_py.runtime.view import Shape
+
+_RANGE_REFUSALS = (
+    cl.status_code.INVALID_GLOBAL_WORK_SIZE,
+    cl.status_code.INVALID_WORK_GROUP_SIZE,
+    cl.status_code.INVALID_WORK_ITEM_SIZE,
+    cl.status_code.OUT_OF_RESOURCES,  # how NVIDIA's driver says that a group lacks registers
+)
+# What pyopencl puts before and after the compiler's log.
+_AROUND_LOG = re.compile(r"\A.*?Build on <[^\n]*>:\n|\n\(options: .*\Z", re.DOTALL)
+
+_build_lock = threading.Lock()
+
+
+class UserKernel(Launcher):
+    """A kernel whose range and groups are chosen at each launch."""
+
+    def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        super().__init__(device, program, name, source)
+        self._sound_groups: set[Shape | None] = set()
+
+    def launch(self, size: Shape, group: Shape | None, arguments: Sequence[Argument]) -> None:
+        """Queue `size` work-items in all.
+
+        An `int` is passed as a `long`, and `bytes` as a struct. An argument that is an `int`, a
+        buffer or neither at the first launch must be so at every launch.
+        """
+        if 0 in size:
+            return
+        if self._required_group[0]:
+            group = self._as_required(size, group)
+        if group not in self._sound_groups:
+            self._require_local_memory()
+            if group is not None:
+                self._require_runnable(group)
+            self._sound_groups.add(group)
+        if group is not None and any(map(operator.mod, size, group)):
+            whole = tuple(n + -n % step for n, step in zip(size, group, strict=True))
+            raise ValueError(
+                f"{self.name}: group {_show(group)} doesn't divide size {_show(size)}. Round the "
+                f"size up to {_show(whole)}, and have the kernel skip the extra work-items."
+            )
+        try:
+            self._enqueue(size, group, arguments)
+        except cl.Error as error:
+            if error.code not in _RANGE_REFUSALS:
+                raise
+            groups = f" in groups of {_show(group)}" if group else ""
+            raise ValueError(
+                f"{self.name}: {self._device.name} can't run size {_show(size)}{groups} ({error}). "
+                f"It promises this kernel groups of up to {self._largest_group} work-items."
+            ) from error
+
+    def _as_required(self, size: Shape, group: Shape | None) -> Shape:
+        required = self._required_group[: len(size)]
+        if math.prod(required) != math.prod(self._required_group) or group not in (None, required):
+            got = f"group {_show(group)}" if group else f"size {_show(size)}"
+            raise ValueError(
+                f"{self.name}: the source has reqd_work_group_size{self._required_group}, got {got}"
+            )
+        return required
+
+    def _require_runnable(self, group: Shape) -> None:
+        device = self._device
+        largest = device.specs.max_group_size
+        if not device.specs.nvidia_sm:  # whose driver understates it, and refuses what can't run
+            largest = min(largest, self._largest_group)
+        if math.prod(group) > largest:
+            raise ValueError(
+                f"{self.name}: group {_show(group)} has {math.prod(group)} work-items, but "
+                f"{device.name} runs this kernel in groups of at most {largest}"
+            )
+        limits = tuple(device.handle.max_work_item_sizes[: len(group)])
+        if any(map(operator.gt, group, limits)):
+            raise ValueError(
+                f"{self.name}: group {group} is beyond {limits}, "
+                f"the most that {device.name} runs along each dimension"
+            )
+
+    def _require_local_memory(self) -> None:
+        limit = self._device.specs.static_local_bytes
+        if self._local_bytes > limit:
+            raise KernelTooLarge(
+                f"{self.name} needs {self._local_bytes:,} bytes of local memory, but "
+                f"{self._device.name} has {limit:,}. Make its local arrays smaller."
+            )
+
+
+def _show(extents: Shape) -> str:
+    return str(extents[0] if len(extents) == 1 else extents)
+
+
+def build_user_program(device: Device, source: str) -> dict[str, UserKernel]:
+    """The kernels of a source, built once. An error is a `KernelError` with the compiler's log."""
+    with _build_lock:
+        return _build(device, source)
+
+
+@functools.lru_cache(maxsize=512)
+def _build(device: Device, source: str) -> dict[str, UserKernel]:
+    try:
+        program = compile_with_signatures(device, source)
+        return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
+    except cl.Error as error:
+        log = _AROUND_LOG.sub("", str(error)).strip()
+        raise KernelError(f"The kernel doesn't compile for {device.name}:\n{log}") from None
