@@ -73,6 +73,11 @@ def test_default_lengths_of_a_strided_view(put, name):
     check(name, x[part].T, put(x)[part].T)
 
 
+def test_the_layout_does_not_change_the_rounding():
+    x = random((4, 4, 4), "complex64")
+    assert_equal(fft.fftn(np.asfortranarray(x)), fft.fftn(x))
+
+
 def test_several_axes_under_the_simulator(simulator):
     check("irfft2", check("rfft2", data_for("rfft", (3, 4)), s=(4, 4)))
 

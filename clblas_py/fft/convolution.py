@@ -109,7 +109,8 @@ def _convolve(signal: View, taps: View, target: View, windows: dict[int, _Window
         axis: engine.fast_length(full - start) if full > 1 else 1
         for axis, (start, _, full) in windows.items()
     }
-    *outer, inner = steps.fastest_first(windows, signal.strides)
+    order = memory_order(signal.strides)
+    *outer, inner = sorted(windows, key=order.index, reverse=True)  # the fastest axis first
     there, back = [], list[Step]()
     for axis in outer:
         is_real = axis == outer[0] and target.dtype.kind != "c"
@@ -122,7 +123,7 @@ def _convolve(signal: View, taps: View, target: View, windows: dict[int, _Window
     filtered = target
     if outer:
         shape = tuple((spectrum if i in outer else target).shape[i] for i in range(len(rows.shape)))
-        filtered = memory.empty(target.device, shape, dtype, memory_order(signal.strides))
+        filtered = memory.empty(target.device, shape, dtype, order)
     spectrum, results = axis_last(spectrum, inner), axis_last(filtered, inner)
     rows, spectrum = (
         view.broadcast(results.shape[:-1] + view.shape[-1:]) for view in (rows, spectrum)

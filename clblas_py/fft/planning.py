@@ -12,7 +12,6 @@ from clblas_py.ops import fft as engine
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import complex_of
-from clblas_py.runtime.view import dense_strides
 
 
 def next_fast_len(target: int, real: bool = False) -> int:
@@ -44,7 +43,7 @@ def describe(shape: ShapeLike, dtype: DTypeLike, axes: ShapeLike | None = -1) ->
         raise ValueError(f"describe: shape must be positive, got {shape}")
     lengths = several_lengths("describe", kind, shape, None, axes)
     lines = []
-    for step in steps_for(kind, lengths, dense_strides(shape)):
+    for step in steps_for(kind, lengths):
         passes = engine.describe(device, step.kind, dtype, shape, step.axis, step.length)
         lines += [f"axis {step.axis}, {step.kind}:", textwrap.indent(passes, "  ")]
         shape = step.shape_after(shape)

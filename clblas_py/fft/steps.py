@@ -1,12 +1,12 @@
 """A transform of several axes as a series of transforms of one, on views."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from clblas_py.ops import fft as engine
 from clblas_py.runtime import memory
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.view import Shape, Strides, View, memory_order
+from clblas_py.runtime.view import Shape, View, memory_order
 
 # Complex to complex; real to half a spectrum; half a spectrum to real.
 Kind = Literal["complex", "real", "hermitian"]
@@ -30,15 +30,15 @@ class Step(NamedTuple):
         return (*shape[: self.axis], self.extent, *shape[self.axis + 1 :])
 
 
-def fastest_first(axes: Iterable[int], strides: Strides) -> list[int]:
-    return sorted(axes, key=memory_order(strides).index, reverse=True)
+def steps_for(kind: Kind, lengths: Lengths) -> list[Step]:
+    """Real data enters in the first step or leaves in the last, so the others see half as much.
 
-
-def steps_for(kind: Kind, lengths: Lengths, strides: Strides) -> list[Step]:
-    """Real data enters in the first step or leaves in the last, so the others see half as much."""
+    Those begin with C order's fastest axis whatever the strides, as SciPy's callers expect the same
+    rounding from every layout.
+    """
     axes = list(lengths)
     halved = [] if kind == "complex" else [Step.whole(kind, axes[-1], lengths[axes.pop()])]
-    others = [Step.whole("complex", axis, lengths[axis]) for axis in fastest_first(axes, strides)]
+    others = [Step.whole("complex", axis, lengths[axis]) for axis in sorted(axes)[::-1]]
     return halved + others if kind == "real" else others + halved
 
 

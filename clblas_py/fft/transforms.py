@@ -115,7 +115,7 @@ def _transform(
     call.place(real_of(dtype) if kind == "real" else dtype)
 
     if lengths:
-        series = steps.steps_for(kind, lengths, source.view.strides)
+        series = steps.steps_for(kind, lengths)
         steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)
     else:
         elementwise.copy(source.view, target.view)
