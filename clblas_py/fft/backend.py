@@ -19,7 +19,7 @@ def dispatch(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
     options = dict(kwargs)
     x = args[0] if args else options.pop("x")
     if not isinstance(x, Array):
-        if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        if hasattr(type(x), "__dlpack__") and not isinstance(x, np.ndarray):
             return NotImplemented  # another library's array, which may be on another device
         x = np.asarray(x)
         # SciPy's callers count on double precision for integers, whatever the device has.
