@@ -1,0 +1,89 @@
+"""One translation for each list of argument types, kept for as long as its captures hold."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clblas_py.jit.definition import definition_of
+from clblas_py.jit.statements import Translated, translate
+from clblas_py.jit.unit import NeedsConstant, Unit, weak
+from clblas_py.jit.values import Number, Type, Value
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType, real_of, working
+
+_KEPT_FOR_EACH = 8  # list of types; they differ in their helpers or the sizes of local arrays
+
+
+@dataclass
+class Specialization:
+    unit: Unit
+    entry: Translated
+    types: list[Type]  # of the arguments, as they are passed
+    product: Any = None  # what its user has made of it
+
+    def captured(self, routine: str) -> list[np.generic]:
+        return [as_number(routine, each.get(), each.type) for each in self.unit.passed if each.type]
+
+
+def as_number(routine: str, value: Any, number: Number) -> np.generic:
+    try:
+        return working(number.dtype).type(value.item() if isinstance(value, np.generic) else value)  # type: ignore[no-any-return]
+    except OverflowError:
+        raise ValueError(f"{routine}: {value} is out of bounds for {number.dtype}") from None
+
+
+def precision_of(dtypes: Iterable[DType], device: Device) -> DType:
+    """That of Python's floats: the widest among the arrays, else the device's default."""
+    floats = [real_of(dtype) for dtype in dtypes if dtype.kind in "fc"]
+    return max(floats, key=lambda dtype: dtype.itemsize, default=device.default_float)
+
+
+class Specializer:
+    """The base of what the decorators return."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._definition = definition_of(function)
+        self._known: dict[object, list[Specialization]] = {}
+        functools.update_wrapper(self, function)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        signature = self._definition.signature
+        if not kwargs and len(args) == len(signature.parameters):
+            return dict(zip(signature.parameters, args, strict=True))
+        try:
+            bound = signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{self._definition.name}: {error}") from None
+        bound.apply_defaults()
+        return bound.arguments
+
+    def _specialize(self, types: list[Type], precision: DType, **options: bool) -> Specialization:
+        known = self._known.setdefault((*types, precision, *options.values()), [])
+        for each in known:
+            try:
+                if all(capture.still_holds() for capture in each.unit.captures.values()):
+                    return each
+            except (AttributeError, LookupError, TypeError, ValueError):  # a name is gone
+                pass
+        known[:] = [found := self._translate(types, precision, options), *known[: _KEPT_FOR_EACH - 1]]
+        return found
+
+    def _translate(self, types: list[Type], precision: DType, options: dict[str, bool]) -> Specialization:
+        fixed: set[object] = set()
+        floated: set[object] = set()
+        while True:
+            unit = Unit(precision, fixed=fixed, floated=floated, **options)  # type: ignore[arg-type]
+            names = self._definition.signature.parameters
+            types = [weak("f", precision) if n in floated else t for n, t in zip(names, types, strict=True)]
+            try:
+                entry = translate(unit, self._definition, [Value("", t) for t in types], is_entry=True)
+            except NeedsConstant:
+                continue
+            # An integer that only ever becomes a float comes as one, so 2 and 2.5 share a build.
+            only_floats = {key for key, uses in unit.integer_uses.items() if uses == 0}
+            if only_floats <= floated:
+                return Specialization(unit, entry, types)
+            floated |= only_floats

@@ -1,0 +1,342 @@
+"""A Python function as a C function, for one list of argument types.
+
+A name may change its type, as in Python: it has a C variable for each. Where paths meet, each
+converts its variables to the types that all of them join to.
+"""
+
+import ast
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from types import FunctionType
+
+from clblas_py.jit import arrays
+from clblas_py.jit.definition import Definition, definition_of
+from clblas_py.jit.expressions import Expressions
+from clblas_py.jit.operators import apply_operator
+from clblas_py.jit.unit import Unit, identifier
+from clblas_py.jit.values import INTEGER, Number, TupleType, Type, Unsupported, Value, converted, truth
+from clblas_py.runtime.dtypes import INT64
+
+Variables = dict[str, Value]
+
+
+@dataclass
+class Translated:
+    name: str
+    result: Type | None
+    parameters: list[str]  # declarations
+    local_memory: list[str]  # declarations, which only a kernel may make
+    body: list[str]
+    effects: int
+    barriers: int
+
+
+@dataclass
+class _Loop:
+    head: Variables  # as they are whenever the loop is entered, repeated or left
+    jumps: list[Variables] = field(default_factory=list)
+
+
+def translate(unit: Unit, definition: Definition, arguments: list[Value], is_entry: bool = False) -> Translated:
+    """An argument's code doesn't matter, and one without a type is passed while translating."""
+    result: Type | None = None
+    while True:  # until the type of the result is known before the first return
+        effects, barriers = unit.effects, unit.barriers
+        function = _Function(unit, definition, is_entry, result)
+        parameters = function.run(arguments)
+        if function.result == result:
+            break
+        result = function.result
+    name = f"py_{identifier(definition.name)}{len(unit.function_sources)}"
+    body = [*function.declarations(), *function.lines]
+    memory = list(function.memory.values())
+    return Translated(name, result, parameters, memory, body, unit.effects - effects, unit.barriers - barriers)
+
+
+def define(unit: Unit, function: Translated) -> None:
+    result = unit.c_type(function.result) if function.result else "void"
+    parameters = ", ".join(["py_context_t *py", *function.parameters])
+    body = "".join(f"    {line}\n" for line in function.body)
+    unit.function_sources.append(f"INLINE {result} {function.name}({parameters})\n{{\n{body}}}")
+
+
+class _Function(Expressions):
+    def __init__(self, unit: Unit, definition: Definition, is_entry: bool, result: Type | None) -> None:
+        super().__init__(unit, definition, is_entry)
+        self.result = result
+        self.lines: list[str] = []
+        self.memory: dict[ast.AST, str] = {}
+        self._names: dict[tuple[str, str], str] = {}  # the C variable for a name and a C type
+        self._parameters: set[str] = set()
+        self._loops: list[_Loop] = []
+        self._kept_count = 0  # in this statement
+        self._is_reachable = True
+        self._returns_nothing = False
+
+    def run(self, arguments: list[Value]) -> list[str]:
+        """Translate the body. Returns the declarations of the parameters."""
+        parameters = []
+        for name, argument in zip(self.definition.signature.parameters, arguments, strict=True):
+            if argument.type is None:
+                self.variables[name] = argument
+                continue
+            variable = self._variable(name, argument.type)
+            is_outside = self.is_entry and self.definition.assignments[name] == 1
+            self.variables[name] = replace(variable, source=name if is_outside else None)
+            self._parameters.add(variable.code)
+            parameters.append(f"{argument.type.c_type} {variable.code}")
+        self._block(self.definition.body)
+        if self.result and (self._is_reachable or self._returns_nothing):
+            raise self.definition.error(self.definition.node, "not every path returns a value")
+        return parameters
+
+    def declarations(self) -> list[str]:
+        names = ((c_type, code) for (_, c_type), code in self._names.items())
+        return [f"{c_type} {code} = {{0}};" for c_type, code in names if code not in self._parameters]
+
+    def call_helper(self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        unit, definition = self.unit, definition_of(function)
+        try:
+            bound = definition.signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise Unsupported(f"{definition.name}: {error}") from None
+        bound.apply_defaults()
+        values = [x if isinstance(x, Value) else unit.constant(x) for x in bound.arguments.values()]
+        key = (function, *(value.type or id(value.constant) for value in values))
+        if key not in unit.functions:
+            unit.functions[key] = None
+            unit.functions[key] = translate(unit, definition, values)
+            define(unit, unit.functions[key])
+        if (helper := unit.functions[key]) is None:
+            raise Unsupported(f"{definition.name} calls itself, which a device can't do")
+        unit.effects += helper.effects
+        unit.barriers += helper.barriers
+        codes = ["py", *(value.code for value in values if value.type)]
+        return Value(f"{helper.name}({', '.join(codes)})", helper.result)
+
+    def local_memory(self, c_type: str, size: int) -> str:
+        name = f"py_shared_{self._node.lineno - self.definition.node.lineno}_{self._node.col_offset}"
+        self.memory[self._node] = f"local {c_type} {name}[{size}];"
+        return name
+
+    def _variable(self, name: str, type: Type) -> Value:
+        key = (name, self.unit.c_type(type))
+        if key not in self._names:
+            code = identifier(name)
+            while code in self._names.values():
+                code = f"{code[:-1]}2_"
+            self._names[key] = code
+        return Value(self._names[key], type)
+
+    def _as(self, value: Value, type: Type) -> str:
+        if isinstance(type, Number):
+            return self.unit.convert(value, type.dtype)
+        if not isinstance(type, TupleType) or (value.type and value.type.c_type == type.c_type):
+            return value.code
+        codes = map(self._as, self.items_of(value), type.items)
+        return f"(({self.unit.c_type(type)}){{{', '.join(codes)}}})"
+
+    def _kept(self, value: Value) -> Value:
+        """Evaluate it now, into a variable of its own."""
+        if value.type is None or value.constant is not None:
+            return value
+        variable = self._variable(f"py_kept{self._kept_count}", value.type)
+        self._kept_count += 1
+        self.lines.append(f"{variable.code} = {value.code};")
+        return variable
+
+    def _joined(self, paths: list[Variables]) -> Variables:
+        joined: Variables = {}
+        for variables in paths:
+            for name, value in variables.items():
+                known = joined.setdefault(name, value)
+                if known.type and value.type and known.type != value.type:
+                    joined[name] = self._variable(name, self.unit.join(known.type, value.type))
+                elif known.type != value.type or (not known.type and known.constant is not value.constant):
+                    raise Unsupported(f"{name} can't be {value.description} on only one path")
+        return joined
+
+    def _conversions(self, variables: Variables, joined: Variables) -> list[str]:
+        return [
+            f"{wanted.code} = {self._as(variables[name], wanted.type)};"
+            for name, wanted in joined.items()
+            if name in variables and wanted.type and variables[name].code != wanted.code
+        ]
+
+    @contextlib.contextmanager
+    def _nested(self, variables: Variables) -> Iterator[list[str]]:
+        outer, self.lines = self.lines, []
+        self.variables, self._is_reachable = dict(variables), True
+        try:
+            yield self.lines
+        finally:
+            self.lines = outer
+
+    def _emit_block(self, opening: str, lines: list[str]) -> None:
+        self.lines += [f"{opening} {{", *(f"    {line}" for line in lines), "}"]
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            if not self._is_reachable:
+                return
+            with self.at(node):
+                translate = getattr(self, f"_run_{type(node).__name__.lower()}", None)
+                if translate is None:
+                    raise Unsupported(f"{type(node).__name__} statements are not supported")
+                self._kept_count = 0
+                translate(node)
+
+    def _run_pass(self, node: ast.Pass) -> None:
+        pass
+
+    def _run_expr(self, node: ast.Expr) -> None:
+        if code := self.evaluate(node.value).code:  # a docstring has none
+            self.lines.append(f"{code};")
+
+    def _run_assign(self, node: ast.Assign) -> None:
+        value = self.evaluate(node.value)
+        value = self._kept(value) if len(node.targets) > 1 else value
+        for target in node.targets:
+            self._assign(target, value)
+
+    def _run_annassign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self._assign(node.target, self.evaluate(node.value))
+
+    def _run_augassign(self, node: ast.AugAssign) -> None:
+        if isinstance(node.target, ast.Subscript):
+            element = self._kept(self._element(node.target))
+            result = apply_operator(self.unit, node.op, arrays.load(element), self.evaluate(node.value))
+            self.lines.append(arrays.store(self, element, result))
+        else:
+            operands = self.evaluate(node.target), self.evaluate(node.value)
+            self._assign(node.target, apply_operator(self.unit, node.op, *operands))
+
+    def _element(self, target: ast.Subscript) -> Value:
+        return arrays.part(self, self.evaluate(target.value), self.evaluate(target.slice))
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Subscript):
+            self.lines.append(arrays.store(self, self._element(target), value))
+        elif isinstance(target, ast.Tuple | ast.List):
+            items = [*map(self._kept, value.items)] if value.items else self.items_of(self._kept(value))
+            if len(items) != len(target.elts):
+                raise Unsupported(f"{len(items)} values can't be unpacked into {len(target.elts)}")
+            for part, item in zip(target.elts, items, strict=True):
+                self._assign(part, item)
+        elif not isinstance(target, ast.Name):
+            raise Unsupported("only names and elements of arrays can be assigned to")
+        elif value.type is None and value.code:
+            raise Unsupported("that call returns nothing")
+        elif value.type is None or (self.definition.assignments[target.id] == 1 and _is_fixed(value)):
+            self.variables[target.id] = value
+        else:
+            self.variables[target.id] = variable = self._variable(target.id, value.type)
+            self.lines.append(f"{variable.code} = {self._as(value, value.type)};")
+
+    def _run_return(self, node: ast.Return) -> None:
+        value = self.evaluate(node.value) if node.value else Value("", None)
+        if value.type is None and (value.constant is not None or value.code):
+            raise Unsupported(f"can't return {value.description}")
+        if value.type is None:
+            self._returns_nothing = True
+            self.lines.append("return;")
+        elif self.is_entry and self.unit.is_kernel:
+            raise Unsupported("a kernel returns nothing; write the result to an array")
+        else:
+            self.result = self.unit.join(self.result or value.type, value.type)
+            value = self._kept(value) if isinstance(value.type, TupleType) and not value.items else value
+            self.lines.append(f"return {self._as(value, self.result)};")
+        self._is_reachable = False
+
+    def _run_if(self, node: ast.If) -> None:
+        condition, before = self.evaluate(node.test), self.variables
+        if condition.type and condition.constant is not None:  # such as `a.ndim == 1`
+            self._block(node.body if condition.constant else node.orelse)
+            return
+        blocks, ends = [], []
+        for statements in (node.body, node.orelse):
+            with self._nested(before) as lines:
+                self._block(statements)
+            blocks.append(lines)
+            if self._is_reachable:
+                ends.append((lines, self.variables))
+        self.variables, self._is_reachable = self._joined([end for _, end in ends]), bool(ends)
+        for lines, end in ends:
+            lines += self._conversions(end, self.variables)
+        self._emit_block(f"if ({truth(condition)})", blocks[0])
+        if blocks[1]:
+            self.lines.pop()
+            self._emit_block("} else", blocks[1])
+
+    def _run_while(self, node: ast.While) -> None:
+        self._loop(node, "for (;;)", None)
+        is_endless = isinstance(node.test, ast.Constant) and node.test.value
+        if is_endless and not any(isinstance(each, ast.Break) for each in ast.walk(node)):
+            self._is_reachable = False
+
+    def _run_for(self, node: ast.For) -> None:
+        call = node.iter
+        is_range = isinstance(call, ast.Call) and self.evaluate(call.func).constant is range
+        if not isinstance(call, ast.Call) or not is_range or not 1 <= len(call.args) <= 3:
+            raise Unsupported("a for loop must run over range(...)")
+        limits = [self.evaluate(each) for each in call.args]
+        if any(limit.number.rank > 1 for limit in limits):
+            raise Unsupported("range takes integers; divide with //")
+        zero, one = self.unit.constant(0), self.unit.constant(1)
+        start, stop, step = (zero, limits[0], one) if len(limits) == 1 else (*limits, one)[:3]
+        if step.constant == 0:
+            raise Unsupported("the step of a range must not be zero")
+        i, end, by = (f"py_{name}{len(self._loops)}" for name in ("i", "end", "step"))
+        if step.constant is None:
+            test = f"{by} > 0 ? {i} < {end} : {by} < 0 && {i} > {end}"
+        else:
+            test = f"{i} {'<' if step.constant > 0 else '>'} {end}"
+        first, last, stride = (converted(each, INT64) for each in (start, stop, step))
+        opening = f"for (long {i} = {first}, {end} = {last}, {by} = {stride}; {test}; {i} += {by})"
+        self._loop(node, opening, Value(i, INTEGER))
+
+    def _loop(self, node: ast.For | ast.While, opening: str, counter: Value | None) -> None:
+        if node.orelse:
+            raise Unsupported("a loop's else is not supported")
+        before = head = self.variables
+        while True:  # until the types at the head cover those at every jump
+            loop, barriers = _Loop(head), self.unit.barriers
+            self._loops.append(loop)
+            with self._nested(head) as lines:
+                if isinstance(node, ast.While):
+                    lines += [f"if (!{truth(self.evaluate(node.test))})", "    break;"]
+                elif counter:
+                    self._assign(node.target, counter)
+                self._block(node.body)
+                if self._is_reachable:
+                    self._jump([])
+            self._loops.pop()
+            head = self._joined([head, *loop.jumps])
+            if head == loop.head:
+                break
+        if self.unit.is_checked and counter is None and self.unit.barriers == barriers:
+            opening = "while (!py->has_failed)"  # what a bad index reads might never end it
+        self.lines += self._conversions(before, head)
+        self._emit_block(opening, lines)
+        self.variables, self._is_reachable = dict(head), True
+
+    def _jump(self, statement: list[str]) -> None:
+        loop = self._loops[-1]
+        loop.jumps.append(self.variables)
+        self.lines += self._conversions(self.variables, self._joined([loop.head, self.variables])) + statement
+        self._is_reachable = False
+
+    def _run_break(self, node: ast.Break) -> None:
+        self._jump(["break;"])
+
+    def _run_continue(self, node: ast.Continue) -> None:
+        self._jump(["continue;"])
+
+
+def _is_fixed(value: Value) -> bool:
+    """Whether it can't change during a run, so that a name may simply stand for it."""
+    if value.items:
+        return all(map(_is_fixed, value.items))
+    return value.constant is not None or isinstance(value.source, tuple)

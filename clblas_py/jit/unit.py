@@ -1,0 +1,163 @@
+"""All that the functions of one translation share: its precision, captures and definitions."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from clblas_py.jit.values import INTEGER, TRUTH, ArrayType, Number, TupleType, Type, Unsupported, Value, converted, literal
+from clblas_py.ops import ufuncs
+from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, complex_of, real_of, working
+from clblas_py.runtime.templates import render
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    "b": (bool, np.bool_),
+    "i": (int, np.integer),
+    "f": (float, np.floating),
+    "c": (complex, np.complexfloating),
+}
+
+
+def kind_of(value: object) -> str | None:
+    """Which of Python's kinds of number it is, if any."""
+    return next((kind for kind, types in _KINDS.items() if isinstance(value, types)), None)
+
+
+def weak(kind: str, precision: DType) -> Number:
+    if kind in "fc":
+        return Number(complex_of(precision) if kind == "c" else precision, is_weak=True)
+    return TRUTH if kind == "b" else INTEGER
+
+
+@dataclass(eq=False)
+class Capture:
+    """Something that the function reads from outside. It is looked up again for each call."""
+
+    key: tuple[object, ...]
+    get: Callable[[], Any]
+    value: Any
+    name: str = ""  # in C, for a number that is passed at run time
+    type: Number | None = None
+
+    def still_holds(self) -> bool:
+        now = self.get()
+        if self.type:
+            return kind_of(now) == kind_of(self.value)
+        return now is self.value or (type(now) is type(self.value) is int and now == self.value)
+
+
+class NeedsConstant(Exception):
+    """A captured number sizes a local array, so the translation must start again with it fixed."""
+
+
+@dataclass
+class Unit:
+    precision: DType  # of Python's floats
+    has_fp64: bool
+    is_kernel: bool = False
+    is_checked: bool = False
+    fixed: set[object] = field(default_factory=set)  # keys of captures that are constants
+    floated: set[object] = field(default_factory=set)  # integers from outside that come as floats
+
+    captures: dict[object, Capture] = field(default_factory=dict)
+    integer_uses: Counter[object] = field(default_factory=Counter)
+    functions: dict[object, Any] = field(default_factory=dict)
+    function_sources: list[str] = field(default_factory=list)
+    types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
+    accessors: dict[str, tuple[ArrayType, int]] = field(default_factory=dict)
+    extrema: dict[str, tuple[str, str]] = field(default_factory=dict)
+    ufuncs: dict[tuple[np.ufunc, DType], None] = field(default_factory=dict)
+    places: list[str] = field(default_factory=list)  # of each checked index
+    written: set[str] = field(default_factory=set)
+    effects: int = 0  # counts what must not be evaluated twice
+    barriers: int = 0
+    uses_groups: bool = False
+
+    def weak(self, kind: str) -> Number:
+        return weak(kind, self.precision)
+
+    def constant(self, value: Any) -> Value:
+        if (kind := kind_of(value)) is None:
+            return Value("", None, value)
+        number = self.weak(kind)
+        is_too_large = kind == "i" and not -(2**63) <= value < 2**63  # a float may still take it
+        code = literal(value % 2**63 if is_too_large else value, number.dtype)
+        return Value(code, number, value.item() if isinstance(value, np.generic) else value)
+
+    def capture(self, key: tuple[object, ...], get: Callable[[], Any]) -> Value:
+        if key not in self.captures:
+            capture = self.captures[key] = Capture(key, get, get())
+            if (kind := kind_of(capture.value)) and key not in self.fixed:
+                capture.name = f"{identifier(str(key[-1]))}{len(self.captures)}"
+                capture.type = self.weak("f" if key in self.floated else kind)
+        capture = self.captures[key]
+        if capture.type:
+            return self.note_read(Value(f"py->{capture.name}", capture.type, source=key))
+        value = self.constant(capture.value)
+        return Value(value.code, value.type, value.constant, source=key)
+
+    def note_read(self, value: Value) -> Value:
+        """`integer_uses` ends at zero for an integer from outside that only ever becomes a float."""
+        if value.source is not None and value.type == INTEGER:
+            self.integer_uses[value.source] += 1
+        return value
+
+    def convert(self, value: Value, dtype: DType) -> str:
+        if value.source in self.integer_uses and value.type == INTEGER and dtype.kind in "fc":
+            self.integer_uses[value.source] -= 1
+        return converted(value, dtype)
+
+    def supported(self, dtype: DType) -> DType:
+        if self.has_fp64 or real_of(dtype) != FLOAT64:
+            return dtype
+        return COMPLEX64 if dtype.kind == "c" else FLOAT32
+
+    def promote(self, a: Number, b: Number) -> Number:
+        """NumPy's rule, except that Python's floats have the precision of the arrays."""
+        if a.is_weak == b.is_weak:
+            return Number(self.supported(np.promote_types(a.dtype, b.dtype)), a.is_weak)
+        python, numpy = (a, b) if a.is_weak else (b, a)
+        if python.rank <= numpy.rank:
+            return numpy
+        return Number(complex_of(numpy.dtype)) if numpy.dtype.kind == "f" else python
+
+    def join(self, a: Type, b: Type) -> Type:
+        """The type of what may be either."""
+        if isinstance(a, Number) and isinstance(b, Number):
+            return self.promote(a, b)
+        if isinstance(a, ArrayType) and isinstance(b, ArrayType) and a.c_type == b.c_type:
+            return ArrayType(a.dtype, a.ndim, a.space, a.origins | b.origins)
+        if isinstance(a, TupleType) and isinstance(b, TupleType) and len(a.items) == len(b.items):
+            return TupleType(tuple(map(self.join, a.items, b.items)))
+        kinds = (Value("", each).description for each in (a, b))
+        raise Unsupported("a value can't be {} on one path and {} on another".format(*kinds))
+
+    def c_type(self, type: Type) -> str:
+        if isinstance(type, TupleType):
+            for item in type.items:
+                self.c_type(item)
+        if not isinstance(type, Number):
+            self.types.setdefault(type.c_type, type)
+        return type.c_type
+
+    def call_ufunc(self, ufunc: np.ufunc, dtype: DType, codes: list[str]) -> str:
+        self.ufuncs[ufunc, working(dtype)] = None
+        return f"{ufuncs.c_name(ufunc, dtype)}({', '.join(codes)})"
+
+    @property
+    def passed(self) -> list[Capture]:
+        return [capture for capture in self.captures.values() if capture.type]
+
+    def render(self, template: str, **parameters: object) -> str:
+        source = render(template, unit=self, library=ufuncs.definitions(self.ufuncs), **parameters)
+        pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        return pragma * bool(re.search(r"\bdouble2?\b", source)) + source
+
+
+def identifier(name: str) -> str:
+    """Any Python name as one that C neither reserves nor has: it ends in an underscore."""
+    plain = re.sub(r"[^A-Za-z0-9_]", lambda found: f"u{ord(found[0]):x}", name)
+    return f"{plain}_" if plain[0].isalpha() else f"v{plain}_"
