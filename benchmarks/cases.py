@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from benchmarks import products, structured, transforms
+from benchmarks import products, structured, transforms, user_kernels
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -106,6 +106,7 @@ def gpu_cases() -> Iterator[Case]:
         yield _sum(f"sum 16384^2, axis {axis}", (16384, 16384), axis, 0.9)
     yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
     yield from transforms.gpu_cases()
+    yield from user_kernels.gpu_cases()
 
 
 def cpu_cases() -> Iterator[Case]:
@@ -120,3 +121,4 @@ def cpu_cases() -> Iterator[Case]:
     }
     yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
     yield from transforms.cpu_cases()
+    yield from user_kernels.cpu_cases()

@@ -64,6 +64,10 @@ def _on_pyopencl(package: str, module: str) -> Peer:
 # Each peer's package, whether it needs an NVIDIA GPU, and how to set it up.
 _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
+    "OpenCL C": ("clblas_py", False, _ours),
+    "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
+    "CuPy": ("cupy", True, _cupy),
+    "device copy": ("cupy", True, _cupy),
     "SciPy": ("scipy", False, _scipy),
     "cuBLAS": ("cupy", True, _cupy),
     "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy

@@ -29,7 +29,8 @@ def _speed(case: Record, name: str) -> str:
 
 
 def row(case: Record) -> tuple[str, ...]:
-    errors = ", ".join(f"{result['error']:.1e}" for result in list(case["results"].values())[:2])
+    compared = [result for name, result in case["results"].items() if name != "device copy"]
+    errors = ", ".join(f"{result['error']:.1e}" for result in compared[:2])
     if not ratios(case):
         return case["name"], _speed(case, OURS), "", "", "", errors, ""
     (peer, ratio), *others = ratios(case).items()

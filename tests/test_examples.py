@@ -1,5 +1,6 @@
 """The examples, run as a user would."""
 
+import runpy
 import numpy as np
 import pytest
 from PIL import Image
@@ -32,3 +33,17 @@ def test_magnetostatics(tmp_path):
     assert "float32: demagnetizing factor 0.33333" in result.stdout
     assert "float64: demagnetizing factor 0.33333333333333" in result.stdout
     assert Image.open(tmp_path / "magnetostatics.png").size == (640, 520)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("first_kernels", "float64: 2.5 4.5 6.5 8.5 10.5 12.5 14.5 16.5 18.5\nreversed: 8 7 6 5"),
+        ("tiled_product", "agrees with NumPy: True"),
+        ("conjugate_gradients", "solved: True"),
+        ("k_means", "found the clusters: True"),
+    ],
+)
+def test_short_examples(capsys, name, expected):
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert expected in capsys.readouterr().out

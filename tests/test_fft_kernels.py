@@ -66,7 +66,8 @@ LENGTHS = [
     2,
     16,
     31,
-    37,
+    41,
+    71,
     149,
     1000,
     1024,
@@ -88,7 +89,7 @@ if os.environ.get("ALL_FFT_LENGTHS"):
 @pytest.mark.parametrize("length", sorted(set(LENGTHS)))
 def test_errors_are_within_twice_scipys(dtype, length):
     check_against_scipy("complex", dtype, length)
-    if length in (16, 149, 1000, 1184, 1 << 18) or os.environ.get("ALL_FFT_LENGTHS"):
+    if length in (16, 71, 1000, 1184, 1 << 18) or os.environ.get("ALL_FFT_LENGTHS"):
         check_against_scipy("real", dtype, length)
         check_against_scipy("hermitian", dtype, length)
 

@@ -183,7 +183,12 @@ class Call:
                 if operand.dtype.kind == "c" and operand.is_read:
                     require_conversion(operand.dtype, dtype, self.name, operand.name)
         if self._has_host_operands:
-            self._place_host_operands(device, dtype)
+            self._place_host_operands(device, dict.fromkeys(self._operands, dtype))
+
+    def place_each(self, dtypes: dict[Operand, DType]) -> None:
+        """Like `place`, for operands that are each used in a dtype of their own."""
+        if self._has_host_operands:
+            self._place_host_operands(self.device, dtypes)
 
     def _replace_list(self, operand: Operand, values: HostArray, dtype: DType) -> None:
         """Make the new array that a list in an output's place stands for."""
@@ -193,9 +198,9 @@ class Call:
             operand.view = memory.upload(self.device, host, dtype)
             operand.given, operand.host = Array(operand.view), None
 
-    def _place_host_operands(self, device: Device, dtype: DType) -> None:
+    def _place_host_operands(self, device: Device, dtypes: dict[Operand, DType]) -> None:
         lent: dict[Operand, HostArray] = {}
-        for operand in self._operands:
+        for operand, dtype in dtypes.items():
             if operand.host is not None and operand.is_output and not has_own_dtype(operand.given):
                 self._replace_list(operand, operand.host, dtype)
             if (host := operand.host) is None:

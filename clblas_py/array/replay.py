@@ -16,6 +16,7 @@ from clblas_py.runtime.program import forget_with_plans
 from clblas_py.runtime.view import Buffer, View
 
 _MOST_LAUNCHES = 1024
+_MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
 _MOST_CALLS = 256
 _PLAIN_TYPES = frozenset({bool, int, float, str, type(None)})
 
@@ -74,6 +75,8 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
                 buffers.append(view.buffer)
             elif type(value) in _PLAIN_TYPES:
                 parts += (type(value), value or repr(value))  # 0.0 equals -0.0
+            elif type(value) is tuple and all(type(item) is int for item in value):
+                parts += (tuple, value)
             elif isinstance(value, complex | np.number):
                 parts += (type(value), np.asarray(value).tobytes())
             else:
@@ -91,6 +94,7 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
         with trace.tracing(buffers) as recorded:
             result = public(*args, **kwargs)
         repeats = 0 < len(recorded.launches) <= _MOST_LAUNCHES and not recorded.has_transfers
+        repeats &= sum(recorded.held.values()) <= _MOST_HELD_BYTES
         scripts[key] = repeats and result.size > 0 and _Script(recorded, arrays, result)
         return result
 

@@ -51,15 +51,20 @@ class Expressions:
         return len(self.unit.places)
 
     def evaluate(self, node: ast.expr) -> Value:
+        """An array of no axes, such as the result of a reduction, stands for its number."""
+        effects, value = self.unit.effects, self._translate(node)
+        if isinstance(value.type, ArrayType) and not value.type.ndim:
+            value = arrays.load(value)
+        if self.unit.effects != effects:
+            self._impure.add(value.code)
+        return value
+
+    def _translate(self, node: ast.expr) -> Value:
         with self.at(node):
             translate = getattr(self, f"_{type(node).__name__.lower()}", None)
             if translate is None:
                 raise Unsupported(f"{type(node).__name__} expressions are not supported")
-            effects = self.unit.effects
-            value: Value = translate(node)
-            if self.unit.effects != effects:
-                self._impure.add(value.code)
-            return value
+            return translate(node)  # type: ignore[no-any-return]
 
     def require_pure(self, value: Value) -> None:
         """For a value whose code is about to be used twice."""
@@ -128,8 +133,7 @@ class Expressions:
     def _subscript(self, node: ast.Subscript) -> Value:
         owner, index = self.evaluate(node.value), self.evaluate(node.slice)
         if isinstance(owner.type, ArrayType):
-            part = arrays.part(self, owner, index)
-            return part if arrays.array_type(part).ndim else arrays.load(part)
+            return arrays.part(self, owner, index)
         if index.constant is None:
             raise Unsupported(f"only a literal can index {owner.description}")
         if owner.type is None:

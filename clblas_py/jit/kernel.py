@@ -53,7 +53,8 @@ class Kernel(Specializer):
             for key, x in arguments.items()
             if not kind_of(x)
         }
-        precision = precision_of((x.dtype for key, x in arrays.items() if has_own_dtype(arguments[key])), device)
+        typed = [x for key, x in arrays.items() if has_own_dtype(arguments[key])]
+        precision = precision_of((x.dtype for x in [x for x in typed if x.ndim] or typed), device)
 
         def type_of(key: str, given: Any) -> Type:
             if key not in arrays:

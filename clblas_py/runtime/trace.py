@@ -26,6 +26,7 @@ class Trace:
         self.launches: list[Launch] = []
         self.sizes = [0] * len(given)  # in bytes, of the new buffers
         self.has_transfers = False
+        self.held: dict[int, int] = {}  # the bytes of each other buffer, which a launch keeps alive
         self._numbers = {id(buffer): number for number, buffer in enumerate(given)}
 
     def number_of(self, argument: object) -> int | None:
@@ -35,10 +36,11 @@ class Trace:
         self._numbers[id(buffer)] = len(self.sizes)
         self.sizes.append(nbytes)
 
-    def note_launch(self, kernel: Any, groups: int, arguments: Sequence[object]) -> None:
+    def note_launch(self, kernel: Any, groups: int, arguments: Sequence[Any]) -> None:
         numbers = list(map(self.number_of, arguments))
         kept = [value if n is None else None for value, n in zip(arguments, numbers, strict=True)]
         places = [(place, n) for place, n in enumerate(numbers) if n is not None]
+        self.held |= {id(x): x.size for x in kept if not isinstance(x, _VALUES)}
         self.launches.append(Launch(kernel, groups, kept, places))
 
 

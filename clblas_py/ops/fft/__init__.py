@@ -9,6 +9,7 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.fft import relay, roots
 from clblas_py.ops.fft.config import pass_lengths
 from clblas_py.ops.fft.lengths import fast_length as fast_length
+from clblas_py.ops.fft.lengths import SHORT_CHIRP
 from clblas_py.ops.fft.passes import Pass, Place, Port
 from clblas_py.ops.fft.plan import Job, Plan, make_plan
 from clblas_py.ops.fft.plan import Kind as Kind
@@ -143,13 +144,17 @@ def _large_groups_work(device: Device, dtype: DType) -> bool:
 @functools.lru_cache(maxsize=8)
 def _chirp_tables(device: Device, dtype: DType, length: int, padded: int) -> tuple[Buffer, View]:
     """The chirp with a zero after it, and the spectrum of its conjugate, wrapped round."""
-    precise = COMPLEX128 if device.specs.fp64 else dtype
-    chirp = roots.chirp(length, precise)
+    chirp = roots.chirp(length, COMPLEX128)
+    chirp_table = memory.upload(device, np.append(chirp, 0), dtype).buffer
+    if length < SHORT_CHIRP:
+        return chirp_table, memory.upload(device, roots.chirp_spectrum(length, padded), dtype)
     wrapped = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
-    spectrum = memory.upload(device, wrapped, precise)
+    spectrum = memory.upload(device, wrapped, COMPLEX128 if device.specs.fp64 else dtype)
     transform("complex", spectrum, spectrum, padded, inverse=False, scale=1)
-    chirp_table = memory.upload(device, np.append(chirp, 0), dtype)
-    return chirp_table.buffer, elementwise.duplicate(spectrum, dtype)
+    tail, half = spectrum.sliced(0, 1, padded), spectrum.dtype.type(0.5)
+    mirror = tail.restrided(tail.shape, (-1,), padded - 2)  # equal, but for errors that average out
+    elementwise.apply("axpby", spectrum.dtype, (half, mirror, half), (tail,))
+    return chirp_table, elementwise.duplicate(spectrum, dtype)
 
 
 def _run(

@@ -39,7 +39,6 @@ class Config:
     target_across: bool = False
     by_parts: bool = False
     pitch: int = 1  # of the transforms in local memory
-    registers: int = 128
 
     @functools.cached_property
     def stages(self) -> tuple[Stage, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)  # that have a butterfly
+SHORT_CHIRP = 320  # below this, a convolution needs care to be as accurate as a direct sum
 
 
 def prime_factors(length: int) -> list[int]:
@@ -26,6 +27,11 @@ def is_smooth(length: int) -> bool:
 def fast_length(least: int) -> int:
     """An even length to pad to. There are four to an octave, so few kernels serve them all."""
     return min(odd * power_of_two_at_least(max(ceil_div(least, odd), 2)) for odd in (1, 3, 5, 9))
+
+
+def chirp_length(length: int) -> int:
+    """For Bluestein's convolution. Padding beyond the need spreads the rounding errors thinner."""
+    return power_of_two_at_least(3 * length) if length < SHORT_CHIRP else fast_length(2 * length - 1)
 
 
 def factorizations(length: int, count: int, largest: int) -> Iterator[tuple[int, ...]]:

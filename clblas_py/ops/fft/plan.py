@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from clblas_py.ops.fft.config import choose, pass_lengths, with_pitch, without_stages
-from clblas_py.ops.fft.lengths import fast_length, is_smooth
+from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Ends, Pass, Place, Port, Reading
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.dtypes import DType, complex_of
@@ -98,7 +98,7 @@ class _Planner:
         if is_smooth(length):
             self._add_passes(source, target, self._factors(length), {"reads": reads}, {})
         else:
-            padded = fast_length(2 * length - 1)
+            padded = chirp_length(length)
             self.plan.chirp = (length, padded)
             self.convolve(source, target, padded, (*[0] * len(self._job.batch), 1), reads)
 
