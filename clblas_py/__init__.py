@@ -3,8 +3,10 @@
 from clblas_py import blas, fft
 from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray, empty, full, ones, zeros
+from clblas_py.array.interop import resident
 from clblas_py.array.products import matmul
 from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
+from clblas_py.jit.opencl import compile_opencl
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
 from clblas_py.runtime.errors import DeviceError, KernelError
@@ -18,6 +20,7 @@ __all__ = [
     "argmin",
     "asarray",
     "blas",
+    "compile_opencl",
     "current_device",
     "devices",
     "empty",
@@ -28,6 +31,7 @@ __all__ = [
     "mean",
     "min",
     "ones",
+    "resident",
     "sum",
     "synchronize",
     "use_device",

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from clblas_py.array.indexing import ShapeLike, as_axes, as_integers, resolve_shape, select
 from clblas_py.ops import elementwise
-from clblas_py.runtime import memory
+from clblas_py.runtime import memory, sharing
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType, require_conversion
 from clblas_py.runtime.memory import HostArray
@@ -96,6 +96,10 @@ class Array:
         """Copy to a new NumPy array."""
         view = self._view
         return memory.download(view if view.is_dense else elementwise.duplicate(view))
+
+    def to_pyopencl(self) -> "sharing.PyOpenCLArray":
+        """A `pyopencl.array.Array` on the same memory and the same queue."""
+        return sharing.export(self._view)
 
     def item(self) -> Any:
         if self.size != 1:

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, has_own_dtype
 from clblas_py.array.indexing import ShapeLike, as_integers
+from clblas_py.array.interop import from_pyopencl
 from clblas_py.ops import elementwise
-from clblas_py.runtime import memory
+from clblas_py.runtime import memory, sharing
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import DeviceLike, find_device
 from clblas_py.runtime.dtypes import DType, complex_of, require_conversion
@@ -17,9 +18,16 @@ from clblas_py.runtime.memory import HostArray
 
 
 def asarray(
-    x: ArrayLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    x: "ArrayLike | sharing.PyOpenCLArray",
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """Copy host data to a device. An Array that already has the dtype and device is returned."""
+    """Copy host data to a device. An Array that already has the dtype and device is returned.
+
+    A `pyopencl.array.Array` counts as an Array on the device of its queue, and isn't copied.
+    """
+    if sharing.is_pyopencl_array(x):
+        x = from_pyopencl(x, device)
     if isinstance(x, Array) and (device is None or find_device(device) is x.device):
         return x if dtype is None or dtype == x.dtype else x.astype(dtype)
     target = find_device(device)

@@ -53,7 +53,8 @@ def _quietly() -> contextlib.AbstractContextManager[None]:
 
 def _from_source(device: Device, source: str, options: list[str]) -> cl.Program:
     program = cl.Program(device.connect().context, source)
-    program.build(options, cache_dir=cast("str", False))  # pyopencl's cache trusts damaged files
+    # pyopencl's cache trusts damaged files. An adopted context may have other devices.
+    program.build(options, [device.handle], cache_dir=cast("str", False))
     return program
 
 
@@ -64,7 +65,8 @@ def _from_binary(device: Device, binary: bytes, options: list[str]) -> cl.Progra
 
 
 def _binary_of(program: cl.Program) -> bytes:
-    return cast("list[bytes]", program.get_info(cl.program_info.BINARIES))[0]
+    """Those for the context's other devices are empty."""
+    return max(cast("list[bytes]", program.get_info(cl.program_info.BINARIES)), key=len)
 
 
 def _through_cache(device: Device, source: str, options: list[str]) -> cl.Program:

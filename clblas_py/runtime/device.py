@@ -21,8 +21,11 @@ from clblas_py.runtime.specs import Kind, Specs
 class Device:
     """An OpenCL device. Get one from `devices`, `current_device` or `Array.device`."""
 
-    def __init__(self, handle: cl.Device, specs: Specs | None = None) -> None:
+    def __init__(
+        self, handle: cl.Device, specs: Specs | None = None, queue: cl.CommandQueue | None = None
+    ) -> None:
         self.handle = handle
+        self._adopted_queue = queue
         self._untuned = specs or Specs.of(handle)
         if specs:
             self.specs = specs
@@ -41,6 +44,11 @@ class Device:
     @property
     def kind(self) -> Kind:
         return self._untuned.kind
+
+    @property
+    def queue(self) -> cl.CommandQueue:
+        """The pyopencl queue that all work on this device goes through, in order."""
+        return self.connect().queue
 
     @property
     def architecture(self) -> str:
@@ -85,7 +93,7 @@ class Device:
         refuse_after_fork()
         if self._connection is None:
             with self._lock:
-                self._connection = self._connection or Connection(self)
+                self._connection = self._connection or Connection(self, self._adopted_queue)
         return self._connection
 
     def synchronize(self) -> None:
@@ -94,7 +102,9 @@ class Device:
             self.connect().queue.finish()
 
     def __repr__(self) -> str:
-        return f"<Device {self.name!r} ({self.kind}, {self.driver})>"
+        queue = self._adopted_queue
+        adopted = "" if queue is None else f", adopted queue {queue.int_ptr:#x}"
+        return f"<Device {self.name!r} ({self.kind}, {self.driver}{adopted})>"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -103,12 +113,12 @@ class Device:
 class Connection:
     """The context, queue and memory pool of an open device."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, queue: cl.CommandQueue | None) -> None:
         if device.handle.type == cl.device_type.CPU:
             prove_cpu_runtime(device.handle)
         try:
-            self.context = cl.Context([device.handle])
-            self.queue = cl.CommandQueue(self.context)
+            self.context = cl.Context([device.handle]) if queue is None else queue.context
+            self.queue = cl.CommandQueue(self.context) if queue is None else queue
         except cl.Error as error:
             raise DeviceError(
                 f"Can't open {device.name}: {error}. If another program holds it or its memory, "
@@ -117,6 +127,29 @@ class Connection:
         self.pool = MemoryPool(ImmediateAllocator(self.queue))
         self.launches = 0
         self.checkpoint: cl.Event | None = None
+        _open_devices[self.queue.int_ptr] = device
+
+
+_open_devices: dict[int, Device] = {}  # by the address of their queue, which they keep alive
+_adoption_lock = threading.Lock()
+
+
+def open_devices() -> list[Device]:
+    return list(_open_devices.values())
+
+
+def device_of_queue(queue: cl.CommandQueue) -> Device:
+    """The one Device that works through a queue. A user's own queue is adopted for good."""
+    with _adoption_lock:
+        if queue.int_ptr not in _open_devices:
+            if queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
+                raise ValueError(
+                    "An out-of-order queue can't be adopted. Make an in-order one with "
+                    "pyopencl.CommandQueue(queue.context), and give it to arrays with with_queue."
+                )
+            note_drivers_loaded()
+            Device(queue.device, queue=queue).connect()
+        return _open_devices[queue.int_ptr]
 
 
 _drivers_loaded = False

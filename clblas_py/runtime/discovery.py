@@ -8,11 +8,11 @@ from numbers import Integral
 
 import pyopencl as cl
 
-from clblas_py.runtime.device import Device, note_drivers_loaded
+from clblas_py.runtime.device import Device, device_of_queue, note_drivers_loaded, open_devices
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.probe import INSTALL_RUNTIME, devices_of
 
-DeviceLike = Device | str | int
+DeviceLike = Device | str | int | cl.CommandQueue
 
 NO_DEVICE = (
     "No OpenCL device was found. For a GPU, install its maker's driver with OpenCL support. "
@@ -52,13 +52,17 @@ def _merit(device: Device) -> tuple[int, ...]:
 
 
 def find_device(wanted: DeviceLike | None) -> Device:
-    """The best working device that fits "cpu", "gpu", an index or part of a name."""
+    """The best working device that fits "cpu", "gpu", an index, part of a name or a queue."""
     if isinstance(wanted, Device):
         return wanted
     if wanted is None:
         return current_device()
+    if isinstance(wanted, cl.CommandQueue):
+        return device_of_queue(wanted)
     if not isinstance(wanted, str | Integral):
-        raise TypeError(f"device must be a Device, a name or an index, got {wanted!r}")
+        raise TypeError(
+            f"device must be a Device, a name or an index, or a pyopencl queue, got {wanted!r}"
+        )
     return _first_working(str(wanted).strip().lower())
 
 
@@ -104,7 +108,7 @@ def current_device() -> Device:
 
 
 class use_device:
-    """Choose the current device by "cpu", "gpu", an index, part of a name, or a `Device`.
+    """Choose the current device by "cpu", "gpu", an index, part of a name, a `Device` or a queue.
 
     A plain call holds for the whole process if the main thread makes it, else for the calling
     thread. As a `with` block it holds for that block, in that thread.
@@ -138,5 +142,5 @@ class use_device:
 
 def synchronize() -> None:
     """Wait for all queued work, on every device."""
-    for device in {*devices(), current_device()}:
+    for device in open_devices():
         device.synchronize()

@@ -10,7 +10,7 @@ from clblas_py.runtime import dtypes
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("clblas_py.kernels", ""),
         undefined=jinja2.StrictUndefined,
@@ -35,5 +35,5 @@ def _literal(value: float, dtype: dtypes.DType) -> str:
 
 
 def render(template: str, **parameters: object) -> str:
-    source = _environment().get_template(f"{template}.cl.j2").render(parameters)
+    source = environment().get_template(f"{template}.cl.j2").render(parameters)
     return re.sub(r"\n{3,}", "\n\n", source)

@@ -11,9 +11,12 @@ import pyopencl as cl
 
 from clblas_py.runtime.compiler import compile_with_signatures, kernel_names
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.errors import KernelError, KernelTooLarge
+from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
 from clblas_py.runtime.program import Argument, Launcher
+from clblas_py.runtime.signature import Parameter, parameters_of
 from clblas_py.runtime.view import Shape
+
+LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a size in bytes
 
 _RANGE_REFUSALS = (
     cl.status_code.INVALID_GLOBAL_WORK_SIZE,
@@ -23,6 +26,7 @@ _RANGE_REFUSALS = (
 )
 # What pyopencl puts before and after the compiler's log.
 _AROUND_LOG = re.compile(r"\A.*?Build on <[^\n]*>:\n|\n\(options: .*\Z", re.DOTALL)
+_LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d+)(?:\s+"(.*)")?')
 
 _build_lock = threading.Lock()
 
@@ -34,7 +38,19 @@ class UserKernel(Launcher):
         super().__init__(device, program, name, source)
         self._sound_groups: set[Shape | None] = set()
 
-    def launch(self, size: Shape, group: Shape | None, arguments: Sequence[Argument]) -> None:
+    @functools.cached_property
+    def parameters(self) -> list[Parameter]:
+        try:
+            return parameters_of(self._kernel, self.source)
+        except cl.Error as error:
+            raise DeviceError(
+                f"{self._device.driver} doesn't tell the parameters of {self.name} ({error}). "
+                "Update the driver, or choose another device."
+            ) from error
+
+    def launch(
+        self, size: Shape, group: Shape | None, arguments: Sequence[Argument | LocalMemory]
+    ) -> None:
         """Queue `size` work-items in all.
 
         An `int` is passed as a `long`, and `bytes` as a struct. An argument that is an `int`, a
@@ -45,7 +61,7 @@ class UserKernel(Launcher):
         if self._required_group[0]:
             group = self._as_required(size, group)
         if group not in self._sound_groups:
-            self._require_local_memory()
+            self.require_local_memory()
             if group is not None:
                 self._require_runnable(group)
             self._sound_groups.add(group)
@@ -58,6 +74,8 @@ class UserKernel(Launcher):
         try:
             self._enqueue(size, group, arguments)
         except cl.Error as error:
+            if error.code == cl.status_code.INVALID_ARG_SIZE:
+                raise TypeError(f"{self.name}: an argument has the wrong size: {error}") from None
             if error.code not in _RANGE_REFUSALS:
                 raise
             groups = f" in groups of {_show(group)}" if group else ""
@@ -92,11 +110,13 @@ class UserKernel(Launcher):
                 f"the most that {device.name} runs along each dimension"
             )
 
-    def _require_local_memory(self) -> None:
-        limit = self._device.specs.static_local_bytes
-        if self._local_bytes > limit:
+    def require_local_memory(self, argument_bytes: int = 0) -> None:
+        """Check that the kernel's own local arrays fit, with those of its arguments."""
+        specs, needed = self._device.specs, self._local_bytes + argument_bytes
+        limit = specs.local_bytes if argument_bytes else specs.static_local_bytes
+        if needed > limit:
             raise KernelTooLarge(
-                f"{self.name} needs {self._local_bytes:,} bytes of local memory, but "
+                f"{self.name} needs {needed:,} bytes of local memory, but "
                 f"{self._device.name} has {limit:,}. Make its local arrays smaller."
             )
 
@@ -118,4 +138,17 @@ def _build(device: Device, source: str) -> dict[str, UserKernel]:
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
         log = _AROUND_LOG.sub("", str(error)).strip()
+        # Oclgrind's log ignores #line.
+        log = re.sub(r"\binput\.cl:(\d+)", lambda place: _place_of(source, int(place[1])), log)
         raise KernelError(f"The kernel doesn't compile for {device.name}:\n{log}") from None
+
+
+def _place_of(source: str, line: int) -> str:
+    """The file and line that the #line directives give to a line of the source."""
+    file, number = "input.cl", 1
+    for text in source.split("\n")[: line - 1]:
+        directive = _LINE_DIRECTIVE.match(text)
+        file, number = (
+            (directive[2] or file, int(directive[1])) if directive else (file, number + 1)
+        )
+    return f"{file}:{number}"
