@@ -1,7 +1,8 @@
 """Functions of single elements, applied over whole views: `map.cl.j2`."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -13,25 +14,23 @@ from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.program import Argument, Kernel, build, planner
 from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.templates import render
 from clblas_py.runtime.view import Shape, Strides, View, memory_order
 from clblas_py.runtime.walk import Walk
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
-# The names of each function's operands in `map_functions.cl.j2`.
-_OPERAND_NAMES = {
-    "axpy": ("a", "x", "y"),
-    "axpby": ("a", "x", "b", "y"),
-    "scal": ("a", "x"),
-    "rescale": ("beta", "y"),
-    "axpby_where": ("mark", "a", "x", "b", "y"),
-    "clear_if_zero": ("a", "x"),
-    "conjugate_each": ("x",),
-    "copy": ("x", "y"),
-    "swap": ("x", "y"),
-    "rot": ("c", "s", "x", "y"),
-    "rotm": ("flag", "h11", "h21", "h12", "h22", "x", "y"),
-}
+
+class Function(NamedTuple):
+    """`source` defines `INLINE void name(...)`, with inputs by value, then outputs by address.
+
+    Each parameter has the working type of its entry in `dtypes`. The source may use the macros of
+    the preamble in `dtypes.cl.j2`.
+    """
+
+    name: str
+    source: str
+    dtypes: tuple[DType, ...]
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class _Operand(NamedTuple):
     name: str
     role: Literal["value", "input", "output"]
     dtype: DType
+    stored: DType
 
 
 _Layout = tuple[DType, Strides] | None  # None for an operand passed by value
@@ -64,33 +64,30 @@ _Layout = tuple[DType, Strides] | None  # None for an operand passed by value
 
 @planner
 def _plan(
-    device: Device,
-    specs: Specs,
-    function: str,
-    dtype: DType,
-    shape: Shape,
-    inputs: int,
-    *layouts: _Layout,
+    device: Device, specs: Specs, function: Function, shape: Shape, inputs: int, *layouts: _Layout
 ) -> tuple[Kernel, int, bytes]:
-    operands = tuple(
-        _Operand(name, "input" if index < inputs else "output", layout[0])
-        if layout
-        else _Operand(name, "value", dtype)
-        for index, (name, layout) in enumerate(zip(_OPERAND_NAMES[function], layouts, strict=True))
-    )
+    operands = []
+    for index, (dtype, layout) in enumerate(zip(function.dtypes, layouts, strict=True)):
+        if layout is None:
+            operands.append(_Operand(f"x{index}", "value", dtype, dtype))
+        elif index < inputs:
+            operands.append(_Operand(f"x{index}", "input", dtype, layout[0]))
+        else:
+            operands.append(_Operand(f"out{index - inputs}", "output", dtype, layout[0]))
     walk = Walk.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
-    config = choose(specs, dtype)
+    config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
     if config.on_cpu:
         walk = walk.padded(3)
-    parameters = {"function": function, "dtype": dtype, "operands": operands, "rank": walk.rank}
+    parameters = {"function": function, "operands": tuple(operands), "rank": walk.rank}
     kernel = build(device, "map", config=config, **parameters)["map"]
     return kernel, ceil_div(walk.size, config.group_size * config.items), walk.pack()
 
 
-def apply(
-    function: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]
-) -> None:
-    """Apply a function in `dtype`. Inputs broadcast to the outputs' shape, and may overlap them."""
+def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -> None:
+    """Inputs broadcast to the outputs' shape, and may overlap them.
+
+    Views may have any dtype. A NumPy scalar must have the working dtype of its parameter.
+    """
     device, shape = outputs[0].device, outputs[0].shape
     if 0 in shape:
         return
@@ -111,8 +108,18 @@ def apply(
     for output in outputs:
         layouts.append((output.dtype, output.strides))
         arguments += (output.buffer, output.offset)
-    kernel, groups, walk = _plan(device, function, dtype, shape, len(inputs), *layouts)
+    kernel, groups, walk = _plan(device, function, shape, len(inputs), *layouts)
     kernel(groups, *arguments, walk)
+
+
+@functools.cache
+def _blas_function(name: str, dtype: DType, operands: int) -> Function:
+    return Function(name, render("map_functions", function=name, dtype=dtype), (dtype,) * operands)
+
+
+def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:
+    """Run a function of `map_functions.cl.j2` in `dtype`."""
+    run(_blas_function(name, dtype, len(inputs) + len(outputs)), inputs, outputs)
 
 
 def copy(source: View, target: View) -> None:
