@@ -1,10 +1,14 @@
 """BLAS and FFT for NumPy on any OpenCL device."""
 
 from clblas_py import blas, fft
+from clblas_py.array import subscripts as _subscripts  # noqa: F401 (it gives Array its indexing)
+from clblas_py.array.constructors import arange, empty_like, full_like, ones_like, zeros_like
 from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray, empty, full, ones, zeros
+from clblas_py.array.functions import allclose, angle, clip, where
 from clblas_py.array.products import matmul
-from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
+from clblas_py.array.rearranging import concatenate, roll
+from clblas_py.array.reductions import all, any, argmax, argmin, max, mean, min, sum
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
 from clblas_py.runtime.errors import DeviceError
@@ -13,22 +17,35 @@ __all__ = [
     "Array",
     "Device",
     "DeviceError",
+    "all",
+    "allclose",
+    "angle",
+    "any",
+    "arange",
     "argmax",
     "argmin",
     "asarray",
     "blas",
+    "clip",
+    "concatenate",
     "current_device",
     "devices",
     "empty",
+    "empty_like",
     "fft",
     "full",
+    "full_like",
     "matmul",
     "max",
     "mean",
     "min",
     "ones",
+    "ones_like",
+    "roll",
     "sum",
     "synchronize",
     "use_device",
+    "where",
     "zeros",
+    "zeros_like",
 ]

@@ -1,22 +1,57 @@
 """An n-dimensional array in a device's memory."""
 
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clblas_py.array.indexing import ShapeLike, as_axes, as_integers, resolve_shape, select
+from clblas_py.array.indexing import ShapeLike, as_axes, as_integers, resolve_shape
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType, require_conversion
+from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import Shape, View
 
-# Ours for NumPy's functions. The modules that define them build on this one, and enter them here.
+# Ours for NumPy's functions and for subscripts. The modules that define them build on this one, and
+# enter them here.
 COUNTERPARTS: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+_HOST_TYPES = (int, float, complex, np.ndarray, np.number, np.bool_, list, tuple, range)
+_Operator = Callable[["Array", Any], Any]
+
+
+def _is_operand(value: object) -> bool:
+    """Any other type gets its own turn at an operation."""
+    return isinstance(value, (Array, _HOST_TYPES))
+
+
+def _not_offered(name: str) -> TypeError:
+    return TypeError(f"{name} is not offered for Arrays; copy the data to the host with get()")
+
+
+def _operators(ufunc: np.ufunc) -> tuple[_Operator, _Operator, _Operator]:
+    def forward(self: "Array", other: Any) -> Any:
+        return COUNTERPARTS[ufunc](self, other) if _is_operand(other) else NotImplemented
+
+    def reflected(self: "Array", other: Any) -> Any:
+        return COUNTERPARTS[ufunc](other, self) if _is_operand(other) else NotImplemented
+
+    def in_place(self: "Array", other: Any) -> Any:
+        return COUNTERPARTS[ufunc](self, other, out=self)
+
+    return forward, reflected, in_place
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: "Array", *args: Any, **kwargs: Any) -> Any:
+        return COUNTERPARTS[function](self, *args, **kwargs)
+
+    method.__name__ = function.__name__
+    method.__doc__ = f"As `numpy.{function.__name__}`, on the device."
+    return method
 
 
 class Array:
@@ -26,7 +61,6 @@ class Array:
     """
 
     __slots__ = ("__weakref__", "_view")
-    __array_ufunc__ = None  # NumPy's arithmetic would silently move the data to the host
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -63,6 +97,38 @@ class Array:
     @property
     def T(self) -> "Array":
         return Array(self._view.transposed())
+
+    @property
+    def real(self) -> "Array":
+        """A view of the real parts."""
+        return self._part(0) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> "Array":
+        """A view of the imaginary parts, or new zeros if the dtype has none."""
+        return self._part(1) if self.dtype.kind == "c" else COUNTERPARTS[np.zeros_like](self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an Array of {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
+
+    def _part(self, which: int) -> "Array":
+        view = self._view
+        layout = (2 * view.offset + which, view.shape, tuple(2 * step for step in view.strides))
+        return Array(View(view.device, view.buffer, real_of(view.dtype), *layout))
+
+    def conj(self) -> "Array":
+        """The complex conjugate, as a new Array."""
+        function = np.conjugate if self.dtype.kind == "c" else np.copy
+        return cast("Array", COUNTERPARTS[function](self))
+
+    conjugate = conj
 
     def transpose(self, *axes: ShapeLike | None) -> "Array":
         given = axes[0] if len(axes) == 1 else axes or None
@@ -103,22 +169,64 @@ class Array:
         return self.get().item()
 
     def __getitem__(self, key: Any) -> "Array":
-        key = key if isinstance(key, tuple) else (key,)
-        picked = Array(select(self._view, key))
-        is_element = picked.ndim == 0 and not any(item is Ellipsis for item in key)
-        return picked.copy() if is_element else picked
+        return cast("Array", COUNTERPARTS[operator.getitem](self, key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        raise TypeError("an Array can't be assigned to; use blas.copy(source, array[key])")
+        COUNTERPARTS[operator.setitem](self, key, value)
 
-    def __matmul__(self, other: Any) -> Any:
-        return COUNTERPARTS[np.matmul](self, other)
+    __add__, __radd__, __iadd__ = _operators(np.add)
+    __sub__, __rsub__, __isub__ = _operators(np.subtract)
+    __mul__, __rmul__, __imul__ = _operators(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _operators(np.remainder)
+    __pow__, __rpow__, __ipow__ = _operators(np.power)
+    __and__, __rand__, __iand__ = _operators(np.bitwise_and)
+    __or__, __ror__, __ior__ = _operators(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
+    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
+    __eq__ = _operators(np.equal)[0]
+    __ne__ = _operators(np.not_equal)[0]
+    __lt__ = _operators(np.less)[0]
+    __le__ = _operators(np.less_equal)[0]
+    __gt__ = _operators(np.greater)[0]
+    __ge__ = _operators(np.greater_equal)[0]
+    __hash__ = None  # type: ignore[assignment]
 
-    def __rmatmul__(self, other: Any) -> Any:
-        return COUNTERPARTS[np.matmul](other, self)
+    __neg__ = _method(np.negative)
+    __pos__ = _method(np.positive)
+    __abs__ = _method(np.absolute)
+    __invert__ = _method(np.invert)
+    sum = _method(np.sum)
+    mean = _method(np.mean)
+    min = _method(np.min)
+    max = _method(np.max)
+    argmin = _method(np.argmin)
+    argmax = _method(np.argmax)
+    any = _method(np.any)
+    all = _method(np.all)
+    clip = _method(np.clip)
+    round = _method(np.round)
 
-    def __imatmul__(self, other: Any) -> Any:
-        return COUNTERPARTS[np.matmul](self, other, self)
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if not all(map(_is_operand, inputs)):
+            return NotImplemented
+        if method != "__call__" or ufunc not in COUNTERPARTS:
+            raise _not_offered(ufunc.__name__ + ("" if method == "__call__" else f".{method}"))
+        if "out" in kwargs:
+            (kwargs["out"],) = kwargs["out"]
+        return COUNTERPARTS[ufunc](*inputs, **kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+    ) -> Any:
+        if not all(issubclass(each, Array | np.ndarray) for each in types):
+            return NotImplemented
+        if function not in COUNTERPARTS:
+            raise _not_offered(function.__name__)
+        return COUNTERPARTS[function](*args, **kwargs)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -138,10 +246,6 @@ class Array:
 
     def __deepcopy__(self, memo: object) -> "Array":
         return self.copy()
-
-    def __eq__(self, other: object) -> bool:
-        # Python's default, identity, would make `iamax(x) == 0` silently false.
-        raise TypeError("Arrays can't be compared; convert with get(), float() or int() first")
 
     def __bool__(self) -> bool:
         return bool(self.item())

@@ -77,7 +77,8 @@ def select(view: View, key: tuple[Any, ...]) -> View:
 def _position(item: Any, extent: int) -> int:
     if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "shape", ()) != ():
         raise TypeError(
-            f"an Array takes integers, slices, None and ... as indices, got {type(item).__name__}"
+            "an Array takes integers, slices, None, ... and one integer array as indices, "
+            f"got {type(item).__name__}"
         )
     index = operator.index(item)
     if not -extent <= index < extent:

@@ -6,11 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.array.call import Call, Operand, Output
+from clblas_py.array.core import COUNTERPARTS
 from clblas_py.array.indexing import ShapeLike, as_axes
 from clblas_py.array.routine import routine
 from clblas_py.ops import reduction
-from clblas_py.runtime.dtypes import INT64, DType, require_conversion
+from clblas_py.runtime.dtypes import BOOL, INT64, DType, require_conversion
 from clblas_py.runtime.view import pick
+
+# The routines that are another reduction in a dtype of their own.
+_OPERATIONS = {"any": "max", "all": "min", "norm": "nrm2"}
 
 
 @routine
@@ -89,6 +93,51 @@ def argmax(
     return _reduce(call, x, axis, None, out, keepdims)
 
 
+@routine
+def any(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """Whether any element is nonzero, as `numpy.any`."""
+    return _reduce(call, x, axis, BOOL, out, keepdims)
+
+
+@routine
+def all(
+    call: Call,
+    x: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """Whether every element is nonzero, as `numpy.all`."""
+    return _reduce(call, x, axis, BOOL, out, keepdims)
+
+
+@routine
+def norm(
+    call: Call,
+    x: ArrayLike,
+    ord: float | str | None = None,
+    axis: ShapeLike | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The default of `numpy.linalg.norm`: the 2-norm of vectors, or Frobenius's of matrices."""
+    rank = np.ndim(x) if axis is None else len(as_axes(call.name, axis, np.ndim(x)))
+    if ord is not None and (ord, rank) not in ((2, 1), ("fro", 2)):
+        raise TypeError(f"{call.name}: Arrays offer only the default norm, got ord={ord!r}")
+    return _reduce(call, x, axis, None, None, keepdims)
+
+
+COUNTERPARTS.update(
+    {getattr(np, each.__name__): each for each in (sum, mean, min, max, argmin, argmax, any, all)}
+)
+COUNTERPARTS.update({np.amin: min, np.amax: max, np.linalg.norm: norm})
+
+
 def _reduce(
     call: Call, x: ArrayLike, axis: Any, dtype: DTypeLike | None, out: Any, keepdims: bool
 ) -> Any:
@@ -97,7 +146,7 @@ def _reduce(
     if operation.startswith("arg") and np.iterable(axis):
         raise TypeError(f"{operation}: axis must be an integer or None, got {axis!r}")
     axes = tuple(range(rank) if axis is None else sorted(as_axes(operation, axis, rank)))
-    if operation not in ("sum", "mean") and 0 in pick(source.shape, axes):
+    if operation.endswith(("min", "max")) and 0 in pick(source.shape, axes):
         raise ValueError(
             f"{operation}: x has no elements to choose from, with shape {source.shape}"
         )
@@ -111,18 +160,22 @@ def _reduce(
         out = None
     target = call.optional_output("out", out, shape, is_read=False)
     work = _working_dtype(call, source, dtype, target)
-    result = reduction.result_dtype(operation, work)
+    kernel = _OPERATIONS.get(operation, operation)
+    result = reduction.result_dtype(kernel, work)
     if target is not None:
         if operation.startswith("arg") and target.dtype != INT64:
             raise TypeError(f"{operation}: out must be int64, got {target.dtype}")
         require_conversion(result, target.dtype, operation, "the result")
     output = target or call.new_output(shape, result)
-    call.place(work)
+    if operation in ("any", "all"):  # the kernel tests each element as it is, complex included
+        call.place(call.promoted_dtype() if source.dtype.kind in "fc" else source.dtype)
+    else:
+        call.place(work)
 
     view = output.view
     if keepdims:
         view = view.restrided(pick(view.shape, others), pick(view.strides, others))
-    reduction.reduce(operation, work, (source.view,), axes, view)
+    reduction.reduce(kernel, work, (source.view,), axes, view)
     return call.scalar_result(output) if out is None else call.result(output)
 
 
@@ -135,7 +188,7 @@ def _working_dtype(
     elif adds and target is not None:
         work = np.promote_types(source.dtype, target.dtype)  # as NumPy does
         work = work if call.device.supports(work) else target.dtype
-    elif source.dtype.kind in "fc" or call.name == "mean":
+    elif source.dtype.kind in "fc" or call.name in ("mean", "norm"):
         work = call.promoted_dtype()
     elif adds:
         work = np.dtype(np.uint64) if source.dtype.kind == "u" else INT64

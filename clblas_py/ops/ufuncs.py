@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from clblas_py.ops.elementwise import Function
 from clblas_py.runtime.dtypes import C_NAMES, DType, working
 from clblas_py.runtime.templates import render
 
@@ -35,13 +36,25 @@ def definitions(uses: Iterable[tuple[np.ufunc, DType]]) -> str:
 
     def define(ufunc: np.ufunc, dtype: DType) -> None:
         source = _definition(ufunc, working(dtype))
-        for name, callee_dtype in _CALL.findall(source.partition("{")[2]):
-            define(getattr(np, name), np.dtype(callee_dtype))
+        for callee in _callees(source):
+            define(*callee)
         sources[c_name(ufunc, dtype)] = source
 
     for use in uses:
         define(*use)
     return "\n".join(sources.values())
+
+
+@functools.cache
+def function(name: str, dtypes: tuple[DType, ...]) -> Function:
+    """A ufunc or another function of `ufuncs_map.cl.j2`, for the inputs' and output's dtypes."""
+    source = render("ufuncs_map", name=name, dtypes=[working(dtype) for dtype in dtypes])
+    return Function(f"py_{name}", f"{definitions(_callees(source))}\n{source}", dtypes)
+
+
+def _callees(source: str) -> list[tuple[np.ufunc, DType]]:
+    calls = _CALL.findall(source.partition("{")[2])
+    return [(getattr(np, name), np.dtype(dtype)) for name, dtype in calls]
 
 
 @functools.cache

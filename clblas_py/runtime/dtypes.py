@@ -7,6 +7,7 @@ import numpy as np
 
 DType = np.dtype[Any]
 
+BOOL = np.dtype(np.bool_)
 FLOAT16 = np.dtype(np.float16)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)

@@ -1,0 +1,73 @@
+"""NumPy's ufuncs on Arrays, which also serve their operators."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clblas_py.array import mapping
+from clblas_py.array.core import COUNTERPARTS, Array
+from clblas_py.array.mapping import Input
+from clblas_py.ops import ufuncs
+from clblas_py.ops.elementwise import Function
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.view import View
+
+_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+
+
+def apply(
+    ufunc: np.ufunc,
+    *values: Any,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **others: Any,
+) -> Array:
+    name = ufunc.__name__
+    if others:
+        raise TypeError(f"{name}: Arrays take out, dtype and casting, got {', '.join(others)}")
+    target = mapping.as_output(name, out)
+    device = mapping.common_device(name, (*values, target))
+    inputs = [mapping.as_input(name, value, device) for value in values]
+    if ufunc in _COMPARISONS:
+        inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
+    kinds: list[Any] = [getattr(each, "dtype", type(each)) for each in inputs]
+    wanted = None if dtype is None else np.dtype(dtype)
+    stored = None if target is None else target.dtype
+    function = _resolve(ufunc, device, wanted, casting, *kinds, stored)
+    if ufunc is np.power and function.dtypes[1].kind == "i":
+        exponent: Any = values[1]
+        if not isinstance(exponent, Array) and np.any(np.less(exponent, 0)):
+            raise ValueError("power: integers can't be raised to negative integer powers")
+    return mapping.run(name, function, inputs, device, target)
+
+
+def _comparable(value: Input, other: Input) -> Input:
+    """A Python int that the other's dtype can't hold is beyond all its values, like infinity."""
+    if type(value) is int and isinstance(other, View) and other.dtype.kind in "iu":
+        limits = np.iinfo(other.dtype)
+        if limits.min <= value <= limits.max:
+            return other.dtype.type(value)  # type: ignore[no-any-return]
+        return np.float32(np.inf if value > 0 else -np.inf)
+    return value
+
+
+@functools.lru_cache(maxsize=1024, typed=True)  # the dtype float64 equals the type float
+def _resolve(
+    ufunc: np.ufunc, device: Device, dtype: DType | None, casting: Any, *kinds: Any
+) -> Function:
+    """NumPy chooses the loop, and raises its own errors where there is none or a cast is unsafe."""
+    options: dict[str, Any] = {"casting": casting}
+    if dtype is not None:
+        device.require_dtype(dtype, ufunc.__name__)
+        options["signature"] = (*[None] * ufunc.nin, dtype)
+    loop = tuple(mapping.available(each, device) for each in ufunc.resolve_dtypes(kinds, **options))
+    for each in loop:
+        device.require_dtype(each, ufunc.__name__)
+    return ufuncs.function(ufunc.__name__, loop)
+
+
+COUNTERPARTS.update({ufunc: functools.partial(apply, ufunc) for ufunc in ufuncs.SUPPORTED})

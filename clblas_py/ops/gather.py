@@ -1,0 +1,68 @@
+"""Reading and writing the places along one axis that an array of indices names: `gather.cl.j2`.
+
+Indices are int64, alone in their buffer in C order, and in range. In the shape of the list of
+elements, their axes stand for the indexed one.
+"""
+
+import numpy as np
+
+from clblas_py.ops import elementwise
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.program import Kernel, build, planner
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import Shape, Strides, View
+from clblas_py.runtime.walk import Walk
+
+MOST_SCATTERED = 1 << 32  # indices: only atomics of 32 bits are portable
+
+
+def list_shape(array: View, axis: int, indices: View) -> Shape:
+    return array.shape[:axis] + indices.shape + array.shape[axis + 1 :]
+
+
+def gather(array: View, axis: int, indices: View) -> View:
+    result = memory.empty(array.device, list_shape(array, axis, indices), array.dtype)
+    _move(result, array, axis, indices, scatters=False)
+    return result
+
+
+def scatter(values: View, array: View, axis: int, indices: View) -> None:
+    """`values` broadcast to the list. Where an index repeats, its last value stays."""
+    if values.dtype != array.dtype or values.may_overlap(array):
+        values = elementwise.duplicate(values, array.dtype)
+    _move(values.broadcast(list_shape(array, axis, indices)), array, axis, indices, scatters=True)
+
+
+@planner
+def _plan(
+    device: Device, specs: Specs, dtype: DType, scatters: bool, shape: Shape, *strides: Strides
+) -> tuple[dict[str, Kernel], int, bytes]:
+    config, walk = elementwise.choose(specs, dtype), Walk.over(shape, strides)
+    if config.on_cpu:
+        walk = walk.padded(3)
+    parameters = {"itemsize": dtype.itemsize, "scatters": scatters, "rank": walk.rank}
+    kernels = build(device, "gather", config=config, **parameters)
+    return kernels, config.group_size * config.items, walk.pack()
+
+
+def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool) -> None:
+    if not items.size:
+        return
+    before, after = array.strides[:axis], array.strides[axis + 1 :]
+    in_array = before + (0,) * len(indices.shape) + after
+    in_indices = (0,) * len(before) + indices.strides + (0,) * len(after)
+    strides = (items.strides, in_array, in_indices)
+    kernels, share, walk = _plan(array.device, array.dtype, scatters, items.shape, *strides)
+
+    extent, last_turns = array.shape[axis], None
+    if scatters:
+        turns = memory.empty(array.device, (extent,), np.dtype(np.uint32))
+        elementwise.fill(turns, 0)
+        last_turns, count = turns.buffer, indices.size
+        kernels["claim"](ceil_div(count, share), indices.buffer, extent, last_turns, count)
+    operands = (items.buffer, items.offset, array.buffer, array.offset, array.strides[axis])
+    places = (indices.buffer, extent, last_turns)
+    kernels["move"](ceil_div(items.size, share), *operands, *places, walk)

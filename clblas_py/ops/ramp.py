@@ -1,0 +1,25 @@
+"""Evenly spaced values: `ramp.cl.j2`."""
+
+import numpy as np
+
+from clblas_py.ops.elementwise import choose
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.program import Kernel, build, planner
+from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.view import View
+
+
+@planner
+def _plan(device: Device, specs: Specs, dtype: DType, work: DType) -> tuple[Kernel, int]:
+    config = choose(specs, dtype)
+    kernel = build(device, "ramp", config=config, dtype=dtype, work=work)["ramp"]
+    return kernel, config.group_size * config.items
+
+
+def ramp(start: np.generic, step: np.generic, out: View) -> None:
+    """Fill a new vector with `start + i * step`, computed in the dtype of those two."""
+    if out.size:
+        kernel, share = _plan(out.device, out.dtype, start.dtype)
+        kernel(ceil_div(out.size, share), out.buffer, out.size, start, step)
