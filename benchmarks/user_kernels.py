@@ -76,7 +76,9 @@ def fused(name: str, bits: int, peer: str, target: float) -> Case:
 def tiled_product(n: int) -> Case:
     example = Path(__file__).parent.parent / "examples" / "tiled_product.py"
     in_python = runpy.run_path(str(example))["tiled_product"].over((n, n), (16, 16))
-    in_c = functools.cache(lambda: clb.compile_opencl(_TILED_PRODUCT).product.over((n, n), (16, 16)))
+    in_c = functools.cache(
+        lambda: clb.compile_opencl(_TILED_PRODUCT).product.over((n, n), (16, 16))
+    )
     return Case(
         family="kernels",
         name=f"tiled product {n}, in Python",

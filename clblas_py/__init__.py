@@ -1,11 +1,28 @@
 """BLAS and FFT for NumPy on any OpenCL device."""
 
 from clblas_py import blas, fft
+from clblas_py.array import subscripts as _subscripts  # noqa: F401 (it gives Array its indexing)
+from clblas_py.array.constructors import arange, empty_like, full_like, ones_like, zeros_like
 from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray, empty, full, ones, zeros
+from clblas_py.array.functions import allclose, angle, clip, where
 from clblas_py.array.interop import resident
 from clblas_py.array.products import matmul
-from clblas_py.array.reductions import argmax, argmin, max, mean, min, sum
+from clblas_py.array.rearranging import concatenate, roll
+from clblas_py.array.reductions import all, any, argmax, argmin, max, mean, min, sum
+from clblas_py.jit.elementwise import elementwise
+from clblas_py.jit.intrinsics import (
+    atomic_add,
+    barrier,
+    global_id,
+    global_size,
+    group_id,
+    local_array,
+    local_id,
+    local_size,
+    num_groups,
+)
+from clblas_py.jit.kernel import kernel
 from clblas_py.jit.opencl import compile_opencl
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
@@ -16,24 +33,48 @@ __all__ = [
     "Device",
     "DeviceError",
     "KernelError",
+    "all",
+    "allclose",
+    "angle",
+    "any",
+    "arange",
     "argmax",
     "argmin",
     "asarray",
+    "atomic_add",
+    "barrier",
     "blas",
+    "clip",
     "compile_opencl",
+    "concatenate",
     "current_device",
     "devices",
+    "elementwise",
     "empty",
+    "empty_like",
     "fft",
     "full",
+    "full_like",
+    "global_id",
+    "global_size",
+    "group_id",
+    "kernel",
+    "local_array",
+    "local_id",
+    "local_size",
     "matmul",
     "max",
     "mean",
     "min",
+    "num_groups",
     "ones",
+    "ones_like",
     "resident",
+    "roll",
     "sum",
     "synchronize",
     "use_device",
+    "where",
     "zeros",
+    "zeros_like",
 ]

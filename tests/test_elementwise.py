@@ -93,7 +93,7 @@ def test_integers_have_pythons_meaning(dtype):
 
 
 def test_narrow_and_unsigned_integers_meet_python_integers():
-    f = clb.elementwise(lambda x, big, k: (x < k, x // k, min(x, k), big > -k, -1 < big))
+    f = clb.elementwise(lambda x, big, k: (x < k, x // k, min(x, k), big > -k, big > -1))
     results = f(np.uint8([200]), np.uint64([2**63]), 300)
     assert [x.item() for x in results] == [True, 0, 200, True, True]
     assert clb.elementwise(lambda x: x - math.floor(x))(np.float32(1e30) * np.ones(1, "f")) == 0
@@ -101,7 +101,9 @@ def test_narrow_and_unsigned_integers_meet_python_integers():
 
 def generated(rng, depth):
     if depth == 0:
-        return rng.choice(["a", "b", "a", "b", str(rng.randint(-4, 4)), str(rng.randint(-9, 9) / 4)])
+        return rng.choice(
+            ["a", "b", "a", "b", str(rng.randint(-4, 4)), str(rng.randint(-9, 9) / 4)]
+        )
     x, y, z = (generated(rng, rng.randrange(depth)) for _ in range(3))
     return rng.choice(
         [

@@ -1,6 +1,7 @@
 """The examples, run as a user would."""
 
 import runpy
+
 import numpy as np
 import pytest
 from PIL import Image

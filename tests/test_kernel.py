@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from clblas_py import blas
 from tests.support import assert_equal, integers
 
 TILE = 4
@@ -141,7 +140,9 @@ def test_it_works_in_a_notebook():
     """A notebook's cells are in no file, but in linecache."""
     cell = "@clb.kernel\ndef fill(x):\n    x[clb.global_id(0)] = 7\n"
     namespace, x = {"clb": clb, "__name__": "__main__"}, np.zeros(2)
-    with mock.patch.dict(linecache.cache, {"<cell 1>": (1, None, cell.splitlines(True), "<cell 1>")}):
+    with mock.patch.dict(
+        linecache.cache, {"<cell 1>": (1, None, cell.splitlines(True), "<cell 1>")}
+    ):
         exec(compile(cell, "<cell 1>", "exec"), namespace)
     namespace["fill"].over(2)(x)
     assert_equal(x, [7, 7])

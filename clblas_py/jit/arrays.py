@@ -23,7 +23,9 @@ def array_type(value: Value) -> ArrayType:
 def part(scope: "Expressions", array: Value, index: Value) -> Value:
     """What some leading indices pick out. All of them give an array of no axes."""
     whole, unit = array_type(array), scope.unit
-    indices = scope.items_of(index) if index.type and not isinstance(index.type, Number) else [index]
+    indices = (
+        scope.items_of(index) if index.type and not isinstance(index.type, Number) else [index]
+    )
     if len(indices) > whole.ndim:
         raise Unsupported(f"{len(indices)} indices are too many for {array.description}")
     for each in indices:
@@ -109,5 +111,7 @@ def local_array(scope: "Expressions", shape: Value, dtype: Value) -> Value:
         raise Unsupported(f"this device has no local arrays of {dtype.description}")
     result = ArrayType(working(stored), len(sizes), "local")
     memory = scope.local_memory(C_NAMES[result.dtype], math.prod(sizes))
-    layout = ", ".join("{" + ", ".join(map(str, each)) + "}" for each in (sizes, dense_strides(sizes)))
+    layout = ", ".join(
+        "{" + ", ".join(map(str, each)) + "}" for each in (sizes, dense_strides(sizes))
+    )
     return Value(f"(({unit.c_type(result)}){{{memory}, {layout}}})", result)

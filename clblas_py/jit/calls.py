@@ -94,16 +94,24 @@ def component(scope: "Expressions", z: Value, name: str) -> Value:
         return scope.unit.constant(getattr(z.constant, name))
     if number.dtype.kind != "c":
         return z if name == "real" else Value(f"(({number.c_type})0)", number)
-    return Value(f"{z.code}.{'x' if name == 'real' else 'y'}", Number(real_of(number.dtype), number.is_weak))
+    return Value(
+        f"{z.code}.{'x' if name == 'real' else 'y'}", Number(real_of(number.dtype), number.is_weak)
+    )
 
 
-def _extreme(name: str, scope: "Expressions", /, first: Value, second: Value, *others: Value) -> Value:
+def _extreme(
+    name: str, scope: "Expressions", /, first: Value, second: Value, *others: Value
+) -> Value:
     """Python's: the first wins unless another compares better, so NaN stays only if it is first."""
     operands = (first, second, *others)
     number = common_type(scope.unit, *operands)
     if number.dtype.kind == "c":
         raise Unsupported("complex numbers have no order")
-    if number.rank == 1 and number.dtype.itemsize < 8 and any(x.type == INTEGER and x.constant is None for x in operands):
+    if (
+        number.rank == 1
+        and number.dtype.itemsize < 8
+        and any(x.type == INTEGER and x.constant is None for x in operands)
+    ):
         number = INTEGER  # which may not fit the narrow type
     function = f"py_{name}_{number.c_type}"
     scope.unit.extrema[function] = (number.c_type, "<" if name == "min" else ">")
@@ -168,10 +176,14 @@ _TRANSLATIONS: dict[Any, Translation] = {
     max: functools.partial(_extreme, "max"),
     len: _len,
     np.where: lambda scope, condition, a, b: choose(scope.unit, condition, a, b),
-    intrinsics.global_id: _in_kernel(functools.partial(_work_item, "((long)get_global_id({}))"), False),
+    intrinsics.global_id: _in_kernel(
+        functools.partial(_work_item, "((long)get_global_id({}))"), False
+    ),
     intrinsics.global_size: _in_kernel(functools.partial(_work_item, "py->size.along[{}]"), False),
     **{
-        getattr(intrinsics, name): _in_kernel(functools.partial(_work_item, f"((long)get_{name}({{}}))"))
+        getattr(intrinsics, name): _in_kernel(
+            functools.partial(_work_item, f"((long)get_{name}({{}}))")
+        )
         for name in ("local_id", "local_size", "group_id", "num_groups")
     },
     intrinsics.barrier: _in_kernel(_barrier),

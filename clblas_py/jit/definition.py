@@ -30,7 +30,11 @@ class Definition:
             ) from None
         if self.node.args.vararg or self.node.args.kwarg:
             raise self.error(self.node, "*args and **kwargs are not supported")
-        stored = (n.id for n in ast.walk(self.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+        stored = (
+            n.id
+            for n in ast.walk(self.node)
+            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        )
         self.assignments = Counter([*self.signature.parameters, *stored])
 
     @property
@@ -49,7 +53,9 @@ class Definition:
         return lambda: namespace[name] if name in namespace else vars(builtins)[name]
 
     def place(self, line: int) -> str:
-        return f'File "{self.file}", line {line}, in {self.name}\n    {self._lines[line - 1].strip()}'
+        return (
+            f'File "{self.file}", line {line}, in {self.name}\n    {self._lines[line - 1].strip()}'
+        )
 
     def error(self, node: ast.expr | ast.stmt, message: str) -> KernelError:
         return KernelError(f"{message}\n  {self.place(node.lineno)}")
@@ -71,7 +77,9 @@ def _find(module: ast.Module, function: FunctionType) -> ast.FunctionDef | ast.L
                 return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
-            if node.lineno == code.co_firstlineno and all(start <= a and b <= end for a, b in spans):  # type: ignore[operator]
+            if node.lineno == code.co_firstlineno and all(
+                start <= a and b <= end for a, b in spans
+            ):  # type: ignore[operator]
                 found.append(node)
     if not found:
         raise ValueError("the file has changed")

@@ -38,7 +38,9 @@ class Elementwise(Specializer):
         name = self._definition.name
         return Call(name, None, f"{name}{self._definition.signature}")
 
-    def _declare(self, call: Call, arguments: dict[str, Any], outs: list[Any]) -> tuple[Specialization, list[Any], list[Operand]]:
+    def _declare(
+        self, call: Call, arguments: dict[str, Any], outs: list[Any]
+    ) -> tuple[Specialization, list[Any], list[Operand]]:
         inputs = [x if kind_of(x) else call.input(name, x) for name, x in arguments.items()]
         outputs = [call.output("out", out, is_read=False) for out in outs]
         arrays = [x for x in inputs if isinstance(x, Operand) and has_own_dtype(x.given)]
@@ -55,7 +57,9 @@ class Elementwise(Specializer):
             call.device.require_dtype(dtype, call.name)
             return Number(dtype)
 
-        found = self._specialize([*map(type_of, inputs)], precision, has_fp64=call.device.specs.fp64)
+        found = self._specialize(
+            [*map(type_of, inputs)], precision, has_fp64=call.device.specs.fp64
+        )
         found.product = found.product or self._as_function(found)
         return found, inputs, outputs
 
@@ -66,7 +70,9 @@ class Elementwise(Specializer):
             raise self._definition.error(self._definition.node, "it must return numbers")
         numbers: list[Any] = [*found.types, *(each.type for each in unit.passed), *results]
         define(unit, found.entry)
-        source = unit.render("jit_elementwise", entry=found.entry, types=found.types, results=results)
+        source = unit.render(
+            "jit_elementwise", entry=found.entry, types=found.types, results=results
+        )
         return maps.Function("py_entry", source, tuple(number.dtype for number in numbers))
 
     def _run(self, call: Call, arguments: dict[str, Any], out: Any) -> Any:
@@ -84,9 +90,15 @@ class Elementwise(Specializer):
         for output, dtype in zip(outputs, results, strict=False):
             call.require_shape(output, shape)
             if has_own_dtype(output.given) and not np.can_cast(dtype, output.dtype, "same_kind"):
-                raise TypeError(f"{call.name}: a result of {dtype} can't go into out of {output.dtype}")
+                raise TypeError(
+                    f"{call.name}: a result of {dtype} can't go into out of {output.dtype}"
+                )
         outputs = outputs or [call.new_output(shape, dtype) for dtype in results]
-        dtypes: dict[Operand, DType] = {x: dtype for x, dtype in zip(inputs, function.dtypes, strict=False) if isinstance(x, Operand)}
+        dtypes: dict[Operand, DType] = {
+            x: dtype
+            for x, dtype in zip(inputs, function.dtypes, strict=False)
+            if isinstance(x, Operand)
+        }
         call.place_each(dtypes | dict(zip(outputs, results, strict=True)))
 
         values = [
@@ -94,9 +106,13 @@ class Elementwise(Specializer):
             for x, number in zip(inputs, found.types, strict=True)
         ]
         try:
-            maps.run(function, (*values, *found.captured(call.name)), tuple(x.view for x in outputs))
+            maps.run(
+                function, (*values, *found.captured(call.name)), tuple(x.view for x in outputs)
+            )
         except DeviceError as error:
-            raise KernelError(str(self._definition.error(self._definition.node, str(error)))) from None
+            raise KernelError(
+                str(self._definition.error(self._definition.node, str(error)))
+            ) from None
         given = [call.result(output) for output in outputs]
         call.close()
         given = [x[()] if not (outs or shape) and isinstance(x, np.ndarray) else x for x in given]

@@ -18,8 +18,8 @@ from clblas_py.array.core import Array
 from clblas_py.jit import arrays, calls
 from clblas_py.jit.definition import Definition
 from clblas_py.jit.operators import apply_operator, apply_ufunc, choose
-from clblas_py.jit.unit import Unit, kind_of
-from clblas_py.jit.values import TRUTH, ArrayType, Number, TupleType, Unsupported, Value, truth
+from clblas_py.jit.unit import Unit
+from clblas_py.jit.values import TRUTH, ArrayType, TupleType, Unsupported, Value, truth
 
 
 class Expressions:
@@ -29,7 +29,9 @@ class Expressions:
         self._node: ast.expr | ast.stmt = definition.node
         self._impure: set[str] = set()
 
-    def call_helper(self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    def call_helper(
+        self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
+    ) -> Value:
         raise NotImplementedError
 
     def local_memory(self, c_type: str, size: int) -> str:
@@ -96,7 +98,11 @@ class Expressions:
         except (AttributeError, LookupError, TypeError) as error:
             raise Unsupported(f"{type(error).__name__}: {error}") from None
         is_library = any(owner.constant is module for module in (math, cmath, np))
-        if owner.source is None or is_library or (isinstance(owner.constant, ModuleType) and callable(found)):
+        if (
+            owner.source is None
+            or is_library
+            or (isinstance(owner.constant, ModuleType) and callable(found))
+        ):
             return self.unit.constant(found)
         capture = self.unit.captures[owner.source]
         return self.unit.capture((*capture.key, key), lambda: get(capture.get(), key))
@@ -110,7 +116,9 @@ class Expressions:
         if node.id in self.definition.assignments:
             raise Unsupported(f"{node.id} is used before it is assigned")
         try:
-            value = self.unit.capture((self.definition.function, node.id), self.definition.getter(node.id))
+            value = self.unit.capture(
+                (self.definition.function, node.id), self.definition.getter(node.id)
+            )
         except (KeyError, ValueError):
             raise Unsupported(f"the name {node.id} is not defined") from None
         if isinstance(value.constant, np.ndarray | Array):
@@ -147,7 +155,9 @@ class Expressions:
         return self.tuple_of([self.evaluate(item) for item in node.elts])
 
     def _binop(self, node: ast.BinOp) -> Value:
-        return apply_operator(self.unit, node.op, self.evaluate(node.left), self.evaluate(node.right))
+        return apply_operator(
+            self.unit, node.op, self.evaluate(node.left), self.evaluate(node.right)
+        )
 
     def _unaryop(self, node: ast.UnaryOp) -> Value:
         operand = self.evaluate(node.operand)
@@ -160,8 +170,12 @@ class Expressions:
         for index in range(1, len(operands) - 1):
             self.require_pure(operands[index])
             operands[index] = replace(operands[index], source=None)
-        links = [apply_operator(self.unit, op, *operands[i : i + 2]) for i, op in enumerate(node.ops)]
-        return links[0] if len(links) == 1 else Value(f"({' && '.join(x.code for x in links)})", TRUTH)
+        links = [
+            apply_operator(self.unit, op, *operands[i : i + 2]) for i, op in enumerate(node.ops)
+        ]
+        return (
+            links[0] if len(links) == 1 else Value(f"({' && '.join(x.code for x in links)})", TRUTH)
+        )
 
     def _boolop(self, node: ast.BoolOp) -> Value:
         is_and = isinstance(node.op, ast.And)

@@ -30,12 +30,16 @@ _REPORT_LENGTH = 8  # `py_report_t` in longs
 class Kernel(Specializer):
     """Run it as `kernel.over(size)(*arguments)`."""
 
-    def over(self, size: int | Shape, group: int | Shape | None = None, *, checked: bool | None = None) -> Callable[..., None]:
+    def over(
+        self, size: int | Shape, group: int | Shape | None = None, *, checked: bool | None = None
+    ) -> Callable[..., None]:
         """A function that runs `size` work-items, in groups of `group`, on its arguments.
 
         If `checked`, an index out of range raises an IndexError. That is the default on a CPU.
         """
-        return functools.partial(self._launch, *parse_range(self._definition.name, size, group), checked)
+        return functools.partial(
+            self._launch, *parse_range(self._definition.name, size, group), checked
+        )
 
     def source(self, *args: Any, **kwargs: Any) -> str:
         """The OpenCL C of the kernel, for such arguments."""
@@ -46,7 +50,9 @@ class Kernel(Specializer):
         name = self._definition.name
         raise TypeError(f"{name}: say how many work-items to run, as in {name}.over(n)(...)")
 
-    def _specialize_for(self, arguments: dict[str, Any], device: Device, checked: bool) -> Specialization:
+    def _specialize_for(
+        self, arguments: dict[str, Any], device: Device, checked: bool
+    ) -> Specialization:
         name = self._definition.name
         arrays = {
             key: x if isinstance(x, Array) else as_host_array(name, key, x)
@@ -67,25 +73,40 @@ class Kernel(Specializer):
         types = [type_of(*named) for named in arguments.items()]
         options = {"has_fp64": device.specs.fp64, "is_kernel": True, "is_checked": checked}
         found = self._specialize(types, precision, **options)
-        found.product = found.product or found.unit.render("jit_kernel", entry=found.entry, types=found.types)
+        found.product = found.product or found.unit.render(
+            "jit_kernel", entry=found.entry, types=found.types
+        )
         return found
 
-    def _launch(self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any) -> None:
+    def _launch(
+        self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any
+    ) -> None:
         arguments, name = self._bind(args, kwargs), self._definition.name
         device = _device_of(arguments)
-        found = self._specialize_for(arguments, device, device.specs.is_cpu if checked is None else bool(checked))
+        found = self._specialize_for(
+            arguments, device, device.specs.is_cpu if checked is None else bool(checked)
+        )
         call = Call(name, None, f"{name}{self._definition.signature}")
         try:
             operands = _place(call, arguments, found)
             if 0 not in size:
-                self._run(device, found, size, group, [operands.get(k, x) for k, x in arguments.items()])
+                self._run(
+                    device, found, size, group, [operands.get(k, x) for k, x in arguments.items()]
+                )
                 for operand in set(operands.values()):
                     if operand.is_output:
                         call.result(operand)
         finally:
             call.close()
 
-    def _run(self, device: Device, found: Specialization, size: Shape, group: Shape | None, values: list[Any]) -> None:
+    def _run(
+        self,
+        device: Device,
+        found: Specialization,
+        size: Shape,
+        group: Shape | None,
+        values: list[Any],
+    ) -> None:
         definition, unit = self._definition, found.unit
         try:
             (kernel,) = build_user_program(device, found.product).values()
@@ -97,10 +118,14 @@ class Kernel(Specializer):
                 arguments.append(as_number(definition.name, value, type))
             else:
                 view = value.view
-                layout = struct.pack(f"{1 + 2 * len(view.shape)}q", view.offset, *view.shape, *view.strides)
+                layout = struct.pack(
+                    f"{1 + 2 * len(view.shape)}q", view.offset, *view.shape, *view.strides
+                )
                 arguments += (view.buffer, layout)
         arguments += (*found.captured(definition.name), struct.pack("3q", *(*size, 1, 1)[:3]))
-        if group is None and not unit.uses_groups:  # any groups will do, and spare work-items return
+        if (
+            group is None and not unit.uses_groups
+        ):  # any groups will do, and spare work-items return
             group = _convenient_group(device, size)
             size = tuple(map(round_up, size, group))
         if not unit.is_checked:
@@ -118,7 +143,10 @@ def kernel(function: Callable[..., None]) -> Kernel:
 
 
 def _device_of(arguments: dict[str, Any]) -> Device:
-    return next((x.device for x in arguments.values() if isinstance(x, Array)), None) or current_device()
+    return (
+        next((x.device for x in arguments.values() if isinstance(x, Array)), None)
+        or current_device()
+    )
 
 
 def _place(call: Call, arguments: dict[str, Any], found: Specialization) -> dict[str, Operand]:

@@ -102,7 +102,10 @@ def _compare_integers(ufunc: np.ufunc, a: Value, b: Value) -> Value:
     """By value, whatever their widths and signs."""
     symbol = _SYMBOLS[ufunc]
     is_unsigned = [x.number.dtype == np.uint64 or (x.constant or 0) >= 2**63 for x in (a, b)]
-    codes = [converted(x, np.dtype("u8" if big else "i8")) for x, big in zip((a, b), is_unsigned, strict=True)]
+    codes = [
+        converted(x, np.dtype("u8" if big else "i8"))
+        for x, big in zip((a, b), is_unsigned, strict=True)
+    ]
     if is_unsigned[0] == is_unsigned[1]:
         return Value(f"({codes[0]} {symbol} {codes[1]})", TRUTH)
     if is_unsigned[0]:

@@ -68,18 +68,28 @@ class Specializer:
                     return each
             except (AttributeError, LookupError, TypeError, ValueError):  # a name is gone
                 pass
-        known[:] = [found := self._translate(types, precision, options), *known[: _KEPT_FOR_EACH - 1]]
+        known[:] = [
+            found := self._translate(types, precision, options),
+            *known[: _KEPT_FOR_EACH - 1],
+        ]
         return found
 
-    def _translate(self, types: list[Type], precision: DType, options: dict[str, bool]) -> Specialization:
+    def _translate(
+        self, types: list[Type], precision: DType, options: dict[str, bool]
+    ) -> Specialization:
         fixed: set[object] = set()
         floated: set[object] = set()
         while True:
             unit = Unit(precision, fixed=fixed, floated=floated, **options)  # type: ignore[arg-type]
             names = self._definition.signature.parameters
-            types = [weak("f", precision) if n in floated else t for n, t in zip(names, types, strict=True)]
+            types = [
+                weak("f", precision) if n in floated else t
+                for n, t in zip(names, types, strict=True)
+            ]
             try:
-                entry = translate(unit, self._definition, [Value("", t) for t in types], is_entry=True)
+                entry = translate(
+                    unit, self._definition, [Value("", t) for t in types], is_entry=True
+                )
             except NeedsConstant:
                 continue
             # An integer that only ever becomes a float comes as one, so 2 and 2.5 share a build.

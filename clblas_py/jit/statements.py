@@ -15,7 +15,16 @@ from clblas_py.jit.definition import Definition, definition_of
 from clblas_py.jit.expressions import Expressions
 from clblas_py.jit.operators import apply_operator
 from clblas_py.jit.unit import Unit, identifier
-from clblas_py.jit.values import INTEGER, Number, TupleType, Type, Unsupported, Value, converted, truth
+from clblas_py.jit.values import (
+    INTEGER,
+    Number,
+    TupleType,
+    Type,
+    Unsupported,
+    Value,
+    converted,
+    truth,
+)
 from clblas_py.runtime.dtypes import INT64
 
 Variables = dict[str, Value]
@@ -38,7 +47,9 @@ class _Loop:
     jumps: list[Variables] = field(default_factory=list)
 
 
-def translate(unit: Unit, definition: Definition, arguments: list[Value], is_entry: bool = False) -> Translated:
+def translate(
+    unit: Unit, definition: Definition, arguments: list[Value], is_entry: bool = False
+) -> Translated:
     """An argument's code doesn't matter, and one without a type is passed while translating."""
     result: Type | None = None
     while True:  # until the type of the result is known before the first return
@@ -51,7 +62,9 @@ def translate(unit: Unit, definition: Definition, arguments: list[Value], is_ent
     name = f"py_{identifier(definition.name)}{len(unit.function_sources)}"
     body = [*function.declarations(), *function.lines]
     memory = list(function.memory.values())
-    return Translated(name, result, parameters, memory, body, unit.effects - effects, unit.barriers - barriers)
+    return Translated(
+        name, result, parameters, memory, body, unit.effects - effects, unit.barriers - barriers
+    )
 
 
 def define(unit: Unit, function: Translated) -> None:
@@ -62,7 +75,9 @@ def define(unit: Unit, function: Translated) -> None:
 
 
 class _Function(Expressions):
-    def __init__(self, unit: Unit, definition: Definition, is_entry: bool, result: Type | None) -> None:
+    def __init__(
+        self, unit: Unit, definition: Definition, is_entry: bool, result: Type | None
+    ) -> None:
         super().__init__(unit, definition, is_entry)
         self.result = result
         self.lines: list[str] = []
@@ -93,9 +108,13 @@ class _Function(Expressions):
 
     def declarations(self) -> list[str]:
         names = ((c_type, code) for (_, c_type), code in self._names.items())
-        return [f"{c_type} {code} = {{0}};" for c_type, code in names if code not in self._parameters]
+        return [
+            f"{c_type} {code} = {{0}};" for c_type, code in names if code not in self._parameters
+        ]
 
-    def call_helper(self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+    def call_helper(
+        self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
+    ) -> Value:
         unit, definition = self.unit, definition_of(function)
         try:
             bound = definition.signature.bind(*arguments, **keywords)
@@ -116,7 +135,9 @@ class _Function(Expressions):
         return Value(f"{helper.name}({', '.join(codes)})", helper.result)
 
     def local_memory(self, c_type: str, size: int) -> str:
-        name = f"py_shared_{self._node.lineno - self.definition.node.lineno}_{self._node.col_offset}"
+        name = (
+            f"py_shared_{self._node.lineno - self.definition.node.lineno}_{self._node.col_offset}"
+        )
         self.memory[self._node] = f"local {c_type} {name}[{size}];"
         return name
 
@@ -153,7 +174,9 @@ class _Function(Expressions):
                 known = joined.setdefault(name, value)
                 if known.type and value.type and known.type != value.type:
                     joined[name] = self._variable(name, self.unit.join(known.type, value.type))
-                elif known.type != value.type or (not known.type and known.constant is not value.constant):
+                elif known.type != value.type or (
+                    not known.type and known.constant is not value.constant
+                ):
                     raise Unsupported(f"{name} can't be {value.description} on only one path")
         return joined
 
@@ -207,7 +230,9 @@ class _Function(Expressions):
     def _run_augassign(self, node: ast.AugAssign) -> None:
         if isinstance(node.target, ast.Subscript):
             element = self._kept(self._element(node.target))
-            result = apply_operator(self.unit, node.op, arrays.load(element), self.evaluate(node.value))
+            result = apply_operator(
+                self.unit, node.op, arrays.load(element), self.evaluate(node.value)
+            )
             self.lines.append(arrays.store(self, element, result))
         else:
             operands = self.evaluate(node.target), self.evaluate(node.value)
@@ -220,7 +245,9 @@ class _Function(Expressions):
         if isinstance(target, ast.Subscript):
             self.lines.append(arrays.store(self, self._element(target), value))
         elif isinstance(target, ast.Tuple | ast.List):
-            items = [*map(self._kept, value.items)] if value.items else self.items_of(self._kept(value))
+            items = (
+                [*map(self._kept, value.items)] if value.items else self.items_of(self._kept(value))
+            )
             if len(items) != len(target.elts):
                 raise Unsupported(f"{len(items)} values can't be unpacked into {len(target.elts)}")
             for part, item in zip(target.elts, items, strict=True):
@@ -229,7 +256,9 @@ class _Function(Expressions):
             raise Unsupported("only names and elements of arrays can be assigned to")
         elif value.type is None and value.code:
             raise Unsupported("that call returns nothing")
-        elif value.type is None or (self.definition.assignments[target.id] == 1 and _is_fixed(value)):
+        elif value.type is None or (
+            self.definition.assignments[target.id] == 1 and _is_fixed(value)
+        ):
             self.variables[target.id] = value
         else:
             self.variables[target.id] = variable = self._variable(target.id, value.type)
@@ -246,7 +275,11 @@ class _Function(Expressions):
             raise Unsupported("a kernel returns nothing; write the result to an array")
         else:
             self.result = self.unit.join(self.result or value.type, value.type)
-            value = self._kept(value) if isinstance(value.type, TupleType) and not value.items else value
+            value = (
+                self._kept(value)
+                if isinstance(value.type, TupleType) and not value.items
+                else value
+            )
             self.lines.append(f"return {self._as(value, self.result)};")
         self._is_reachable = False
 
@@ -325,7 +358,9 @@ class _Function(Expressions):
     def _jump(self, statement: list[str]) -> None:
         loop = self._loops[-1]
         loop.jumps.append(self.variables)
-        self.lines += self._conversions(self.variables, self._joined([loop.head, self.variables])) + statement
+        self.lines += (
+            self._conversions(self.variables, self._joined([loop.head, self.variables])) + statement
+        )
         self._is_reachable = False
 
     def _run_break(self, node: ast.Break) -> None:

@@ -8,9 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.jit.values import INTEGER, TRUTH, ArrayType, Number, TupleType, Type, Unsupported, Value, converted, literal
+from clblas_py.jit.values import (
+    INTEGER,
+    TRUTH,
+    ArrayType,
+    Number,
+    TupleType,
+    Type,
+    Unsupported,
+    Value,
+    converted,
+    literal,
+)
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, complex_of, real_of, working
+from clblas_py.runtime.dtypes import (
+    COMPLEX64,
+    FLOAT32,
+    FLOAT64,
+    DType,
+    complex_of,
+    real_of,
+    working,
+)
 from clblas_py.runtime.templates import render
 
 _KINDS: dict[str, tuple[type, ...]] = {

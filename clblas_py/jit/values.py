@@ -105,7 +105,13 @@ def literal(value: Any, dtype: DType) -> str:
     if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
         raise Unsupported(f"{value} is out of bounds for {dtype}")
     if dtype == INT64:
-        return "LONG_MIN" if value == -(2**63) else f"({int(value)}L)" if value < 0 else f"{int(value)}L"
+        return (
+            "LONG_MIN"
+            if value == -(2**63)
+            else f"({int(value)}L)"
+            if value < 0
+            else f"{int(value)}L"
+        )
     return f"(({C_NAMES[dtype]}){int(value)}{'UL' if value > 0 else 'L'})"
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from clblas_py.ops import elementwise
 from clblas_py.ops.fft import relay, roots
 from clblas_py.ops.fft.config import pass_lengths
-from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.lengths import SHORT_CHIRP
+from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.passes import Pass, Place, Port
 from clblas_py.ops.fft.plan import Job, Plan, make_plan
 from clblas_py.ops.fft.plan import Kind as Kind

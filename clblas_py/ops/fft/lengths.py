@@ -31,7 +31,9 @@ def fast_length(least: int) -> int:
 
 def chirp_length(length: int) -> int:
     """For Bluestein's convolution. Padding beyond the need spreads the rounding errors thinner."""
-    return power_of_two_at_least(3 * length) if length < SHORT_CHIRP else fast_length(2 * length - 1)
+    return (
+        power_of_two_at_least(3 * length) if length < SHORT_CHIRP else fast_length(2 * length - 1)
+    )
 
 
 def factorizations(length: int, count: int, largest: int) -> Iterator[tuple[int, ...]]:
