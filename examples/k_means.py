@@ -1,4 +1,4 @@
-"""k-means: a kernel finds each point's nearest centre, and a matrix product averages the clusters."""
+"""k-means: a kernel finds each point's nearest centre, and a product averages the clusters."""
 
 import math
 

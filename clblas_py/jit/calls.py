@@ -10,7 +10,16 @@ import numpy as np
 
 from clblas_py.jit import arrays, intrinsics
 from clblas_py.jit.operators import apply_ufunc, choose, common_type
-from clblas_py.jit.values import INTEGER, TRUTH, Number, Unsupported, Value, converted, truth
+from clblas_py.jit.values import (
+    INTEGER,
+    TRUTH,
+    ArrayType,
+    Number,
+    Unsupported,
+    Value,
+    converted,
+    truth,
+)
 from clblas_py.runtime.dtypes import C_NAMES, INT64, complex_of, real_of
 
 if TYPE_CHECKING:
@@ -18,7 +27,10 @@ if TYPE_CHECKING:
 
 Translation = Callable[..., Value]  # of a scope and the arguments
 
-_SAME_NAMES = "exp exp2 expm1 log2 log10 log1p sqrt cbrt sin cos tan sinh cosh tanh hypot copysign fabs fmod isnan isinf isfinite degrees radians"
+_SAME_NAMES = (
+    "exp exp2 expm1 log2 log10 log1p sqrt cbrt sin cos tan sinh cosh tanh "
+    "hypot copysign fabs fmod isnan isinf isfinite degrees radians"
+)
 _UFUNC_NAMES = {
     **{name: name for name in _SAME_NAMES.split()},
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
@@ -120,7 +132,7 @@ def _extreme(
 
 
 def _len(scope: "Expressions", x: Value) -> Value:
-    if isinstance(x.type, arrays.ArrayType) and x.type.ndim:
+    if isinstance(x.type, ArrayType) and x.type.ndim:
         return Value(f"{x.code}.shape[0]", INTEGER)
     return scope.unit.constant(len(scope.items_of(x)))
 

@@ -73,13 +73,13 @@ def _find(module: ast.Module, function: FunctionType) -> ast.FunctionDef | ast.L
     found: list[ast.FunctionDef | ast.Lambda] = []
     for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+            if (node.decorator_list or [node])[0].lineno == code.co_firstlineno:
                 return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
             if node.lineno == code.co_firstlineno and all(
                 start <= a and b <= end for a, b in spans
-            ):  # type: ignore[operator]
+            ):
                 found.append(node)
     if not found:
         raise ValueError("the file has changed")

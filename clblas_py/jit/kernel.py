@@ -184,5 +184,6 @@ def _raise_if_reported(report: View, places: list[str]) -> None:
     if place := record.view(np.int32)[0]:
         axis, index, extent = record[1:4]
         raise IndexError(
-            f"index {index} is out of bounds for axis {axis} with size {extent}\n  {places[place - 1]}"
+            f"index {index} is out of bounds for axis {axis} with size {extent}\n"
+            f"  {places[place - 1]}"
         )

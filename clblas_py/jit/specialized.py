@@ -47,7 +47,7 @@ class Specializer:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._definition = definition_of(function)
         self._known: dict[object, list[Specialization]] = {}
-        functools.update_wrapper(self, function)
+        functools.update_wrapper(self, function)  # type: ignore[arg-type]
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         signature = self._definition.signature

@@ -17,6 +17,7 @@ from clblas_py.jit.operators import apply_operator
 from clblas_py.jit.unit import Unit, identifier
 from clblas_py.jit.values import (
     INTEGER,
+    ArrayType,
     Number,
     TupleType,
     Type,
@@ -83,7 +84,7 @@ class _Function(Expressions):
         self.lines: list[str] = []
         self.memory: dict[ast.AST, str] = {}
         self._names: dict[tuple[str, str], str] = {}  # the C variable for a name and a C type
-        self._parameters: set[str] = set()
+        self._declarations: dict[str, str] = {}
         self._loops: list[_Loop] = []
         self._kept_count = 0  # in this statement
         self._is_reachable = True
@@ -99,7 +100,7 @@ class _Function(Expressions):
             variable = self._variable(name, argument.type)
             is_outside = self.is_entry and self.definition.assignments[name] == 1
             self.variables[name] = replace(variable, source=name if is_outside else None)
-            self._parameters.add(variable.code)
+            del self._declarations[variable.code]
             parameters.append(f"{argument.type.c_type} {variable.code}")
         self._block(self.definition.body)
         if self.result and (self._is_reachable or self._returns_nothing):
@@ -107,10 +108,7 @@ class _Function(Expressions):
         return parameters
 
     def declarations(self) -> list[str]:
-        names = ((c_type, code) for (_, c_type), code in self._names.items())
-        return [
-            f"{c_type} {code} = {{0}};" for c_type, code in names if code not in self._parameters
-        ]
+        return list(self._declarations.values())
 
     def call_helper(
         self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
@@ -148,6 +146,8 @@ class _Function(Expressions):
             while code in self._names.values():
                 code = f"{code[:-1]}2_"
             self._names[key] = code
+            start = {Number: " = 0", ArrayType: " = {0}", TupleType: ""}[type.__class__]
+            self._declarations[code] = f"{type.c_type} {code}{start};"
         return Value(self._names[key], type)
 
     def _as(self, value: Value, type: Type) -> str:

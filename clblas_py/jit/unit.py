@@ -119,7 +119,7 @@ class Unit:
         return Value(value.code, value.type, value.constant, source=key)
 
     def note_read(self, value: Value) -> Value:
-        """`integer_uses` ends at zero for an integer from outside that only ever becomes a float."""
+        """`integer_uses` ends at zero for an outside integer that only ever becomes a float."""
         if value.source is not None and value.type == INTEGER:
             self.integer_uses[value.source] += 1
         return value
