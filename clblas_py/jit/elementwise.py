@@ -60,10 +60,9 @@ class Elementwise(Specializer):
         found = self._specialize(
             [*map(type_of, inputs)], precision, has_fp64=call.device.specs.fp64
         )
-        found.product = found.product or self._as_function(found)
         return found, inputs, outputs
 
-    def _as_function(self, found: Specialization) -> maps.Function:
+    def _product_of(self, found: Specialization) -> maps.Function:
         unit, result = found.unit, found.entry.result
         results = result.items if isinstance(result, TupleType) else (result,)
         if not all(isinstance(each, Number) for each in results):

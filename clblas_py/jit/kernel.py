@@ -72,11 +72,10 @@ class Kernel(Specializer):
 
         types = [type_of(*named) for named in arguments.items()]
         options = {"has_fp64": device.specs.fp64, "is_kernel": True, "is_checked": checked}
-        found = self._specialize(types, precision, **options)
-        found.product = found.product or found.unit.render(
-            "jit_kernel", entry=found.entry, types=found.types
-        )
-        return found
+        return self._specialize(types, precision, **options)
+
+    def _product_of(self, found: Specialization) -> str:
+        return found.unit.render("jit_kernel", entry=found.entry, types=found.types)
 
     def _launch(
         self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any

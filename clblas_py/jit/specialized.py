@@ -68,11 +68,13 @@ class Specializer:
                     return each
             except (AttributeError, LookupError, TypeError, ValueError):  # a name is gone
                 pass
-        known[:] = [
-            found := self._translate(types, precision, options),
-            *known[: _KEPT_FOR_EACH - 1],
-        ]
+        found = self._translate(types, precision, options)
+        found.product = self._product_of(found)  # before other threads can see it
+        known[:] = [found, *known[: _KEPT_FOR_EACH - 1]]
         return found
+
+    def _product_of(self, found: Specialization) -> Any:
+        raise NotImplementedError
 
     def _translate(
         self, types: list[Type], precision: DType, options: dict[str, bool]
