@@ -8,7 +8,6 @@ from typing import Any
 from clblas_py.array.core import Array
 from clblas_py.jit.launch import RangeLike, parse_range
 from clblas_py.jit.opencl_arguments import Arguments
-from clblas_py.runtime import user_templates
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.errors import KernelError
@@ -32,6 +31,8 @@ class Module:
     """The kernels of a source, as attributes and items. `source` is the text that was compiled."""
 
     def __init__(self, text: str, values: dict[str, object], call_site: str) -> None:
+        from clblas_py.runtime import user_templates  # Jinja is slow to import
+
         self._text, self._values, self._call_site = text, values, call_site
         try:
             self.source = user_templates.render(text, values) if values else text
@@ -70,6 +71,8 @@ class Module:
     def _compiler_error(self, log: str) -> KernelError:
         place = re.compile(rf"{_FILE}:(\d+)")
         if self._values:
+            from clblas_py.runtime import user_templates
+
             origins = user_templates.origins(self._text, self._values)
             log = place.sub(lambda at: f"{_FILE}:{origins.get(int(at[1]), at[1])}", log)
         elif re.search(r"\{[{%]", self._text):

@@ -2,15 +2,20 @@
 
 import functools
 import re
+from typing import TYPE_CHECKING
 
-import jinja2
 import numpy as np
 
 from clblas_py.runtime import dtypes
 
+if TYPE_CHECKING:
+    import jinja2
+
 
 @functools.cache
-def environment() -> jinja2.Environment:
+def environment() -> "jinja2.Environment":
+    import jinja2  # it is slow to import, so it waits for the first kernel
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("clblas_py.kernels", ""),
         undefined=jinja2.StrictUndefined,
