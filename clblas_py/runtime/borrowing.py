@@ -42,9 +42,10 @@ class _Region:
 class Loan:
     """The host memory that one call has lent to a device."""
 
+    _lent: tuple[tuple[_Region, Buffer], ...] = ()
+
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._lent: list[tuple[_Region, Buffer]] = []
 
     def lend(self, arrays: Sequence[HostArray], written: Sequence[bool]) -> list[View]:
         """Views of the arrays. Those that overlap share a buffer, as OpenCL demands."""
@@ -82,11 +83,14 @@ class Loan:
         access = cl.mem_flags.READ_WRITE if region.written else cl.mem_flags.READ_ONLY
         context = self._device.connect().context
         buffer = cl.Buffer(context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=np.asarray(region))
-        self._lent.append((region, buffer))
+        self._lent += ((region, buffer),)
         return buffer
 
     def settle(self) -> None:
-        """Wait until the device is done with the memory, and the host sees what it wrote."""
+        """Wait until the device is done with the memory, and the host sees what it wrote.
+
+        Ctrl-C takes effect after this wait, or the caller's arrays would go on changing.
+        """
         queue = self._device.connect().queue
         try:
             for region, buffer in self._lent:
@@ -98,3 +102,9 @@ class Loan:
                     mapping[0].base.release(queue)
         finally:
             queue.finish()
+            self._lent = ()
+
+    def __del__(self) -> None:
+        """An interrupt can skip `settle`, but the memory must outlive the kernels that use it."""
+        if self._lent:
+            self.settle()

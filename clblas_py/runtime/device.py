@@ -1,5 +1,6 @@
 """A device, with the one in-order queue that all work on it goes through."""
 
+import atexit
 import functools
 import os
 import re
@@ -16,6 +17,7 @@ from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.probe import identify, prove_cpu_runtime
 from clblas_py.runtime.specs import Kind, Specs
+from clblas_py.runtime.waiting import wait_for
 
 
 class Device:
@@ -97,9 +99,10 @@ class Device:
         return self._connection
 
     def synchronize(self) -> None:
-        """Wait for all work queued on this device."""
+        """Wait for all work queued on this device. Ctrl-C ends the wait, not the work."""
         if self._connection is not None:
-            self.connect().queue.finish()
+            queue = self.connect().queue
+            wait_for(cl.enqueue_marker(queue), queue)
 
     def __repr__(self) -> str:
         queue = self._adopted_queue
@@ -132,6 +135,7 @@ class Connection:
 
 _open_devices: dict[int, Device] = {}  # by the address of their queue, which they keep alive
 _adoption_lock = threading.Lock()
+build_lock = threading.RLock()
 
 
 def open_devices() -> list[Device]:
@@ -173,6 +177,15 @@ def refuse_after_fork() -> None:
             "OpenCL can't be used in a process that was forked after its parent used it. "
             "Start processes with multiprocessing.get_context('spawn')."
         )
+
+
+@atexit.register
+def _finish_work() -> None:
+    """A driver may crash if it is unloaded in the middle of a build or a kernel."""
+    if not _forked_with_drivers:
+        build_lock.acquire()  # for good, so that no daemon thread starts another build
+        for device in open_devices():
+            device.synchronize()
 
 
 if hasattr(os, "register_at_fork"):

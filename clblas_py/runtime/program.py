@@ -12,19 +12,18 @@ import pyopencl as cl
 
 from clblas_py.runtime import trace
 from clblas_py.runtime.compiler import compile_source, kernel_names
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.device import Device, build_lock
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge
 from clblas_py.runtime.memory import out_of_memory
 from clblas_py.runtime.proofs import prove
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
 from clblas_py.runtime.view import Buffer, Shape
+from clblas_py.runtime.waiting import wait_for
 
 Argument = Buffer | int | bytes | np.generic | None
 
 _LAUNCHES_PER_CHECKPOINT = 1024
-
-_build_lock = threading.Lock()
 
 
 class Launcher:
@@ -60,7 +59,7 @@ class Launcher:
         if connection.launches % _LAUNCHES_PER_CHECKPOINT == 0:
             earlier, connection.checkpoint = connection.checkpoint, event
             if earlier is not None:
-                earlier.wait()
+                wait_for(earlier, connection.queue)
 
 
 class Kernel(Launcher):
@@ -90,7 +89,7 @@ def _declared_type(argument: object) -> Any:
 
 def build(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     """The kernels of a template, specialized by hashable parameters and built once."""
-    with _build_lock:
+    with build_lock:
         return _specialize(device, template, **parameters)
 
 

@@ -4,13 +4,12 @@ import functools
 import math
 import operator
 import re
-import threading
 from collections.abc import Sequence
 
 import pyopencl as cl
 
 from clblas_py.runtime.compiler import compile_with_signatures, kernel_names
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.device import Device, build_lock
 from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
 from clblas_py.runtime.program import Argument, Launcher
 from clblas_py.runtime.signature import Parameter, parameters_of
@@ -27,8 +26,6 @@ _RANGE_REFUSALS = (
 # What pyopencl puts before and after the compiler's log.
 _AROUND_LOG = re.compile(r"\A.*?Build on <[^\n]*>:\n|\n\(options: .*\Z", re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d+)(?:\s+"(.*)")?')
-
-_build_lock = threading.Lock()
 
 
 class UserKernel(Launcher):
@@ -127,7 +124,7 @@ def _show(extents: Shape) -> str:
 
 def build_user_program(device: Device, source: str) -> dict[str, UserKernel]:
     """The kernels of a source, built once. An error is a `KernelError` with the compiler's log."""
-    with _build_lock:
+    with build_lock:
         return _build(device, source)
 
 
