@@ -251,6 +251,12 @@ class Array:
     def __deepcopy__(self, memo: object) -> "Array":
         return self.copy()
 
+    def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[HostArray]]:
+        """By value: the elements alone, which go to the current device of whoever loads them."""
+        from clblas_py.array.creation import asarray  # which builds on this module
+
+        return asarray, (self.get(),)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 

@@ -31,7 +31,7 @@ def matmul(
     """
     check_precision(call.name, precision)
     left, right = call.input("a", a), call.input("b", b)
-    shape = _product_shape(call, left.shape, right.shape)
+    shape = product_shape(call.name, left.shape, right.shape)
     target = call.optional_output("out", out, shape, is_read=False)
     are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
     if (
@@ -66,12 +66,12 @@ def check_precision(routine_name: str, value: Precision) -> None:
         )
 
 
-def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
+def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:
     if not a or not b:
-        raise ValueError(f"{call.name}: a and b must not be scalars, got shapes {a} and {b}")
+        raise ValueError(f"{routine_name}: a and b must not be scalars, got shapes {a} and {b}")
     if a[-1] != b[-2 if len(b) > 1 else 0]:
         raise ValueError(
-            f"{call.name}: b must have as many rows as a has columns, got shapes {a} and {b}"
+            f"{routine_name}: b must have as many rows as a has columns, got shapes {a} and {b}"
         )
     batch = a[:-2]
     if batch != b[:-2]:
@@ -79,7 +79,7 @@ def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
             batch = np.broadcast_shapes(batch, b[:-2])
         except ValueError:
             raise ValueError(
-                f"{call.name}: the batches of a and b must broadcast, got shapes {a} and {b}"
+                f"{routine_name}: the batches of a and b must broadcast, got shapes {a} and {b}"
             ) from None
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 
