@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from benchmarks import products, structured, transforms, user_kernels
+from benchmarks import products, structured, transfers, transforms, user_kernels
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -107,6 +107,7 @@ def gpu_cases() -> Iterator[Case]:
     yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
     yield from transforms.gpu_cases()
     yield from user_kernels.gpu_cases()
+    yield from transfers.gpu_cases()
 
 
 def cpu_cases() -> Iterator[Case]:
@@ -122,3 +123,4 @@ def cpu_cases() -> Iterator[Case]:
     yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
     yield from transforms.cpu_cases()
     yield from user_kernels.cpu_cases()
+    yield from transfers.growth_cases(1024)

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
+from clblas_py.runtime import memory
 
 ROUNDS = 7
 ROUND_SECONDS = 0.02
@@ -27,6 +29,22 @@ class Case:
     tolerance: float
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
     sample: Any = None  # the index of that part
+    on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
+
+
+def _peak_bytes(call: Callable[[], Any]) -> int:
+    """The most device memory that a call of ours takes, beyond its operands'."""
+    pool, allocate = clb.current_device().connect().pool, memory.allocate
+    peaks = [before := pool.active_bytes]
+
+    def watched(*arguments: Any) -> Any:
+        buffer = allocate(*arguments)
+        peaks.append(pool.active_bytes)
+        return buffer
+
+    with mock.patch.object(memory, "allocate", watched):
+        call()
+    return max(peaks) - before
 
 
 def _seconds_a_call(call: Callable[[], Any], wait: Callable[[], object], calls: int) -> float:
@@ -50,7 +68,7 @@ def measure(case: Case) -> dict[str, Any]:
     for name, function in case.calls.items():
         if (peer := peers.find(name)) is None:
             continue
-        operands = [peer.put(x) for x in inputs]
+        operands = inputs if case.on_host else [peer.put(x) for x in inputs]
 
         def call(function: Any = function, peer: Any = peer, operands: Any = operands) -> Any:
             return function(peer.module, *operands)
@@ -63,10 +81,13 @@ def measure(case: Case) -> dict[str, Any]:
         if name == peers.OURS and not error <= case.tolerance:
             raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
         results[name] = {"error": error, "version": peer.version}
+        if case.family == "growth":
+            results[name]["bytes"] = _peak_bytes(call)
         calls = max(round(ROUND_SECONDS / _seconds_a_call(call, peer.wait, 2)), 1)
         timers[name] = (call, peer.wait, calls)
 
-    rounds = [{name: _seconds_a_call(*timers[name]) for name in timers} for _ in range(ROUNDS)]
+    count = 3 if case.family == "transfers" else ROUNDS  # whose calls each outlast many rounds
+    rounds = [{name: _seconds_a_call(*timers[name]) for name in timers} for _ in range(count)]
     for name, result in results.items():
         result["seconds"] = statistics.median(times[name] for times in rounds)
     keys = ("family", "name", "target", "work", "unit")

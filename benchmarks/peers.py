@@ -64,7 +64,7 @@ def _on_pyopencl(package: str, module: str) -> Peer:
 # Each peer's package, whether it needs an NVIDIA GPU, and how to set it up.
 _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
-    "OpenCL C": ("clblas_py", False, _ours),
+    **dict.fromkeys(("OpenCL C", "no limit", "usual size"), ("clblas_py", False, _ours)),
     "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
     "CuPy": ("cupy", True, _cupy),
     "device copy": ("cupy", True, _cupy),

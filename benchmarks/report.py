@@ -53,7 +53,17 @@ def table(run: Record) -> str:
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
     body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
-    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}"
+    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}{_memory(run)}"
+
+
+def _memory(run: Record) -> str:
+    peaks = []
+    for case in run["cases"]:
+        if case["family"] == "growth":
+            tenfold, usual = (result["bytes"] / 2**20 for result in case["results"].values())
+            peaks.append(f"{case['name'].split(',')[0]} from {usual:,.2f} to {tenfold:,.2f} MiB")
+    sentence = "At ten times the size, the device memory that a call takes grows: "
+    return f"\n\n{sentence}{'; '.join(peaks)}." if peaks else ""
 
 
 def _means(run: Record) -> str:

@@ -10,6 +10,7 @@ from clblas_py.array.interop import resident
 from clblas_py.array.products import matmul
 from clblas_py.array.rearranging import concatenate, roll
 from clblas_py.array.reductions import all, any, argmax, argmin, max, mean, min, sum
+from clblas_py.array.settings import pinned_empty, set_memory_limit, show_progress
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
     atomic_add,
@@ -69,8 +70,11 @@ __all__ = [
     "num_groups",
     "ones",
     "ones_like",
+    "pinned_empty",
     "resident",
     "roll",
+    "set_memory_limit",
+    "show_progress",
     "sum",
     "synchronize",
     "use_device",

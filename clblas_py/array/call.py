@@ -1,11 +1,13 @@
 """One call of a public routine: its operands go to a device, and its result comes back."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
 from clblas_py.array.core import Array
-from clblas_py.array.host import as_host_array, converted, has_own_dtype, repeats_elements
+from clblas_py.array.host import as_host_array, converted, distinct, has_own_dtype, repeats_elements
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.borrowing import Loan, can_borrow
@@ -37,6 +39,16 @@ class Operand:
         else:
             self.host, self.dtype = data, data.dtype.newbyteorder("=")
 
+    def stage(self, device: Device, host: HostArray, dtype: DType) -> Callable[[], View]:
+        """Allocate for all or a part of `host`. The function copies what is needed of it."""
+        if not self.is_read:
+            view = memory.empty(device, host.shape, dtype, memory_order(host.strides))
+            return lambda: view
+        if self.is_output or 0 not in host.strides:
+            return memory.reserve(device, host, dtype)
+        copy = memory.reserve(device, distinct(host), dtype)
+        return lambda: copy().broadcast(host.shape)
+
 
 class Call:
     """A routine declares its operands, has them placed, runs kernels, and asks for its result.
@@ -46,15 +58,17 @@ class Call:
 
     _device: Device | None = None
     _has_arrays = False
-    _has_host_operands = False
+    has_host_operands = False
     _complex_scalar: str | None = None
     _loan: Loan | None = None
+    pending: Future[Any] | None = None  # a copy to the host that is under way
+    device_scalars: tuple[View, ...] = ()  # the call's own views, which may be pointed elsewhere
 
     def __init__(self, name: str, prefix: DType | None, usage: str) -> None:
         self.name = name
         self._prefix = prefix
         self._usage = usage
-        self._operands: list[Operand] = []
+        self.operands: list[Operand] = []
 
     @property
     def device(self) -> Device:
@@ -90,15 +104,18 @@ class Call:
             )
         if data.dtype.kind == "c":
             self._complex_scalar = name
-        return data if isinstance(data, View) else data[()]
+        if not isinstance(data, View):
+            return data[()]
+        self.device_scalars += (data.restrided((), ()),)
+        return self.device_scalars[-1]
 
     def input(self, name: str, value: Any) -> Operand:
         if isinstance(value, Array):
             operand = Operand(name, value, self._view_of(name, value))
         else:
             operand = Operand(name, value, as_host_array(self.name, name, value))
-            self._has_host_operands = True
-        self._operands.append(operand)
+            self.has_host_operands = True
+        self.operands.append(operand)
         return operand
 
     def output(self, name: str, value: Any, *, is_read: bool = True) -> Operand:
@@ -147,7 +164,7 @@ class Call:
     def float_dtype(self) -> DType:
         """The dtype to work in: the prefix's, else a passed output's, else by promotion."""
         dtype = self._prefix
-        for operand in self._operands:
+        for operand in self.operands:
             if operand.is_output and (operand.host is None or has_own_dtype(operand.given)):
                 if dtype is None and operand.dtype.kind in "fc":
                     dtype = operand.dtype
@@ -162,33 +179,43 @@ class Call:
         """Lists, integers and scalars can make a call complex, but don't set its precision."""
         floats = [
             operand.dtype
-            for operand in self._operands
+            for operand in self.operands
             if operand.dtype.kind in "fc" and has_own_dtype(operand.given)
         ]
         dtype = np.result_type(*floats) if floats else self.device.default_float
-        if self._complex_scalar or any(operand.dtype.kind == "c" for operand in self._operands):
+        if self._complex_scalar or any(operand.dtype.kind == "c" for operand in self.operands):
             return complex_of(dtype)
         return dtype
 
     def place(self, dtype: DType) -> None:
         """Check that the operands can be converted to `dtype`, and give each its view."""
-        device = self.device
-        device.require_dtype(dtype, self.name)
+        self.check(dtype)
+        if self.has_host_operands:
+            self._place_host_operands(self.device, dict.fromkeys(self.operands, dtype))
+
+    def check(self, dtype: DType) -> None:
+        self.device.require_dtype(dtype, self.name)
         if dtype.kind != "c":
             if self._complex_scalar:
                 raise TypeError(
                     f"{self.name}: {self._complex_scalar} is complex, but the result is {dtype}"
                 )
-            for operand in self._operands:
+            for operand in self.operands:
                 if operand.dtype.kind == "c" and operand.is_read:
                     require_conversion(operand.dtype, dtype, self.name, operand.name)
-        if self._has_host_operands:
-            self._place_host_operands(device, dict.fromkeys(self._operands, dtype))
 
     def place_each(self, dtypes: dict[Operand, DType]) -> None:
         """Like `place`, for operands that are each used in a dtype of their own."""
-        if self._has_host_operands:
+        if self.has_host_operands:
             self._place_host_operands(self.device, dtypes)
+
+    def stored_dtype(self, operand: Operand, dtype: DType) -> DType:
+        """That in which a host operand goes to the device. Kernels widen it, which moves less."""
+        if operand.is_output:
+            self.device.require_dtype(operand.dtype, self.name)
+        elif operand.dtype.itemsize >= dtype.itemsize or not self.device.supports(operand.dtype):
+            return dtype
+        return operand.dtype
 
     def _replace_list(self, operand: Operand, values: HostArray, dtype: DType) -> None:
         """Make the new array that a list in an output's place stands for."""
@@ -205,18 +232,13 @@ class Call:
                 self._replace_list(operand, operand.host, dtype)
             if (host := operand.host) is None:
                 continue
-            if operand.is_output:
-                device.require_dtype(operand.dtype, self.name)
-            elif operand.dtype.itemsize >= dtype.itemsize or not device.supports(operand.dtype):
-                host = converted(host, dtype)  # kernels widen the rest, which moves less
+            stored = self.stored_dtype(operand, dtype)
+            if device.specs.is_cpu and not operand.is_output and stored != operand.dtype:
+                host = converted(host, stored)
             if can_borrow(device, host):
                 lent[operand] = host
-                continue
-            operand.is_staged, native = True, host.dtype.newbyteorder("=")
-            if operand.is_read:
-                operand.view = memory.upload(device, host, native)
             else:
-                operand.view = memory.empty(device, host.shape, native, memory_order(host.strides))
+                operand.is_staged, operand.view = True, operand.stage(device, host, stored)()
         if lent:
             self._loan = Loan(device)
             views = self._loan.lend(list(lent.values()), [operand.is_output for operand in lent])
@@ -237,6 +259,8 @@ class Call:
 
     def close(self) -> None:
         """Be done with the host's memory."""
+        if self.pending is not None:
+            self.pending.exception()
         if self._loan is not None:
             loan, self._loan = self._loan, None
             loan.settle()

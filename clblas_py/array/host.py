@@ -27,8 +27,12 @@ def converted(array: HostArray, dtype: DType) -> HostArray:
     """`array` in `dtype`. An axis that only repeats an element is not written out."""
     if array.dtype == dtype:
         return array
-    distinct = array[(*(slice(None) if step else slice(1) for step in array.strides), ...)]
-    return np.broadcast_to(distinct.astype(dtype), array.shape)
+    return np.broadcast_to(distinct(array).astype(dtype), array.shape)
+
+
+def distinct(array: HostArray) -> HostArray:
+    """With length 1 along each axis that only repeats an element."""
+    return array[(*(slice(None) if step else slice(1) for step in array.strides), ...)]
 
 
 def has_own_dtype(value: Any) -> bool:

@@ -1,17 +1,20 @@
 """NumPy's matmul."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Output
+from clblas_py.array.call import Call, Operand, Output
 from clblas_py.array.core import COUNTERPARTS
+from clblas_py.array.division import Division, Labels
 from clblas_py.array.host import has_own_dtype
 from clblas_py.array.routine import replayed_routine
+from clblas_py.array.streaming import Block, blocks
 from clblas_py.ops import gemm, reduction
 from clblas_py.ops.gemm.product import Factor, Precision
-from clblas_py.runtime.dtypes import working
+from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
 from clblas_py.runtime.view import Shape, View
 
 
@@ -45,14 +48,20 @@ def matmul(
         )
     dtype = call.float_dtype()
     output = target or call.new_output(shape, dtype)
-    call.place(dtype)
 
-    rows, columns, c = left.view, right.view, output.view
-    if len(columns.shape) == 1:
-        columns, c = columns.with_axis(1), c.with_axis(len(c.shape))
-    if len(rows.shape) == 1:
-        rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
-    _multiply(rows, columns.swapped(), c, precision)
+    has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
+    labels = {
+        left: _labels(left.shape, "mk" if has_rows else "k"),
+        right: _labels(right.shape, "kn" if has_columns else "k"),
+        output: _labels(shape, "m" * has_rows + "n" * has_columns),
+    }
+    for block in product_blocks(call, dtype, labels):
+        rows, columns, c = left.view, right.view, output.view
+        if not has_columns:
+            columns, c = columns.with_axis(1), c.with_axis(len(c.shape))
+        if not has_rows:
+            rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
+        _multiply(rows, columns.swapped(), c, precision, adds=not block.is_first)
     return call.scalar_result(output) if out is None else call.result(output)
 
 
@@ -64,6 +73,23 @@ def check_precision(routine_name: str, value: Precision) -> None:
         raise ValueError(
             f"{routine_name}: precision must be None, 'plain' or 'tf32', got {value!r}"
         )
+
+
+def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -> Iterable[Block]:
+    """For operands whose axes are m, n, k and those of a batch. Only C is copied back, so k is cut
+    finest; but not for float16, whose partial sums would be rounded."""
+    if dtype == FLOAT16:
+        labels = {x: [None if each == "k" else each for each in axes] for x, axes in labels.items()}
+    specs = call.device.specs
+    packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.5)
+    weights = {"m": 1, "n": 1, "k": 4}
+    return blocks(call, dtype, Division(labels, packing, 2 * specs.is_cpu, weights))
+
+
+def _labels(shape: Shape, last: str) -> Labels:
+    """The axes of a batch are numbered from its end, as they broadcast."""
+    batch = shape[: len(shape) - len(last)]
+    return [*(None if n == 1 else axis - len(batch) for axis, n in enumerate(batch)), *last]
 
 
 def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
@@ -84,7 +110,7 @@ def _product_shape(call: Call, a: Shape, b: Shape) -> Shape:
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 
 
-def _multiply(rows: View, columns: View, c: View, precision: Precision) -> None:
+def _multiply(rows: View, columns: View, c: View, precision: Precision, adds: bool) -> None:
     if 0 in c.shape:
         return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
@@ -92,7 +118,9 @@ def _multiply(rows: View, columns: View, c: View, precision: Precision) -> None:
         (n, k), m = columns.shape[-2:], c.size // c.shape[-1]
         if (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
             rows, columns, c = tall, columns.restrided((n, k), columns.strides[-2:]), tall_c
-    if 1 in c.shape[-2:]:  # with a vector, nothing is used twice: these are dot products
+    if (
+        1 in c.shape[-2:] and not adds
+    ):  # with a vector, nothing is used twice: these are dot products
         if c.shape[-1] > 1:  # the first input's memory sets the order of the work
             rows, columns, c = columns, rows, c.swapped()
         c = c.restrided(c.shape[:-1], c.strides[:-1])
@@ -101,4 +129,4 @@ def _multiply(rows: View, columns: View, c: View, precision: Precision) -> None:
         reduction.reduce("dot", c.dtype, inputs, (len(c.shape),), c)
     else:
         number = working(c.dtype).type
-        gemm.gemm(number(1), Factor(rows), Factor(columns), number(0), c, precision)
+        gemm.gemm(number(1), Factor(rows), Factor(columns), number(adds), c, precision)

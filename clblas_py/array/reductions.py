@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.array.call import Call, Operand, Output
 from clblas_py.array.core import COUNTERPARTS
+from clblas_py.array.folding import reduction_blocks
 from clblas_py.array.indexing import ShapeLike, as_axes
 from clblas_py.array.routine import routine
 from clblas_py.ops import reduction
@@ -167,15 +168,14 @@ def _reduce(
             raise TypeError(f"{operation}: out must be int64, got {target.dtype}")
         require_conversion(result, target.dtype, operation, "the result")
     output = target or call.new_output(shape, result)
+    read_as = work
     if operation in ("any", "all"):  # the kernel tests each element as it is, complex included
-        call.place(call.promoted_dtype() if source.dtype.kind in "fc" else source.dtype)
-    else:
-        call.place(work)
-
-    view = output.view
-    if keepdims:
-        view = view.restrided(pick(view.shape, others), pick(view.strides, others))
-    reduction.reduce(kernel, work, (source.view,), axes, view)
+        read_as = call.promoted_dtype() if source.dtype.kind in "fc" else source.dtype
+    for block in reduction_blocks(call, kernel, read_as, (source,), axes, output):
+        view = output.view
+        if keepdims:
+            view = view.restrided(pick(view.shape, others), pick(view.strides, others))
+        block.reduce(work, (source.view,), view)
     return call.scalar_result(output) if out is None else call.result(output)
 
 

@@ -1,12 +1,15 @@
 """Level 1. Operands have equal shapes of any rank, and count in C order from 0."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.array.folding import Fold, reduction_blocks
 from clblas_py.array.routine import routine
+from clblas_py.array.streaming import blocks
 from clblas_py.blas.options import is_read, real_scalar
 from clblas_py.ops import elementwise, reduction
 from clblas_py.runtime import memory
@@ -20,8 +23,8 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
     scalar, source, target = call.scalar("a", a), call.input("x", x), call.output("y", y)
     call.require_shape(target, source.shape)
     dtype = call.float_dtype()
-    call.place(dtype)
-    elementwise.apply("axpy", dtype, (as_scalar(scalar, dtype), source.view), (target.view,))
+    for _ in blocks(call, dtype):
+        elementwise.apply("axpy", dtype, (as_scalar(scalar, dtype), source.view), (target.view,))
     return call.result(target)
 
 
@@ -32,9 +35,9 @@ def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> 
     target = call.output("y", y, is_read=is_read(y_scale))
     call.require_shape(target, source.shape)
     dtype = call.float_dtype()
-    call.place(dtype)
-    inputs = as_scalar(x_scale, dtype), source.view, as_scalar(y_scale, dtype)
-    elementwise.apply("axpby", dtype, inputs, (target.view,))
+    for _ in blocks(call, dtype):
+        inputs = as_scalar(x_scale, dtype), source.view, as_scalar(y_scale, dtype)
+        elementwise.apply("axpby", dtype, inputs, (target.view,))
     return call.result(target)
 
 
@@ -55,8 +58,8 @@ def copy(call: Call, x: ArrayLike, y: Output) -> Any:
     """y[...] = x. Returns y."""
     source, target = call.input("x", x), call.output("y", y, is_read=False)
     call.require_shape(target, source.shape)
-    call.place(call.float_dtype())
-    elementwise.copy(source.view, target.view)
+    for _ in blocks(call, call.float_dtype()):
+        elementwise.copy(source.view, target.view)
     return call.result(target)
 
 
@@ -66,8 +69,8 @@ def swap(call: Call, x: Output, y: Output) -> tuple[Any, Any]:
     first, second = call.output("x", x), call.output("y", y)
     call.require_shape(second, first.shape)
     dtype = call.float_dtype()
-    call.place(dtype)
-    elementwise.update_pair("swap", dtype, (), first.view, second.view)
+    for _ in blocks(call, dtype):
+        elementwise.update_pair("swap", dtype, (), first.view, second.view)
     return call.result(first), call.result(second)
 
 
@@ -88,8 +91,8 @@ def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of x * y for float32 x and y, computed and returned in float64."""
     inputs = _declare_wide_dot(call, x, y)
     result = call.new_output((), FLOAT64)
-    call.place(FLOAT32)
-    _wide_dot(inputs, result.view)
+    for block in _wide_blocks(call, inputs, result):
+        block.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), result.view)
     return call.scalar_result(result)
 
 
@@ -98,12 +101,13 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32."""
     scalar, inputs = call.scalar("sb", sb), _declare_wide_dot(call, x, y)
     result = call.new_output((), FLOAT32)
-    call.place(FLOAT32)
     total = memory.empty(call.device, (), FLOAT64)
-    _wide_dot(inputs, total)
     addend = _single(scalar) if isinstance(scalar, View) else np.float64(np.float32(scalar))
-    elementwise.apply("axpy", FLOAT64, (np.float64(1), addend), (total,))
-    elementwise.copy(total, result.view)
+    for block in _wide_blocks(call, inputs, result):
+        block.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), total)
+        if block.is_last:
+            elementwise.apply("axpy", FLOAT64, (np.float64(1), addend), (total,))
+            elementwise.copy(total, result.view)
     return call.scalar_result(result)
 
 
@@ -130,8 +134,8 @@ def iamax(call: Call, x: ArrayLike) -> Any:
 
 def _scale(call: Call, scalar: Any, target: Operand) -> Any:
     dtype = call.float_dtype()
-    call.place(dtype)
-    elementwise.apply("scal", dtype, (as_scalar(scalar, dtype),), (target.view,))
+    for _ in blocks(call, dtype):
+        elementwise.apply("scal", dtype, (as_scalar(scalar, dtype),), (target.view,))
     return call.result(target)
 
 
@@ -142,9 +146,10 @@ def _declare_wide_dot(call: Call, x: ArrayLike, y: ArrayLike) -> tuple[Operand, 
     return first, second
 
 
-def _wide_dot(inputs: tuple[Operand, Operand], total: View) -> None:
-    views = tuple(_single(operand.view) for operand in inputs)
-    reduction.reduce("dot", FLOAT64, views, tuple(range(len(views[0].shape))), total)
+def _wide_blocks(call: Call, inputs: tuple[Operand, Operand], result: Operand) -> Iterator[Fold]:
+    return reduction_blocks(
+        call, "dot", FLOAT32, inputs, tuple(range(len(inputs[0].shape))), result
+    )
 
 
 def _single(view: View) -> View:
@@ -157,7 +162,6 @@ def _reduce(call: Call, operation: str, *inputs: Operand) -> Any:
     call.require_shape(inputs[-1], shape)
     dtype = call.float_dtype()
     result = call.new_output((), reduction.result_dtype(operation, dtype))
-    call.place(dtype)
-    views = tuple(operand.view for operand in inputs)
-    reduction.reduce(operation, dtype, views, tuple(range(len(shape))), result.view)
+    for block in reduction_blocks(call, operation, dtype, inputs, tuple(range(len(shape))), result):
+        block.reduce(dtype, tuple(operand.view for operand in inputs), result.view)
     return call.scalar_result(result)

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.array.products import check_precision
+from clblas_py.array.products import check_precision, product_blocks
 from clblas_py.array.routine import replayed_routine
 from clblas_py.blas import operands
 from clblas_py.blas.options import (
@@ -60,12 +60,20 @@ def gemm(
             f"got shapes {(m, k)} and {(depth, n)}"
         )
     c_scale = 0 if c is None else c_scale
-    target, dtype = operands.place_with_output(call, "c", c, (m, n), is_read=is_read(c_scale))
+    target = call.optional_output("c", c, (m, n), is_read=is_read(c_scale))
+    dtype = call.float_dtype()
+    target = target or call.new_output((m, n), dtype)
 
-    rows = Factor(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
-    columns = Factor(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
-    scales = as_scalar(product_scale, dtype), as_scalar(c_scale, dtype)
-    products.gemm(scales[0], rows, columns, scales[1], target.view, precision)
+    labels = {
+        left: "mk" if op_a == "N" else "km",
+        right: "kn" if op_b == "N" else "nk",
+        target: "mn",
+    }
+    for block in product_blocks(call, dtype, labels):
+        rows = Factor(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
+        columns = Factor(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
+        scales = as_scalar(product_scale, dtype), as_scalar(c_scale if block.is_first else 1, dtype)
+        products.gemm(scales[0], rows, columns, scales[1], target.view, precision)
     return call.result(target)
 
 

@@ -11,6 +11,7 @@ from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray
 from clblas_py.array.host import as_host_array
 from clblas_py.array.routine import routine
+from clblas_py.array.streaming import blocks
 from clblas_py.blas.options import real_scalar
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
@@ -81,9 +82,9 @@ def _rotate(call: Call, function: str, x: Output, y: Output, scalars: list[Any])
     first, second = call.output("x", x), call.output("y", y)
     call.require_shape(second, first.shape)
     dtype = call.float_dtype()
-    call.place(dtype)
     inputs = tuple(as_scalar(scalar, dtype) for scalar in scalars)
-    elementwise.update_pair(function, dtype, inputs, first.view, second.view)
+    for _ in blocks(call, dtype):
+        elementwise.update_pair(function, dtype, inputs, first.view, second.view)
     return call.result(first), call.result(second)
 
 

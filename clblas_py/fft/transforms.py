@@ -8,13 +8,16 @@ from typing import Any, Concatenate
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output
+from clblas_py.array.division import Division
 from clblas_py.array.host import has_own_dtype
 from clblas_py.array.indexing import ShapeLike
 from clblas_py.array.routine import Signature, replayed_routine
+from clblas_py.array.streaming import blocks
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
 from clblas_py.fft.steps import Kind, Lengths, Step
 from clblas_py.ops import elementwise
+from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
 
 BY_NAME: dict[str, Callable[..., Any]] = {}
@@ -112,13 +115,15 @@ def _transform(
             f"{call.name}: out must be {allowed[0]} or {allowed[1]}, got {target.dtype}"
         )
     dtype = complex_of(target.dtype)
-    call.place(real_of(dtype) if kind == "real" else dtype)
-
-    if lengths:
-        series = steps.steps_for(kind, lengths)
-        steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)
-    else:
-        elementwise.copy(source.view, target.view)
+    labels = [None if axis in lengths else axis for axis in range(len(shape))]
+    scratch = (2 if all(map(is_smooth, lengths.values())) else 8) * (1 + (kind == "hermitian"))
+    division = Division({source: labels, target: labels}, output_scratch=scratch)
+    for _ in blocks(call, real_of(dtype) if kind == "real" else dtype, division):
+        if lengths:
+            series = steps.steps_for(kind, lengths)
+            steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)
+        else:
+            elementwise.copy(source.view, target.view)
     return call.result(target)
 
 

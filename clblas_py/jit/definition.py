@@ -73,7 +73,7 @@ def _find(module: ast.Module, function: FunctionType) -> ast.FunctionDef | ast.L
     found: list[ast.FunctionDef | ast.Lambda] = []
     for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if (node.decorator_list or [node])[0].lineno == code.co_firstlineno:
+            if min([node.lineno, *(d.lineno for d in node.decorator_list)]) == code.co_firstlineno:
                 return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)

@@ -66,7 +66,7 @@ def schedule(specs: Specs, config: Config, kept: Walk, reduced: Walk) -> Schedul
 def result_dtype(operation: str, dtype: DType) -> DType:
     if operation in ("iamax", "argmin", "argmax"):
         return INT64
-    return real_of(dtype) if operation in ("asum", "nrm2") else dtype
+    return real_of(dtype) if operation in ("asum", "nrm2", "amax") else dtype
 
 
 @dataclass(frozen=True)

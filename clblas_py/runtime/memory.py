@@ -1,13 +1,14 @@
 """Device memory: pooled allocation, and copies to and from the host."""
 
 import math
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clblas_py.runtime import trace
+from clblas_py.runtime import staging, trace
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
@@ -15,6 +16,25 @@ from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_or
 HostArray = NDArray[Any]
 
 _IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
+
+_limit: int | None = None
+
+
+def set_limit(nbytes: int | None) -> None:
+    global _limit
+    _limit = nbytes
+
+
+def has_limit() -> bool:
+    return _limit is not None
+
+
+def available(device: Device) -> int:
+    """The bytes that may yet be allocated, as far as the library can know."""
+    capacity = (
+        device.specs.memory_bytes if _limit is None else min(device.specs.memory_bytes, _limit)
+    )
+    return capacity - device.connect().pool.active_bytes
 
 
 def allocate(device: Device, nbytes: int) -> Buffer:
@@ -27,16 +47,19 @@ def allocate(device: Device, nbytes: int) -> Buffer:
         )
     nbytes = max(nbytes, 1)  # OpenCL has no empty buffers
     pool = connection.pool
+    if _limit is not None and pool.active_bytes + nbytes > _limit:
+        raise out_of_memory(device, f"{nbytes:,} more bytes")
     try:
         # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
-        if nbytes > specs.max_allocation_bytes // 2 or specs.kind == "simulator":
+        if nbytes > specs.max_allocation_bytes * 7 // 8 or specs.kind == "simulator":
             pool.free_held()
             buffer = cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
         else:
             buffer = cast("Buffer", pool.allocate(nbytes))
     except cl.Error as error:
         raise out_of_memory(device, f"{nbytes:,} more bytes") from error
-    if pool.managed_bytes - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE:
+    held = pool.managed_bytes
+    if held - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE or held > (_limit or held):
         pool.free_held()
     if (recorded := trace.active.get()) is not None:
         recorded.note_allocation(buffer, nbytes)
@@ -44,9 +67,10 @@ def allocate(device: Device, nbytes: int) -> Buffer:
 
 
 def out_of_memory(device: Device, wanted: str) -> MemoryError:
+    limit = "" if _limit is None else f" and a limit of {_limit:,}"
     return MemoryError(
-        f"{device.name} has no room for {wanted}: it has {device.specs.memory_bytes:,} bytes, "
-        f"of which pooled arrays use {device.connect().pool.active_bytes:,}."
+        f"{device.name} has no room for {wanted}: it has {device.specs.memory_bytes:,} bytes"
+        f"{limit}, of which pooled arrays use {device.connect().pool.active_bytes:,}."
     )
 
 
@@ -55,18 +79,30 @@ def empty(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...] | N
     return View(device, buffer, dtype, 0, shape, dense_strides(shape, order))
 
 
-def upload(device: Device, array: HostArray, dtype: DType) -> View:
-    """Copy a host array to the device as `dtype`, keeping the order of its axes in memory."""
+def reserve(device: Device, array: HostArray, dtype: DType) -> Callable[[], View]:
+    """Allocate now for `upload`. The function then copies, without waiting for later kernels."""
     trace.note_transfer()
     order = memory_order(array.strides)
-    view = empty(device, array.shape, dtype, order)
-    if array.size:
-        block = np.ascontiguousarray(array.transpose(order), dtype)
+    view, ordered = empty(device, array.shape, dtype, order), array.transpose(order)
+    is_free = staging.mark(device) if _is_staged(view) else None
+
+    def copy() -> View:
         try:
-            cl.enqueue_copy(device.connect().queue, view.buffer, block)
+            if is_free:
+                staging.write(view, ordered, is_free)
+            elif array.size:
+                block = np.ascontiguousarray(ordered, dtype)
+                cl.enqueue_copy(device.connect().queue, view.buffer, block)
         except cl.MemoryError as error:
-            raise out_of_memory(device, f"{block.nbytes:,} more bytes") from error
-    return view
+            raise out_of_memory(device, f"{view.size * dtype.itemsize:,} more bytes") from error
+        return view
+
+    return copy
+
+
+def upload(device: Device, array: HostArray, dtype: DType) -> View:
+    """Copy a host array to the device as `dtype`, keeping the order of its axes in memory."""
+    return reserve(device, array, dtype)()
 
 
 def download(view: View, target: HostArray | None = None) -> HostArray:
@@ -76,8 +112,10 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
     if target is None:
         slowest_first = np.empty([view.shape[axis] for axis in order], view.dtype)
         target = slowest_first.transpose(np.argsort(order).tolist())
-    if target.size:
-        ordered = target.transpose(order)
+    ordered = target.transpose(order)
+    if _is_staged(view):
+        staging.read(view, ordered)
+    elif target.size:
         direct = ordered.flags.c_contiguous and ordered.dtype == view.dtype
         block = ordered if direct else np.empty(ordered.shape, view.dtype)
         offset = view.offset * view.dtype.itemsize
@@ -85,3 +123,17 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
         if not direct:
             ordered[...] = block
     return target
+
+
+def _is_staged(view: View) -> bool:
+    return view.size * view.dtype.itemsize >= staging.CHUNK_BYTES and not view.device.specs.is_cpu
+
+
+def pinned_empty(device: Device, shape: Shape, dtype: DType) -> HostArray:
+    nbytes = math.prod(shape) * dtype.itemsize
+    if device.specs.is_cpu:
+        return np.empty(shape, dtype)
+    try:
+        return staging.pinned_bytes(device, nbytes).view(dtype).reshape(shape)
+    except cl.Error as error:
+        raise MemoryError(f"{device.name} can't pin {nbytes:,} bytes: {error}") from error
