@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import pickle
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def matmul(a: da.Array, b: da.Array) -> da.Array:
         name="clblas-sum",
     )
     kept = [slice(None) if x.ndim > 1 else 0 for x in (left, right)]
-    return product[(..., *kept)]
+    return cast("da.Array", product[(..., *kept)])
 
 
 def _partial_product(a: HostArray, b: HostArray, dtype: DType) -> HostArray:
@@ -156,7 +156,7 @@ def fftn(x: da.Array, axes: ShapeLike | None = None) -> da.Array:
             token="clblas-fftn",
         )
         pending = [axis for axis in pending if axis not in whole]
-    return data
+    return cast("da.Array", data)
 
 
 def _made_whole(x: Any, axis: int) -> Any:
