@@ -67,7 +67,7 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     **dict.fromkeys(("OpenCL C", "no limit", "usual size"), ("clblas_py", False, _ours)),
     "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
     "CuPy": ("cupy", True, _cupy),
-    "device copy": ("cupy", True, _cupy),
+    "device copy": ("torch", True, _torch),  # CuPy's copy is a slower kernel of its own
     "SciPy": ("scipy", False, _scipy),
     "cuBLAS": ("cupy", True, _cupy),
     "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy

@@ -52,11 +52,11 @@ def fused(name: str, bits: int, peer: str, target: float) -> Case:
         arrays = (random((n,), seed=seed) for seed in range(operands))
         return tuple(x / 16 + 0.5 if name == "logit" else x for x in arrays)
 
-    def copy(cupy: Any, x: Any, *_: Any) -> Any:
+    def copy(torch: Any, x: Any, *_: Any) -> Any:
         """As many bytes as the function reads and writes."""
         if operands == 2:
-            x[: n // 2].copy()
-        return x.copy()
+            x[: n // 2].clone()
+        return x.clone()
 
     theirs = copy if peer == "device copy" else lambda _, x: function(x)
     return Case(

@@ -201,7 +201,7 @@ def check_plan_fits(specs, dtype, length):
 smooth = st.lists(st.sampled_from([2, 2, 2, 2, 3, 3, 5, 7, 13, 31]), max_size=12).map(math.prod)
 
 
-@settings(max_examples=300)
+@settings(max_examples=1000)
 @given(
     st.sampled_from([H100, replace(H100, local_bytes=224 << 10), SMALL_GPU]),
     st.sampled_from(["complex64", "complex128"]),

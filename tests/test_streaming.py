@@ -1,6 +1,7 @@
 """Host operands larger than the device, or than a limit, and large copies."""
 
 import gc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ import scipy.fft
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.array import streaming
+from clblas_py.ops import gemm
+from clblas_py.ops.gemm import tiled
 from clblas_py.runtime import memory, staging
 from tests.conftest import disguised
+from tests.forcing import forced
 from tests.support import assert_equal, integers, random, relative_error, roundoff, wide
 
 LIMIT = 200_000
@@ -105,6 +109,18 @@ def test_an_array_may_be_among_the_operands(limited):
     x, y = integers(30000), clb.ones(30000, "float32")
     assert blas.axpy(y[0, ...], np.tile(x, 2)[:30000], y) is y
     assert_equal(y, x + 1)
+
+
+def test_a_product_with_no_room_to_pack_is_done_without(gpu_shaped):
+    a, c = clb.ones((64, 900), "float32"), clb.empty((64, 64), "float32")
+    packed, direct = (tiled.Config(16, 16, 8, 4, 4, packed) for packed in (True, False))
+    with forced(None), mock.patch.object(gemm, "choose", side_effect=[packed, direct]):
+        clb.set_memory_limit(gpu_shaped.connect().pool.active_bytes + 1000)
+        try:
+            blas.gemm(1, a, a.T, 0, c)
+        finally:
+            clb.set_memory_limit(None)
+    assert_equal(c, np.full((64, 64), 900))
 
 
 def test_operands_beyond_the_largest_allocation():

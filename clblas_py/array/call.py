@@ -61,7 +61,7 @@ class Call:
     has_host_operands = False
     _complex_scalar: str | None = None
     _loan: Loan | None = None
-    pending: Future[Any] | None = None  # a copy to the host that is under way
+    transfers: tuple[Future[None], ...] = ()  # copies that may be under way
     device_scalars: tuple[View, ...] = ()  # the call's own views, which may be pointed elsewhere
 
     def __init__(self, name: str, prefix: DType | None, usage: str) -> None:
@@ -259,8 +259,8 @@ class Call:
 
     def close(self) -> None:
         """Be done with the host's memory."""
-        if self.pending is not None:
-            self.pending.exception()
+        for transfer in self.transfers:
+            transfer.exception()
         if self._loan is not None:
             loan, self._loan = self._loan, None
             loan.settle()

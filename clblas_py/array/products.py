@@ -81,7 +81,7 @@ def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -
     if dtype == FLOAT16:
         labels = {x: [None if each == "k" else each for each in axes] for x, axes in labels.items()}
     specs = call.device.specs
-    packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.5)
+    packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.1)
     weights = {"m": 1, "n": 1, "k": 4}
     return blocks(call, dtype, Division(labels, packing, 2 * specs.is_cpu, weights))
 

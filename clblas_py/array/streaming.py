@@ -20,7 +20,7 @@ from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import View, memory_order
 
-_USABLE = 0.9  # of the free memory: allocations are rounded up, and kernels keep tables
+_USABLE = 0.92  # of the free memory: allocations are rounded up, and kernels keep tables
 _CPU_BLOCK_BYTES = 1 << 30  # a CPU's blocks are copies in the same memory
 _OVERLAPPED_BYTES = 16 << 20  # of a block of the output; a smaller one doesn't repay its own call
 _OVERLAPPED_BLOCKS = 8
@@ -180,8 +180,7 @@ class _Stream:
         arriving = reserve(block, None) if block else {}
         with _progress(call.name, count) as advance:
             while block:
-                for operand, copy in arriving.items():
-                    operand.view = copy()
+                self._bring_in(arriving)
                 for operand in outputs if block.is_first else ():
                     operand.view = operand.stage(device, host(operand, block), stored[operand])()
                 for operand, view in arrays.items():
@@ -211,6 +210,19 @@ class _Stream:
         count = math.prod(map(len, ranges.values()))
         return count, itertools.starmap(block, itertools.product(*ranges.values()))
 
+    def _bring_in(self, arriving: dict[Operand, Callable[[], View]]) -> None:
+        """All at once, which keeps the staging threads busier."""
+
+        def upload(operand: Operand) -> None:
+            operand.view = arriving.pop(operand)()
+
+        earlier = self._call.transfers
+        for operand in [*arriving]:
+            self._call.transfers += (_courier().submit(upload, operand),)
+        for transfer in self._call.transfers[len(earlier) :]:
+            transfer.result()
+        self._call.transfers = earlier
+
     def _send_back(self, parts: list[tuple[View, HostArray]]) -> None:
         """Start to copy these in the background, once the last ones have arrived."""
 
@@ -218,14 +230,14 @@ class _Stream:
             while parts:
                 memory.download(*parts.pop())
 
-        if self._call.pending:
-            self._call.pending.result()
-        self._call.pending = _courier().submit(download) if parts else None
+        for transfer in self._call.transfers:
+            transfer.result()
+        self._call.transfers = (_courier().submit(download),) if parts else ()
 
 
 @functools.cache
 def _courier() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_name_prefix="clblas_py download")
+    return ThreadPoolExecutor(thread_name_prefix="clblas_py streaming")
 
 
 @contextlib.contextmanager

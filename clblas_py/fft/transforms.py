@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable
 from typing import Any, Concatenate
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output
 from clblas_py.array.division import Division
-from clblas_py.array.host import has_own_dtype
 from clblas_py.array.indexing import ShapeLike
 from clblas_py.array.routine import Signature, replayed_routine
 from clblas_py.array.streaming import blocks
@@ -103,9 +103,12 @@ def _transform(
     shape = tuple(lengths.get(axis, extent) for axis, extent in enumerate(source.shape))
     if kind == "real":
         shape = Step.whole(kind, *[*lengths.items()][-1]).shape_after(shape)
+    if isinstance(out, list | tuple):  # it stands for a new array
+        call.require_shape(Operand("out", out, np.asarray(out)), shape)
+        out = None
     target = call.optional_output("out", out, shape, is_read=False)
     allowed = (FLOAT32, FLOAT64) if kind == "hermitian" else (COMPLEX64, COMPLEX128)
-    if target is None or not has_own_dtype(out):
+    if target is None:
         dtype = call.float_dtype()
         if lengths:  # with no axes, SciPy leaves real data real
             dtype = real_of(complex_of(dtype)) if kind == "hermitian" else complex_of(dtype)

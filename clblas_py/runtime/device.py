@@ -17,7 +17,7 @@ from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.probe import identify, prove_cpu_runtime
 from clblas_py.runtime.specs import Kind, Specs
-from clblas_py.runtime.waiting import wait_for
+from clblas_py.runtime.waiting import mark, wait_for
 
 
 class Device:
@@ -101,8 +101,7 @@ class Device:
     def synchronize(self) -> None:
         """Wait for all work queued on this device. Ctrl-C ends the wait, not the work."""
         if self._connection is not None:
-            queue = self.connect().queue
-            wait_for(cl.enqueue_marker(queue), queue)
+            wait_for(mark(self.connect()), self._connection)
 
     def __repr__(self) -> str:
         queue = self._adopted_queue
@@ -128,6 +127,8 @@ class Connection:
                 "end that program, or choose another device with CLBLAS_PY_DEVICE."
             ) from error
         self.pool = MemoryPool(ImmediateAllocator(self.queue))
+        # For every use of the queue: NVIDIA's driver can crash if two threads are in it at once.
+        self.lock = threading.RLock()
         self.launches = 0
         self.checkpoint: cl.Event | None = None
         _open_devices[self.queue.int_ptr] = device

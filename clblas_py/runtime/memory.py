@@ -12,6 +12,7 @@ from clblas_py.runtime import staging, trace
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
+from clblas_py.runtime.waiting import mark
 
 HostArray = NDArray[Any]
 
@@ -84,15 +85,16 @@ def reserve(device: Device, array: HostArray, dtype: DType) -> Callable[[], View
     trace.note_transfer()
     order = memory_order(array.strides)
     view, ordered = empty(device, array.shape, dtype, order), array.transpose(order)
-    is_free = staging.mark(device) if _is_staged(view) else None
+    is_free = mark(device.connect()) if _is_staged(view) else None
 
     def copy() -> View:
         try:
             if is_free:
                 staging.write(view, ordered, is_free)
             elif array.size:
-                block = np.ascontiguousarray(ordered, dtype)
-                cl.enqueue_copy(device.connect().queue, view.buffer, block)
+                block, connection = np.ascontiguousarray(ordered, dtype), device.connect()
+                with connection.lock:
+                    cl.enqueue_copy(connection.queue, view.buffer, block)
         except cl.MemoryError as error:
             raise out_of_memory(device, f"{view.size * dtype.itemsize:,} more bytes") from error
         return view
@@ -119,7 +121,10 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
         direct = ordered.flags.c_contiguous and ordered.dtype == view.dtype
         block = ordered if direct else np.empty(ordered.shape, view.dtype)
         offset = view.offset * view.dtype.itemsize
-        cl.enqueue_copy(view.device.connect().queue, block, view.buffer, src_offset=offset)
+        connection = view.device.connect()
+        view.device.synchronize()  # which Ctrl-C can end, and other threads needn't wait for
+        with connection.lock:
+            cl.enqueue_copy(connection.queue, block, view.buffer, src_offset=offset)
         if not direct:
             ordered[...] = block
     return target

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -19,7 +18,7 @@ from clblas_py.runtime.proofs import prove
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
 from clblas_py.runtime.view import Buffer, Shape
-from clblas_py.runtime.waiting import wait_for
+from clblas_py.runtime.waiting import mark, wait_for
 
 Argument = Buffer | int | bytes | np.generic | None
 
@@ -34,7 +33,6 @@ class Launcher:
         self.source = source
         self._device = device
         self._kernel: Any = cl.Kernel(program, name)
-        self._lock = threading.Lock()
         self._typed = False
         info = cl.kernel_work_group_info
         query: Callable[[Any], Any] = functools.partial(
@@ -46,20 +44,20 @@ class Launcher:
 
     def _enqueue(self, size: Shape, group: Shape | None, arguments: Sequence[object]) -> None:
         connection = self._device.connect()
-        with self._lock:
+        with connection.lock:
             if not self._typed:  # declared types make a launch several times cheaper
                 self._kernel.set_scalar_arg_dtypes([_declared_type(value) for value in arguments])
                 self._typed = True
             try:
-                event = self._kernel(connection.queue, size, group, *arguments)
+                self._kernel(connection.queue, size, group, *arguments)
             except cl.MemoryError as error:
                 raise out_of_memory(self._device, "the operands of a kernel") from error
         # Queued commands take memory, so the host may run only so far ahead.
         connection.launches += 1
         if connection.launches % _LAUNCHES_PER_CHECKPOINT == 0:
-            earlier, connection.checkpoint = connection.checkpoint, event
+            earlier, connection.checkpoint = connection.checkpoint, mark(connection)
             if earlier is not None:
-                wait_for(earlier, connection.queue)
+                wait_for(earlier, connection)
 
 
 class Kernel(Launcher):

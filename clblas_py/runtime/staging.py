@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.view import View
+from clblas_py.runtime.waiting import mark, wait_for
 
 HostArray = NDArray[Any]
 
@@ -90,7 +91,7 @@ class _Crew:
                 )
             move(lane.queue, chunk, stand_in, (view.offset + start) * itemsize)
 
-        after.wait()
+        wait_for(after, self._device.connect())
         tasks = []
         try:
             for part in chunks(array, array.size if is_direct else CHUNK_BYTES // itemsize):
@@ -104,14 +105,6 @@ class _Crew:
 @functools.cache
 def _crew(device: Device, direction: str) -> _Crew:
     return _Crew(device)
-
-
-def mark(device: Device) -> cl.Event:
-    """An event for the end of the work that is queued now."""
-    queue = device.connect().queue
-    event = cl.enqueue_marker(queue)
-    queue.flush()
-    return event
 
 
 def write(view: View, array: HostArray, after: cl.Event) -> None:
@@ -134,4 +127,4 @@ def read(view: View, array: HostArray) -> None:
         if stand_in is not chunk:
             np.copyto(chunk, stand_in, casting="unsafe")
 
-    _crew(view.device, "to the host").copy(view, array, move, mark(view.device))
+    _crew(view.device, "to the host").copy(view, array, move, mark(view.device.connect()))

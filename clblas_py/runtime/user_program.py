@@ -135,8 +135,10 @@ def _build(device: Device, source: str) -> dict[str, UserKernel]:
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
         log = _AROUND_LOG.sub("", str(error)).strip()
-        # Oclgrind's log ignores #line.
-        log = re.sub(r"\binput\.cl:(\d+)", lambda place: _place_of(source, int(place[1])), log)
+        # The logs of Oclgrind and NVIDIA ignore #line.
+        log = re.sub(
+            r"(?:\binput\.cl|<kernel>):(\d+)", lambda place: _place_of(source, int(place[1])), log
+        )
         raise KernelError(f"The kernel doesn't compile for {device.name}:\n{log}") from None
 
 

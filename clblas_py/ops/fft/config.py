@@ -184,9 +184,13 @@ def choose(
         across = (across[0], across[0])
     # A large group has a multiprocessor to itself. Smaller ones should leave room for others.
     room = specs.local_bytes if width * threads > 256 else min(specs.local_bytes, 48 * 1024)
-    by_parts = width * length * dtype.itemsize * 5 // 4 > room
-    config = Config(False, length, radices, threads, width, turned, twice, *across, by_parts)
-    return with_pitch(config, dtype)
+    config = Config(False, length, radices, threads, width, turned, twice, *across)
+    config = with_pitch(config, dtype)
+    return (
+        config
+        if config.local_bytes(dtype) <= room
+        else with_pitch(replace(config, by_parts=True), dtype)
+    )
 
 
 def with_pitch(config: Config, dtype: DType) -> Config:
@@ -194,7 +198,7 @@ def with_pitch(config: Config, dtype: DType) -> Config:
     pitch = config.length + max(
         config.length // stage.gap if stage.gap else 0 for stage in config.stages
     )
-    if config.source_across or config.target_across:
+    if len(config.radices) > 1 and (config.source_across or config.target_across):
         banks = _LOCAL_BANK_BYTES * (2 if config.by_parts else 1) // dtype.itemsize
         pitch += (max(banks // config.width, 1) - pitch) % banks
     return replace(config, pitch=pitch)

@@ -1,5 +1,6 @@
 """Matrix products: the choice among the kernels, and what they all need done first."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from clblas_py.ops import elementwise, reduction
@@ -33,7 +34,10 @@ class _Plan(NamedTuple):
 
 
 @planner
-def _plan(device: Device, specs: Specs, problem: Problem, precision: str | None) -> _Plan:
+def _plan(
+    device: Device, specs: Specs, problem: Problem, precision: str | None, packs: bool
+) -> _Plan:
+    specs = specs if packs else replace(specs, max_allocation_bytes=0)
     partials = None
     if (count := cuts.count(specs, problem)) > 1:
         problem = cuts.cut(problem, count)
@@ -77,12 +81,17 @@ def gemm(
     a, b = _factor(a, dtype, c, is_apart), _factor(b, dtype, c, is_apart)
     alpha, beta = isolated(alpha, number), isolated(beta, number)
 
-    plan = _plan(c.device, problem_of(a, b, c, triangle), precision)
-    if plan.partials is None:
-        plan.launch(arguments(plan.packed_problem, alpha, a.view, b.view, beta, c))
-    else:
-        partials = memory.empty(c.device, plan.partials, number)
-        plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
+    problem = problem_of(a, b, c, triangle)
+    plan = _plan(c.device, problem, precision, True)
+    partials = plan.partials and memory.empty(c.device, plan.partials, number)
+    operands = (
+        (one, a.view, b.view, zero, partials) if partials else (alpha, a.view, b.view, beta, c)
+    )
+    try:
+        plan.launch(arguments(plan.packed_problem, *operands))
+    except MemoryError:  # for the packed factors, before anything is written
+        _plan(c.device, problem, precision, False).launch(arguments(plan.packed_problem, *operands))
+    if partials:
         add_up(alpha, partials, beta, c, triangle)
 
 
