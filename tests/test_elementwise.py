@@ -148,6 +148,38 @@ def test_scalars_and_captures_never_go_stale_build_or_widen():
     assert affine(x, clb.asarray(np.float64(2))).dtype == "float32"
 
 
+def test_pythons_own_numbers_keep_float32():
+    f = clb.elementwise(lambda x: (1.0 if x > 2 else 0, math.floor(x) * 0.5, np.float16(x * 683)))
+    x = np.float32([3])
+    assert [(each.dtype, each[0]) for each in f(x)] == [("f", 1), ("f", 1.5), ("e", 2048)]
+    assert "double" not in f.source(x)
+
+
+def test_where_paths_meet_no_value_is_narrowed():
+    def least(x, n):
+        low = 999
+        if x < low:
+            low = x
+        return low, x if x > 5 else n, x if x > 5 else 0
+
+    results = clb.elementwise(least)(np.uint8([250, 3]), -1)
+    assert_equal(results, [[250, 3], [250, -1], [250, 0]])
+    assert results[2].dtype == "uint8"
+    with pytest.raises(clb.KernelError, match="999 is out of bounds for uint8"):
+        clb.elementwise(lambda x: x if x else 999)(np.uint8([1]))
+
+
+def test_defaults_and_modules_are_captures_too():
+    settings, module = types.SimpleNamespace(), types.ModuleType("mine")
+
+    def scaled(x, by=settings, shift=None):
+        return x * by.gain if shift is None else shift
+
+    f = clb.elementwise(lambda x: module.step(scaled(x)))
+    for settings.gain, module.step in ((2, lambda x: x + 1), (3, lambda x: -x)):
+        assert f(np.float32([5])) == module.step(5 * settings.gain)
+
+
 def test_a_redefined_helper_is_seen():
     f, x = clb.elementwise(lambda x: helper(x)), integers(3)
     for helper in (lambda x: x + 1, lambda x: x * 3, clb.elementwise(lambda x: -x)):

@@ -110,6 +110,17 @@ def test_only_written_arrays_are_copied_back(device):
     assert_equal(y, [27, 28, 29, 30])
 
 
+def test_a_narrow_offset_does_not_wrap_an_index():
+    @clb.kernel
+    def shifted(x, offsets, y):
+        i = clb.global_id(0)
+        y[i] = x[i + offsets[0]]
+
+    x, y = np.arange(400.0), np.zeros(399)
+    shifted.over(399)(x, np.int8([1]), y)
+    assert_equal(y, x[1:])
+
+
 def test_a_scalar_on_the_device_needs_no_wait():
     y = clb.ones(3, "float32")
     axpy.over(3)(clb.sum(y), y, y)

@@ -41,6 +41,7 @@ def test_portable_kernels_for_amd(simulator, dtype):
         for routine in (blas.nrm2, blas.iamax, fft.fft):
             routine(x[:2])
         blas.axpy(2, x[0], x[1])
+        blas.ger(1, blas.gemv(1, x, x[0]), blas.trsv(x[:2, :2], x[0, :2]))
         blas.gemm(1, x[:2], x[:, :2])
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):

@@ -96,7 +96,9 @@ def local_array(scope: "Expressions", shape: Value, dtype: Value) -> Value:
     extents = [shape] if isinstance(shape.type, Number) else scope.items_of(shape)
     if any(extent.constant is None for extent in extents):
         codes = " ".join(extent.code for extent in extents)
-        if wanted := {each.key for each in unit.passed if f"py->{each.name}" in codes}:
+        integers = [each for each in unit.passed if each.type == INTEGER]
+        named = [each for each in integers if f"py->{each.name}" in codes]
+        if wanted := {each.key for each in named or integers}:  # a name may stand between
             unit.fixed |= wanted
             raise NeedsConstant
         raise Unsupported("a local array's shape must be made of literals and captured integers")

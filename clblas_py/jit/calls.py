@@ -73,6 +73,8 @@ def _built_in(name: str, scope: "Expressions", x: Value) -> Value:
 
 
 def _rounded(ufunc: np.ufunc, scope: "Expressions", x: Value) -> Value:
+    if x.number.dtype == np.uint64:
+        return x
     if x.number.rank <= 1:
         return Value(converted(x, INT64), INTEGER, None if x.constant is None else int(x.constant))
     whole = _math("f", ufunc, scope, x)
@@ -82,7 +84,8 @@ def _rounded(ufunc: np.ufunc, scope: "Expressions", x: Value) -> Value:
 def _cast(dtype: np.dtype[Any], scope: "Expressions", x: Value) -> Value:
     if dtype not in C_NAMES or scope.unit.supported(dtype) != dtype:
         raise Unsupported(f"this device has no {dtype}")
-    return Value(scope.unit.convert(x, dtype), Number(dtype))
+    code = scope.unit.convert(x, dtype)
+    return Value(f"py_as_half({code})" if dtype == np.float16 else code, Number(dtype))
 
 
 def _complex(scope: "Expressions", real: Value, imag: Value | None = None) -> Value:
@@ -119,11 +122,7 @@ def _extreme(
     number = common_type(scope.unit, *operands)
     if number.dtype.kind == "c":
         raise Unsupported("complex numbers have no order")
-    if (
-        number.rank == 1
-        and number.dtype.itemsize < 8
-        and any(x.type == INTEGER and x.constant is None for x in operands)
-    ):
+    if number.is_narrow and any(x.type == INTEGER and x.constant is None for x in operands):
         number = INTEGER  # which may not fit the narrow type
     function = f"py_{name}_{number.c_type}"
     scope.unit.extrema[function] = (number.c_type, "<" if name == "min" else ">")
@@ -187,6 +186,9 @@ _TRANSLATIONS: dict[Any, Translation] = {
     min: functools.partial(_extreme, "min"),
     max: functools.partial(_extreme, "max"),
     len: _len,
+    np.clip: lambda scope, x, low, high: _ufunc(
+        np.minimum, scope, _ufunc(np.maximum, scope, x, low), high
+    ),
     np.where: lambda scope, condition, a, b: choose(scope.unit, condition, a, b),
     intrinsics.global_id: _in_kernel(
         functools.partial(_work_item, "((long)get_global_id({}))"), False

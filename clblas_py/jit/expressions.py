@@ -1,11 +1,9 @@
 """Python's expressions as C. A subclass adds the statements around them."""
 
 import ast
-import cmath
 import contextlib
 import functools
 import inspect
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +18,8 @@ from clblas_py.jit.definition import Definition
 from clblas_py.jit.operators import apply_operator, apply_ufunc, choose
 from clblas_py.jit.unit import Unit
 from clblas_py.jit.values import TRUTH, ArrayType, TupleType, Unsupported, Value, truth
+
+_LIBRARIES = ("math", "cmath", "numpy", "clblas_py")
 
 
 class Expressions:
@@ -97,12 +97,8 @@ class Expressions:
             found = get(owner.constant, key)
         except (AttributeError, LookupError, TypeError) as error:
             raise Unsupported(f"{type(error).__name__}: {error}") from None
-        is_library = any(owner.constant is module for module in (math, cmath, np))
-        if (
-            owner.source is None
-            or is_library
-            or (isinstance(owner.constant, ModuleType) and callable(found))
-        ):
+        is_module = isinstance(owner.constant, ModuleType)
+        if owner.source is None or (is_module and owner.constant.__name__ in _LIBRARIES):
             return self.unit.constant(found)
         capture = self.unit.captures[owner.source]
         return self.unit.capture((*capture.key, key), lambda: get(capture.get(), key))
@@ -114,7 +110,7 @@ class Expressions:
         if node.id in self.variables:
             return self.unit.note_read(self.variables[node.id])
         if node.id in self.definition.assignments:
-            raise Unsupported(f"{node.id} is used before it is assigned")
+            raise Unsupported(f"{node.id} may have no value yet; assign it one earlier")
         try:
             value = self.unit.capture(
                 (self.definition.function, node.id), self.definition.getter(node.id)
@@ -146,6 +142,7 @@ class Expressions:
             raise Unsupported(f"only a literal can index {owner.description}")
         if owner.type is None:
             return self._reach(owner, index.constant, operator.getitem)
+        self.require_pure(owner)
         try:
             return self.items_of(owner)[index.constant]  # type: ignore[no-any-return]
         except (IndexError, TypeError) as error:
@@ -161,12 +158,16 @@ class Expressions:
 
     def _unaryop(self, node: ast.UnaryOp) -> Value:
         operand = self.evaluate(node.operand)
+        if isinstance(node.op, ast.Not) and operand.type and operand.constant is not None:
+            return self.unit.constant(not operand.constant)
         if isinstance(node.op, ast.Not):
             return Value(f"(!{truth(operand)})", TRUTH)
         return apply_operator(self.unit, node.op, operand)
 
     def _compare(self, node: ast.Compare) -> Value:
         operands = [self.evaluate(each) for each in (node.left, *node.comparators)]
+        if len(operands) == 2 and not all(each.type for each in operands):
+            return self._compare_objects(node.ops[0], *operands)
         for index in range(1, len(operands) - 1):
             self.require_pure(operands[index])
             operands[index] = replace(operands[index], source=None)
@@ -176,6 +177,13 @@ class Expressions:
         return (
             links[0] if len(links) == 1 else Value(f"({' && '.join(x.code for x in links)})", TRUTH)
         )
+
+    def _compare_objects(self, op: ast.cmpop, a: Value, b: Value) -> Value:
+        """Such as `scale is None` or `x.dtype == np.float32`."""
+        if not isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+            raise Unsupported(f"can't compare {a.description} with {b.description}")
+        are_equal = not (a.type or b.type) and bool(a.constant == b.constant)
+        return self.unit.constant(are_equal == isinstance(op, ast.Is | ast.Eq))
 
     def _boolop(self, node: ast.BoolOp) -> Value:
         is_and = isinstance(node.op, ast.And)
@@ -190,7 +198,10 @@ class Expressions:
         return functools.reduce(combine, map(self.evaluate, node.values))
 
     def _ifexp(self, node: ast.IfExp) -> Value:
-        return choose(self.unit, *map(self.evaluate, (node.test, node.body, node.orelse)))
+        condition = self.evaluate(node.test)
+        if condition.type and condition.constant is not None:
+            return self.evaluate(node.body if condition.constant else node.orelse)
+        return choose(self.unit, condition, self.evaluate(node.body), self.evaluate(node.orelse))
 
     def _call(self, node: ast.Call) -> Value:
         function = self.evaluate(node.func).constant

@@ -76,8 +76,10 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
 
     dtype = number.dtype
     has_python_int = any(each.type == INTEGER and each.constant is None for each in operands)
-    if number.rank == 1 and dtype.itemsize < 8 and has_python_int:
-        dtype = INT64  # it may not fit the narrow type, so only the result is wrapped
+    if number.is_narrow and has_python_int:
+        dtype = INT64  # it may not fit the narrow type, so at most the result is wrapped
+        if unit.is_kernel:  # where it may be an index, and no output takes its dtype
+            number, result = INTEGER, INT64 if result.kind != "b" else result
     codes = [unit.convert(operand, dtype) for operand in operands]
     symbol = _SYMBOLS.get(ufunc)
     if exponent == 2:
@@ -117,7 +119,7 @@ def choose(unit: Unit, condition: Value, a: Value, b: Value) -> Value:
     """`a if condition else b`."""
     if a.type is None or b.type is None:
         raise Unsupported(f"can't choose between {a.description} and {b.description}")
-    joined = unit.join(a.type, b.type)
+    joined = unit.common([a, b])
     if isinstance(joined, Number):
         codes = [unit.convert(each, joined.dtype) for each in (a, b)]
     elif a.type.c_type == b.type.c_type:

@@ -6,6 +6,7 @@ converts its variables to the types that all of them join to.
 
 import ast
 import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from types import FunctionType
@@ -46,6 +47,7 @@ class Translated:
 class _Loop:
     head: Variables  # as they are whenever the loop is entered, repeated or left
     jumps: list[Variables] = field(default_factory=list)
+    has_break: bool = False
 
 
 def translate(
@@ -80,7 +82,9 @@ class _Function(Expressions):
         self, unit: Unit, definition: Definition, is_entry: bool, result: Type | None
     ) -> None:
         super().__init__(unit, definition, is_entry)
-        self.result = result
+        self._promised = result
+        self._returned: list[Value] = []
+        self.result: Type | None = None
         self.lines: list[str] = []
         self.memory: dict[ast.AST, str] = {}
         self._names: dict[tuple[str, str], str] = {}  # the C variable for a name and a C type
@@ -103,6 +107,9 @@ class _Function(Expressions):
             del self._declarations[variable.code]
             parameters.append(f"{argument.type.c_type} {variable.code}")
         self._block(self.definition.body)
+        if self._returned:
+            with self.at(self.definition.node):
+                self.result = self.unit.common(self._returned)
         if self.result and (self._is_reachable or self._returns_nothing):
             raise self.definition.error(self.definition.node, "not every path returns a value")
         return parameters
@@ -119,8 +126,13 @@ class _Function(Expressions):
         except TypeError as error:
             raise Unsupported(f"{definition.name}: {error}") from None
         bound.apply_defaults()
-        values = [x if isinstance(x, Value) else unit.constant(x) for x in bound.arguments.values()]
-        key = (function, *(value.type or id(value.constant) for value in values))
+        values = [
+            x
+            if isinstance(x, Value)
+            else unit.capture((function, "default", name), functools.partial(_itself, x))
+            for name, x in bound.arguments.items()
+        ]
+        key = (function, *(value.type or (id(value.constant), value.source) for value in values))
         if key not in unit.functions:
             unit.functions[key] = None
             unit.functions[key] = translate(unit, definition, values)
@@ -236,6 +248,10 @@ class _Function(Expressions):
             self.lines.append(arrays.store(self, element, result))
         else:
             operands = self.evaluate(node.target), self.evaluate(node.value)
+            if isinstance(
+                self.variables.get(ast.unparse(node.target), operands[0]).type, ArrayType
+            ):
+                raise Unsupported("an array is updated through an index; give it at least one axis")
             self._assign(node.target, apply_operator(self.unit, node.op, *operands))
 
     def _element(self, target: ast.Subscript) -> Value:
@@ -274,13 +290,15 @@ class _Function(Expressions):
         elif self.is_entry and self.unit.is_kernel:
             raise Unsupported("a kernel returns nothing; write the result to an array")
         else:
-            self.result = self.unit.join(self.result or value.type, value.type)
+            self._returned.append(value)
             value = (
                 self._kept(value)
                 if isinstance(value.type, TupleType) and not value.items
                 else value
             )
-            self.lines.append(f"return {self._as(value, self.result)};")
+            self.lines.append(
+                f"return {self._as(value, self._promised)};" if self._promised else ""
+            )
         self._is_reachable = False
 
     def _run_if(self, node: ast.If) -> None:
@@ -304,9 +322,8 @@ class _Function(Expressions):
             self._emit_block("} else", blocks[1])
 
     def _run_while(self, node: ast.While) -> None:
-        self._loop(node, "for (;;)", None)
-        is_endless = isinstance(node.test, ast.Constant) and node.test.value
-        if is_endless and not any(isinstance(each, ast.Break) for each in ast.walk(node)):
+        has_break = self._loop(node, "for (;;)", None).has_break
+        if isinstance(node.test, ast.Constant) and node.test.value and not has_break:
             self._is_reachable = False
 
     def _run_for(self, node: ast.For) -> None:
@@ -330,7 +347,7 @@ class _Function(Expressions):
         opening = f"for (long {i} = {first}, {end} = {last}, {by} = {stride}; {test}; {i} += {by})"
         self._loop(node, opening, Value(i, INTEGER))
 
-    def _loop(self, node: ast.For | ast.While, opening: str, counter: Value | None) -> None:
+    def _loop(self, node: ast.For | ast.While, opening: str, counter: Value | None) -> _Loop:
         if node.orelse:
             raise Unsupported("a loop's else is not supported")
         before = head = self.variables
@@ -354,6 +371,7 @@ class _Function(Expressions):
         self.lines += self._conversions(before, head)
         self._emit_block(opening, lines)
         self.variables, self._is_reachable = dict(head), True
+        return loop
 
     def _jump(self, statement: list[str]) -> None:
         loop = self._loops[-1]
@@ -364,10 +382,15 @@ class _Function(Expressions):
         self._is_reachable = False
 
     def _run_break(self, node: ast.Break) -> None:
+        self._loops[-1].has_break = True
         self._jump(["break;"])
 
     def _run_continue(self, node: ast.Continue) -> None:
         self._jump(["continue;"])
+
+
+def _itself(value: object) -> object:
+    return value
 
 
 def _is_fixed(value: Value) -> bool:

@@ -1,5 +1,6 @@
 """All that the functions of one translation share: its precision, captures and definitions."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -103,7 +104,7 @@ class Unit:
             return Value("", None, value)
         number = self.weak(kind)
         is_too_large = kind == "i" and not -(2**63) <= value < 2**63  # a float may still take it
-        code = literal(value % 2**63 if is_too_large else value, number.dtype)
+        code = "an_integer_beyond_64_bits" if is_too_large else literal(value, number.dtype)
         return Value(code, number, value.item() if isinstance(value, np.generic) else value)
 
     def capture(self, key: tuple[object, ...], get: Callable[[], Any]) -> Value:
@@ -125,7 +126,13 @@ class Unit:
         return value
 
     def convert(self, value: Value, dtype: DType) -> str:
-        if value.source in self.integer_uses and value.type == INTEGER and dtype.kind in "fc":
+        is_enough = real_of(dtype).itemsize <= working(self.precision).itemsize
+        if (
+            value.type == INTEGER
+            and dtype.kind in "fc"
+            and is_enough
+            and value.source in self.integer_uses
+        ):
             self.integer_uses[value.source] -= 1
         return converted(value, dtype)
 
@@ -136,8 +143,10 @@ class Unit:
 
     def promote(self, a: Number, b: Number) -> Number:
         """NumPy's rule, except that Python's floats have the precision of the arrays."""
-        if a.is_weak == b.is_weak:
-            return Number(self.supported(np.promote_types(a.dtype, b.dtype)), a.is_weak)
+        if a.is_weak and b.is_weak:
+            return b if b.rank > a.rank else a
+        if not a.is_weak and not b.is_weak:
+            return Number(self.supported(np.promote_types(a.dtype, b.dtype)))
         python, numpy = (a, b) if a.is_weak else (b, a)
         if python.rank <= numpy.rank:
             return numpy
@@ -146,13 +155,30 @@ class Unit:
     def join(self, a: Type, b: Type) -> Type:
         """The type of what may be either."""
         if isinstance(a, Number) and isinstance(b, Number):
-            return self.promote(a, b)
+            number = self.promote(a, b)
+            return INTEGER if INTEGER in (a, b) and number.is_narrow else number
         if isinstance(a, ArrayType) and isinstance(b, ArrayType) and a.c_type == b.c_type:
             return ArrayType(a.dtype, a.ndim, a.space, a.origins | b.origins)
         if isinstance(a, TupleType) and isinstance(b, TupleType) and len(a.items) == len(b.items):
             return TupleType(tuple(map(self.join, a.items, b.items)))
         kinds = (Value("", each).description for each in (a, b))
         raise Unsupported("a value can't be {} on one path and {} on another".format(*kinds))
+
+    def common(self, values: list[Value]) -> Type:
+        """The type of what may be any of these. A literal doesn't widen it, so it must fit."""
+        if all(value.items for value in values) and len({len(v.items or ()) for v in values}) == 1:
+            columns = zip(*(value.items or () for value in values), strict=True)
+            return TupleType(tuple(self.common([*column]) for column in columns))
+        computed = [value.type for value in values if value.type and value.constant is None]
+        literals = [value.number for value in values if value.constant is not None]
+        type, *others = computed or literals
+        for other in others:
+            type = self.join(type, other)
+        for number in literals:
+            type = (
+                self.promote(type, number) if isinstance(type, Number) else self.join(type, number)
+            )
+        return type
 
     def c_type(self, type: Type) -> str:
         if isinstance(type, TupleType):

@@ -26,6 +26,11 @@ class Number:
         return _KIND_RANKS[self.dtype.kind]
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether it is an integer type that one of Python's may not fit."""
+        return self.rank == 1 and self.dtype.itemsize < 8
+
+    @property
     def c_type(self) -> str:
         return C_NAMES[working(self.dtype)]
 

@@ -127,7 +127,7 @@ class Connection:
                 "end that program, or choose another device with CLBLAS_PY_DEVICE."
             ) from error
         self.pool = MemoryPool(ImmediateAllocator(self.queue))
-        # For every use of the queue: NVIDIA's driver can crash if two threads are in it at once.
+        # For every use of the queue: NVIDIA's driver has crashed with two threads in it at once.
         self.lock = threading.RLock()
         self.launches = 0
         self.checkpoint: cl.Event | None = None

@@ -58,7 +58,7 @@ C_NAMES: dict[DType, str] = {
 
 
 def require_conversion(source: DType, target: DType, routine: str, name: str) -> None:
-    if source.kind == "c" and target.kind != "c":
+    if source.kind == "c" and target.kind not in "cb":
         raise TypeError(
             f"{routine}: {name} is {source}, which would lose its imaginary part as {target}"
         )
