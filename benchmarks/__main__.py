@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 import clblas_py as clb
-from benchmarks import cases, report
+from benchmarks import cases, report, startup
 from benchmarks.measure import measure
 
 
@@ -30,6 +30,8 @@ def main() -> None:
         "date": datetime.date.today().isoformat(),
         "cases": [],
     }
+    if not arguments.only:
+        run["startup"] = startup.measure()
     for case in tqdm(chosen, unit="case", disable=None):
         run["cases"].append(measure(case))
         tqdm.write(" | ".join(report.row(run["cases"][-1])))

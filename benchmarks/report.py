@@ -11,6 +11,12 @@ from benchmarks.peers import OURS
 ROOT = Path(__file__).parent.parent
 HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
 
+HEADLINES = (
+    *("sgemm 4096", "sgemm 8192", "hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
+    *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
+    *("convolve 16384 x 3841 with 256", "sgemm 8192, NumPy in and out"),
+)
+
 Record = dict[str, Any]
 
 
@@ -53,7 +59,17 @@ def table(run: Record) -> str:
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
     body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
-    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}{_memory(run)}"
+    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}{_memory(run)}{_startup(run)}"
+
+
+def _startup(run: Record) -> str:
+    if "startup" not in run:
+        return ""
+    imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
+    return (
+        f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
+        f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1)."
+    )
 
 
 def _memory(run: Record) -> str:
@@ -79,10 +95,11 @@ def _means(run: Record) -> str:
     )
 
 
-def plot(run: Record, path: Path) -> None:
+def plot(run: Record, path: Path, only: tuple[str, ...] = ()) -> None:
     from matplotlib.figure import Figure
 
     compared = [case for case in run["cases"] if ratios(case)]
+    compared = [case for case in compared if not only or case["name"] in only]
     peers, values = zip(*(next(iter(ratios(case).items())) for case in compared), strict=True)
     labels = [f"{case['name']} / {peer}" for case, peer in zip(compared, peers, strict=True)]
     figure = Figure(figsize=(8, 1 + 0.22 * len(compared)), layout="constrained")
@@ -111,6 +128,8 @@ def main() -> None:
         run = json.loads(path.read_text())
         text = filled(text, path.stem, run)
         plot(run, page.with_name(f"performance-{path.stem}.png"))
+        if path.stem == "gpu":
+            plot(run, page.with_name("performance-headline.png"), HEADLINES)
     page.write_text(text, encoding="utf-8")
 
 

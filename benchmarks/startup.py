@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 
-PROCESSES = 7
+PROCESSES = 3
 
 _IMPORT = """
 import time, numpy

@@ -26,6 +26,7 @@ def test_no_device_names_the_fix(command):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 def test_demo(capsys):
     assert cli.main(["demo"]) == 0
     rows = capsys.readouterr().out.splitlines()[-4:]
@@ -46,6 +47,7 @@ def test_source_takes_netlib_names(capsys):
     assert "typedef double number_t;" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_benchmark(tmp_path):
     only = "sdot" if clb.current_device().kind == "cpu" else "one call"
     result = run_python("-m", "benchmarks", "--only", only, "--output", tmp_path / "run.json")

@@ -8,6 +8,8 @@ from PIL import Image
 
 from tests.support import ROOT, run_python
 
+pytestmark = pytest.mark.slow
+
 
 def test_patch_pca(tmp_path):
     result = run_python(ROOT / "examples" / "patch_pca.py", "--stride", 8, cwd=tmp_path)

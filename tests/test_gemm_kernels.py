@@ -49,7 +49,12 @@ def tiled_configs(dtype):
 
 
 TILED = [
-    pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
+    pytest.param(
+        dtype,
+        config,
+        id=f"{dtype}-{label(config)}",
+        marks=[pytest.mark.slow] * (config.tile_m * config.tile_n > 64 * 64),
+    )
     for dtype in DTYPES
     for config in tiled_configs(dtype)
 ]
@@ -140,15 +145,14 @@ def test_tf32_rounds_to_nearest(config):
 
 
 def cpu_configs():
-    """Each block for AVX2, and the default ones for SSE, NEON and AVX-512 in turn with the rest."""
+    """Each block for AVX2, SSE, NEON and AVX-512. The default run has a few."""
     for dtype in DTYPES:
         for vector_bytes, registers in ((32, 16), (16, 16), (16, 32), (64, 32)):
             specs = replace(H100, vector_bytes=vector_bytes, vector_registers=registers)
-            known = cpu.candidates(specs, np.dtype(dtype))
-            for config in (
-                known if dtype == "float32" or registers == vector_bytes // 2 else known[:1]
-            ):
-                yield pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
+            for index, config in enumerate(cpu.candidates(specs, np.dtype(dtype))):
+                is_usual = index == 0 and (vector_bytes == 32 or dtype == "float32")
+                marks = () if is_usual else pytest.mark.slow
+                yield pytest.param(dtype, config, id=f"{dtype}-{label(config)}", marks=marks)
 
 
 @pytest.mark.parametrize(("dtype", "config"), list(cpu_configs()))

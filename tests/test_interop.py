@@ -156,6 +156,7 @@ def test_resident_refuses_what_it_cannot_write():
         pytest.fail("the block ran")
 
 
+@pytest.mark.slow
 def test_the_example():
     pytest.importorskip("mako")
     result = run_python(ROOT / "examples" / "with_pyopencl.py")

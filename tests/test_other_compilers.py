@@ -18,6 +18,8 @@ from tests.hardware import H100
 from tests.support import DTYPES
 from tests.test_gemm_kernels import FORMATS
 
+pytestmark = pytest.mark.slow
+
 AMD = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib", "-O1"]
 NVPTX = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-nocudalib", "-O1", "-Dasm=__asm__"]
 

@@ -1,6 +1,5 @@
 """All that the functions of one translation share: its precision, captures and definitions."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Callable

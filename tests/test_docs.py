@@ -1,0 +1,27 @@
+"""The code in the README and the manual runs, and their links lead somewhere."""
+
+import re
+
+import pytest
+
+from tests.support import ROOT, run_python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+def test_code_runs(page, tmp_path):
+    (tmp_path / "page.py").write_text(code_of(page), "utf-8")
+    result = run_python("page.py", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", re.sub(r"`[^`]*`", "", page.read_text("utf-8"))):
+        assert (page.parent / target).exists(), target
