@@ -59,7 +59,8 @@ def table(run: Record) -> str:
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
     body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
-    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{_means(run)}{_memory(run)}{_startup(run)}"
+    remarks = _means(run) + _memory(run) + _startup(run)
+    return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{remarks}"
 
 
 def _startup(run: Record) -> str:
