@@ -1,5 +1,6 @@
 """Host operands larger than the device, or than a limit, and large copies."""
 
+import contextlib
 import gc
 from unittest import mock
 
@@ -15,7 +16,7 @@ from clblas_py.ops.gemm import tiled
 from clblas_py.runtime import memory, staging
 from tests.conftest import disguised
 from tests.forcing import forced
-from tests.support import assert_equal, integers, random, relative_error, roundoff, wide
+from tests.support import assert_equal, integers, random, relative_error, roundoff, run_python, wide
 
 LIMIT = 200_000
 
@@ -142,6 +143,40 @@ def test_work_that_cannot_be_divided_raises_at_once():
     assert_equal(clb.asarray(x), np.ones_like(x))
     with pytest.raises(ValueError, match="must be positive"):
         clb.set_memory_limit(0)
+
+
+@pytest.mark.parametrize("rows_of_room", [1.5, 2.5, 3.5, 4.5])
+def test_with_little_room_work_is_all_done_or_not_begun(rows_of_room):
+    x = random((6, 1024), "complex64")
+    before, expected = x.copy(), fft.fft(x)
+    gc.collect()
+    clb.set_memory_limit(
+        clb.current_device().connect().pool.active_bytes + int(rows_of_room * 8192)
+    )
+    try:
+        with pytest.raises(MemoryError) if rows_of_room < 2 else contextlib.nullcontext():
+            fft.fft(x, out=x)
+    finally:
+        clb.set_memory_limit(None)
+    assert_equal(x, before if rows_of_room < 2 else expected)
+
+
+def test_columns_of_one_matrix_and_cropped_transforms(limited):
+    matrix = integers((100001, 2))
+    expected = matrix[:, ::-1].copy()
+    blas.swap(matrix[:, 0], matrix[:, 1])
+    assert_equal(matrix, expected)
+    assert_equal(fft.fft(matrix.T, n=1), expected[:1].T)
+
+
+def test_streaming_works_while_python_exits():
+    script = """
+import atexit, numpy, clblas_py as clb
+clb.set_memory_limit(100_000)
+clb.blas.scal(2, numpy.ones(100_000))
+atexit.register(lambda: print(clb.blas.scal(2, numpy.ones(100_000)).sum()))
+"""
+    assert run_python("-c", script).stdout == "200000.0\n"
 
 
 def test_progress_is_shown_on_request(limited, capsys):

@@ -51,3 +51,11 @@ def repeats_elements(array: HostArray) -> bool:
             return array.size > 0
         reach += step * (n - 1)
     return False
+
+
+def may_overlap(a: HostArray, b: HostArray) -> bool:
+    """Exact for arrays that merely interleave, such as two columns of a matrix."""
+    try:
+        return np.shares_memory(a, b, max_work=1000)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True

@@ -9,13 +9,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from clblas_py.array.call import Call, Operand
 from clblas_py.array.division import Division, Steps
-from clblas_py.array.host import has_own_dtype
+from clblas_py.array.host import has_own_dtype, may_overlap
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
+from clblas_py.runtime.background import submit
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import View, memory_order
@@ -63,6 +62,8 @@ def _by_element(call: Call) -> Division:
 
 
 class _Stream:
+    _has_room_for_two = True  # blocks. If not, the first is the peak, so a failure writes nothing
+
     def __init__(self, call: Call, dtype: DType, division: Division) -> None:
         self._call, self._dtype, self._division = call, dtype, division
         self._hosts = {x: x.host for x in call.operands if x.host is not None}
@@ -103,6 +104,7 @@ class _Stream:
         while self._need(steps) > room or any(self._bytes(x, steps) > limit for x in self._hosts):
             if not (finer := self._division.halved(steps, [*steps])):
                 self._require_room(steps)
+                self._has_room_for_two = False
                 break
             steps = finer
         output = self._outputs[0]
@@ -121,7 +123,7 @@ class _Stream:
         ):
             return False
         written = [host for operand, host in self._hosts.items() if operand.is_output]
-        return len(written) < 2 or not np.may_share_memory(written[0], written[1])
+        return len(written) < 2 or not may_overlap(written[0], written[1])
 
     def _require_room(self, steps: Steps) -> None:
         """Raise, unless the finest blocks may yet fit: the kernels' scratch is only a guess."""
@@ -144,7 +146,7 @@ class _Stream:
                 continue
             if operand.host is None:
                 operand.view = elementwise.apart_from(output.view, operand.view)
-            elif np.may_share_memory(operand.host, self._hosts[output]):
+            elif may_overlap(operand.host, self._hosts[output]):
                 layouts = [
                     (x.ctypes.data, x.shape, x.strides, x.itemsize)
                     for x in (operand.host, self._hosts[output])
@@ -189,10 +191,15 @@ class _Stream:
                     operand.view = view
                 # The next inputs get their memory now, so as not to wait for these kernels.
                 following = next(turns, None)
-                arriving = reserve(following, block) if following else {}
+                arriving = reserve(following, block) if following and self._has_room_for_two else {}
                 yield block
                 if block.is_last:
                     self._send_back([(x.view, host(x, block)) for x in outputs])
+                if following and not self._has_room_for_two:
+                    self._send_back([])
+                    for operand in [*inputs, *outputs] if block.is_last else inputs:
+                        del operand.view
+                    arriving = reserve(following, None)
                 block = following
                 advance()
         self._send_back([])
@@ -218,7 +225,7 @@ class _Stream:
 
         earlier = self._call.transfers
         for operand in [*arriving]:
-            self._call.transfers += (_courier().submit(upload, operand),)
+            self._call.transfers += (submit(_courier(), upload, operand),)
         for transfer in self._call.transfers[len(earlier) :]:
             transfer.result()
         self._call.transfers = earlier
@@ -232,7 +239,7 @@ class _Stream:
 
         for transfer in self._call.transfers:
             transfer.result()
-        self._call.transfers = (_courier().submit(download),) if parts else ()
+        self._call.transfers = (submit(_courier(), download),) if parts else ()
 
 
 @functools.cache

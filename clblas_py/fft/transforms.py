@@ -118,6 +118,9 @@ def _transform(
             f"{call.name}: out must be {allowed[0]} or {allowed[1]}, got {target.dtype}"
         )
     dtype = complex_of(target.dtype)
+    if source.host is not None:  # what is cropped away needn't be copied
+        source.host = source.host[(*(slice(lengths.get(axis)) for axis in range(len(shape))), ...)]
+        source.shape = source.host.shape
     labels = [None if axis in lengths else axis for axis in range(len(shape))]
     scratch = (2 if all(map(is_smooth, lengths.values())) else 8) * (1 + (kind == "hermitian"))
     division = Division({source: labels, target: labels}, output_scratch=scratch)

@@ -16,6 +16,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clblas_py.runtime.background import submit
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.view import View
 from clblas_py.runtime.waiting import mark, wait_for
@@ -95,7 +96,7 @@ class _Crew:
         tasks = []
         try:
             for part in chunks(array, array.size if is_direct else CHUNK_BYTES // itemsize):
-                tasks.append(self._threads.submit(serve, *part))
+                tasks.append(submit(self._threads, serve, *part))
             for task in tasks:
                 task.result()
         finally:  # after an error or Ctrl-C too, the call must be done with the host's memory
