@@ -14,8 +14,10 @@ def code_of(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
 def test_code_runs(page, tmp_path):
+    if "import dask" in code_of(page):
+        pytest.importorskip("distributed")
     (tmp_path / "page.py").write_text(code_of(page), "utf-8")
     result = run_python("page.py", cwd=tmp_path)
     assert result.returncode == 0, result.stderr

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import threading
+import time
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +47,19 @@ def hold_up(device):
     gate = cl.UserEvent(device.queue.context)
     cl.enqueue_barrier(device.queue, wait_for=[gate])
     return lambda: gate.set_status(cl.command_execution_status.COMPLETE)
+
+
+def keep_busy(device, seconds):
+    """NVIDIA's driver can crash if a second thread opens a gate, so a GPU gets real work."""
+    if device.kind != "gpu":
+        threading.Timer(seconds, hold_up(device)).start()
+        return
+    a = clb.ones((4096, 4096), "float32", device)
+    for _ in range(2):
+        start = time.perf_counter()
+        float(blas.gemm(1, a, a, precision="plain")[0, 0])
+    for _ in range(1 + int(3 * seconds / (time.perf_counter() - start))):
+        blas.gemm(1, a, a, precision="plain")
 
 
 def test_processes_share_a_cold_cache(tmp_path):
@@ -116,9 +130,8 @@ def test_ctrl_c_ends_a_wait(waiting):
 def test_ctrl_c_leaves_no_kernel_writing_to_the_host():
     x, y = np.ones(8, "float32"), np.zeros(8, "float32")
     blas.axpy(1, x, y)
-    release = hold_up(clb.current_device())
+    keep_busy(clb.current_device(), 0.5)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    threading.Timer(0.3, release).start()
     with pytest.raises(KeyboardInterrupt):
         blas.axpy(1, x, y)
     y[:] = 7
@@ -226,8 +239,7 @@ def test_exit_waits_for_queued_work_and_for_builds():
 
 @pytest.mark.parametrize("size", [10, 1 << 23])
 def test_asarray_is_done_with_the_host_array(size):
-    device = clb.current_device()
-    threading.Timer(0.1, hold_up(device)).start()  # so that a lazy copy would come too late
+    keep_busy(clb.current_device(), 0.1)  # so that a lazy copy would come too late
     host = np.ones(size, "float32")
     changed = clb.asarray(host)
     host[:] = 2
