@@ -46,6 +46,12 @@ def test_gemv(sizes, dtype):
             assert_equal(result, alpha * op(a, trans) @ x + beta * y)
 
 
+def test_gemv_in_float64(device):
+    a, x = integers((70, 300), "float64"), integers(300, "float64", seed=1)
+    for given in orders(a):
+        assert_equal(blas.gemv(1, given, x), a @ x)
+
+
 def test_gbmv(sizes, dtype):
     for n, (kl, ku), trans in itertools.product(sizes, ((0, 0), (2, 40), (5, 1)), (0, 2)):
         a = banded(integers((n + 7, n), dtype), kl, ku)

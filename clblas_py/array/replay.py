@@ -18,7 +18,7 @@ from clblas_py.runtime.view import Buffer, View
 _MOST_LAUNCHES = 1024
 _MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
 _MOST_CALLS = 256
-_PLAIN_TYPES = frozenset({bool, int, float, str, type(None)})
+_PLAIN_TYPES = frozenset({bool, int, float})
 
 
 class _Script:
@@ -42,13 +42,13 @@ class _Script:
 
     def __call__(self, arrays: list[Array], given: list[Buffer]) -> Array:
         buffers: dict[int | None, Buffer] = dict(enumerate(given))
-        for (kernel, groups, blank, places), spent in self._steps:
-            arguments = blank.copy()
-            for place, number in places:
+        for launch, spent in self._steps:
+            arguments = launch.arguments.copy()
+            for place, number in launch.places:
                 if number not in buffers:
                     buffers[number] = memory.allocate(self._device, self._sizes[number])
                 arguments[place] = buffers[number]
-            kernel(groups, *arguments)
+            launch.kernel.repeat(launch, arguments)
             for number in spent:
                 del buffers[number]
         if self._passed is not None:
@@ -64,9 +64,11 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         arrays: list[Array] = []
         buffers: list[Buffer] = []
-        parts: list[object] = [*kwargs]
+        parts: list[object] = [len(args), *kwargs]
         for value in (*args, *kwargs.values()):
-            if type(value) is Array:
+            if value is None or type(value) is str:
+                parts.append(value)
+            elif type(value) is Array:
                 view = value._view
                 for earlier in arrays:  # operands that share memory must do so again
                     parts.append((earlier._view.buffer is view.buffer) + (earlier is value))
@@ -84,9 +86,11 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
 
         key = tuple(parts)
         script = scripts.get(key)
+        if trace.active.get():
+            return public(*args, **kwargs)
         if type(script) is _Script:
             return script(arrays, buffers)
-        if not script or trace.active.get():
+        if not script:
             if len(scripts) >= _MOST_CALLS:
                 scripts.clear()
             scripts.setdefault(key, bool(arrays))

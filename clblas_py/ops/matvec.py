@@ -9,7 +9,7 @@ from clblas_py.ops.scalars import Scalar, by_value_or_address, is_known_zero, is
 from clblas_py.ops.sizes import ceil_div, clamp
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.dtypes import FLOAT64, DType, working
 from clblas_py.runtime.program import Kernel, build, planner
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.view import View
@@ -19,8 +19,12 @@ _SHORT_ROW = 1024
 _CPU_SHARE = 1 << 16  # elements that repay a work-item
 
 
-def choose(specs: Specs) -> reduction.Config:
-    return reduction.Config(min(specs.group_size, 128), 4096 if specs.is_cpu else 8)
+def choose(specs: Specs, dtype: DType) -> reduction.Config:
+    if specs.is_cpu:
+        return reduction.Config(1, 4096)
+    if dtype == FLOAT64:
+        return reduction.Config(specs.group_size, 16)
+    return reduction.Config(min(specs.group_size, 128), 8)
 
 
 def schedule(
@@ -50,7 +54,7 @@ def _plan(
     terms: int,
     across: bool,
 ) -> tuple[Kernel, reduction.Schedule]:
-    config = choose(specs)
+    config = choose(specs, dtypes[2])
     work = schedule(specs, config, rows, terms, across)
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clblas_py.runtime import trace
 from clblas_py.runtime.compiler import compile_source, kernel_names
-from clblas_py.runtime.device import Device, build_lock
+from clblas_py.runtime.device import Connection, Device, build_lock
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge
 from clblas_py.runtime.memory import out_of_memory
 from clblas_py.runtime.proofs import prove
@@ -34,6 +34,7 @@ class Launcher:
         self._device = device
         self._kernel: Any = cl.Kernel(program, name)
         self._typed = False
+        self._repeated: trace.Launch | None = None  # whose arguments the kernel still holds
         info = cl.kernel_work_group_info
         query: Callable[[Any], Any] = functools.partial(
             self._kernel.get_work_group_info, device=device.handle
@@ -42,22 +43,39 @@ class Launcher:
         self._largest_group: int = query(info.WORK_GROUP_SIZE)
         self._local_bytes: int = query(info.LOCAL_MEM_SIZE)
 
-    def _enqueue(self, size: Shape, group: Shape | None, arguments: Sequence[object]) -> None:
+    def _enqueue(
+        self,
+        size: Shape,
+        group: Shape | None,
+        arguments: Sequence[object],
+        repeated: trace.Launch | None = None,
+    ) -> None:
         connection = self._device.connect()
         with connection.lock:
             if not self._typed:  # declared types make a launch several times cheaper
                 self._kernel.set_scalar_arg_dtypes([_declared_type(value) for value in arguments])
                 self._typed = True
             try:
-                self._kernel(connection.queue, size, group, *arguments)
+                if repeated and repeated is self._repeated:  # only its buffers have changed
+                    for place, _ in repeated.places:
+                        self._kernel.set_arg(place, arguments[place])
+                    cl.enqueue_nd_range_kernel(connection.queue, self._kernel, size, group)
+                else:
+                    self._repeated = None
+                    self._kernel(connection.queue, size, group, *arguments)
+                    self._repeated = repeated
             except cl.MemoryError as error:
                 raise out_of_memory(self._device, "the operands of a kernel") from error
-        # Queued commands take memory, so the host may run only so far ahead.
         connection.launches += 1
         if connection.launches % _LAUNCHES_PER_CHECKPOINT == 0:
-            earlier, connection.checkpoint = connection.checkpoint, mark(connection)
-            if earlier is not None:
-                wait_for(earlier, connection)
+            _keep_pace(connection)
+
+
+def _keep_pace(connection: Connection) -> None:
+    """Queued commands take memory, so the host may run only so far ahead."""
+    earlier, connection.checkpoint = connection.checkpoint, mark(connection)
+    if earlier is not None:
+        wait_for(earlier, connection)
 
 
 class Kernel(Launcher):
@@ -77,6 +95,10 @@ class Kernel(Launcher):
         if (recorded := trace.active.get()) is not None:
             recorded.note_launch(self, groups, arguments)
         self._enqueue((groups * self._group[0],), self._group, arguments)
+
+    def repeat(self, launch: trace.Launch, arguments: Sequence[Argument]) -> None:
+        """Queue a recorded launch again, with other buffers in its places."""
+        self._enqueue((launch.groups * self._group[0],), self._group, arguments, launch)
 
 
 def _declared_type(argument: object) -> Any:

@@ -182,8 +182,10 @@ def choose(
     width = clamp(max(neighbours, target.lanes // threads), 1, capacity // length)
     if len(radices) == 1:  # there is no exchange at which to change seats
         across = (across[0], across[0])
-    # A large group has a multiprocessor to itself. Smaller ones should leave room for others.
-    room = specs.local_bytes if width * threads > 256 else min(specs.local_bytes, 48 * 1024)
+    # A large group has a multiprocessor to itself. Smaller ones should leave room for others, and
+    # strided ones for the cache, which shares the memory.
+    is_alone = width * threads > 256 and not any(across)
+    room = specs.local_bytes if is_alone else min(specs.local_bytes, 48 * 1024)
     config = Config(False, length, radices, threads, width, turned, twice, *across)
     config = with_pitch(config, dtype)
     return (
