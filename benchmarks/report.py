@@ -31,7 +31,8 @@ def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
     if seconds < 5e-5:
         return f"{seconds * 1e6:.1f} µs"
-    return f"{case['work'] / seconds:,.0f} {case['unit']}"
+    speed = case["work"] / seconds
+    return f"{speed:,.{int(speed < 10)}f} {case['unit']}"
 
 
 def row(case: Record) -> tuple[str, ...]:

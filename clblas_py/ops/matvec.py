@@ -22,9 +22,7 @@ _CPU_SHARE = 1 << 16  # elements that repay a work-item
 def choose(specs: Specs, dtype: DType) -> reduction.Config:
     if specs.is_cpu:
         return reduction.Config(1, 4096)
-    if dtype == FLOAT64:
-        return reduction.Config(specs.group_size, 16)
-    return reduction.Config(min(specs.group_size, 128), 8)
+    return reduction.Config(min(specs.group_size, 128), 16 if dtype == FLOAT64 else 8)
 
 
 def schedule(
