@@ -21,6 +21,24 @@ y = clblas_py.blas.saxpy(2, numpy.ones(1000, "float32"), numpy.ones(1000, "float
 assert y[-1] == 3
 print(time.time())
 """
+_FIRST_FFT = """
+import sys, time, clblas_py as clb
+x = clb.ones((4, int(sys.argv[1])), "complex64")
+clb.synchronize()
+start = time.perf_counter()
+clb.fft.fft(x)
+clb.synchronize()
+print(time.perf_counter() - start)
+"""
+_FFT_LENGTHS = (1000, 1009, 4099, 16384, 65537, 1 << 20)
+
+
+def first_fft(length: int) -> float:
+    """The seconds of a first call, with the library's and the driver's caches empty."""
+    with tempfile.TemporaryDirectory() as cache:
+        folders = dict.fromkeys(("CLBLAS_PY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache)
+        command = [sys.executable, "-c", _FIRST_FFT, str(length)]
+        return float(subprocess.check_output(command, env=os.environ | folders))
 
 
 def measure() -> dict[str, float]:
@@ -46,3 +64,5 @@ def measure() -> dict[str, float]:
 if __name__ == "__main__":
     for name, seconds in measure().items():
         print(f"{name}: {seconds:.3f} s")
+    for length in _FFT_LENGTHS:
+        print(f"first fft of {length}: {first_fft(length):.2f} s")
