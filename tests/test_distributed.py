@@ -17,11 +17,11 @@ distributed = pytest.importorskip("distributed")
 
 from clblas_py.distributed import DevicePlugin, fftn, matmul  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 # Run by each worker as it starts: its device poses as two GPUs, but keeps its own kernels.
 TWO_GPUS = """
 import dataclasses, clblas_py as clb, clblas_py.distributed
-
-pytestmark = pytest.mark.slow
 real = clb.current_device()
 gpus = [clb.Device(real.handle, dataclasses.replace(real.specs, kind="gpu")) for _ in range(2)]
 for number, gpu in enumerate(gpus):
