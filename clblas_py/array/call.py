@@ -146,6 +146,13 @@ class Call:
         self.require_shape(operand, shape)
         return operand
 
+    def unless_list(self, name: str, value: Any, shape: Shape) -> Any:
+        """An output that is never read, or None if it is a list, which stands for a new array."""
+        if not isinstance(value, list | tuple):
+            return value
+        self.require_shape(Operand(name, value, np.asarray(value)), shape)
+        return None
+
     def new_output(self, shape: Shape, dtype: DType) -> Operand:
         """Declare a result to be made: an Array if any operand is one, else a NumPy array."""
         result: Array | HostArray

@@ -118,9 +118,8 @@ def _multiply(rows: View, columns: View, c: View, precision: Precision, adds: bo
         (n, k), m = columns.shape[-2:], c.size // c.shape[-1]
         if (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
             rows, columns, c = tall, columns.restrided((n, k), columns.strides[-2:]), tall_c
-    if (
-        1 in c.shape[-2:] and not adds
-    ):  # with a vector, nothing is used twice: these are dot products
+    # With a vector, nothing is used twice: these are dot products.
+    if 1 in c.shape[-2:] and not adds:
         if c.shape[-1] > 1:  # the first input's memory sets the order of the work
             rows, columns, c = columns, rows, c.swapped()
         c = c.restrided(c.shape[:-1], c.strides[:-1])

@@ -156,9 +156,7 @@ def _reduce(
     if keepdims:
         shape = tuple(1 if each in axes else n for each, n in enumerate(source.shape))
 
-    if isinstance(out, list | tuple):  # it stands for a new array
-        call.require_shape(Operand("out", out, np.asarray(out)), shape)
-        out = None
+    out = call.unless_list("out", out, shape)
     target = call.optional_output("out", out, shape, is_read=False)
     work = _working_dtype(call, source, dtype, target)
     kernel = _OPERATIONS.get(operation, operation)

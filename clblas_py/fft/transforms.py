@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any, Concatenate
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.array.call import Call, Operand, Output
@@ -103,9 +102,7 @@ def _transform(
     shape = tuple(lengths.get(axis, extent) for axis, extent in enumerate(source.shape))
     if kind == "real":
         shape = Step.whole(kind, *[*lengths.items()][-1]).shape_after(shape)
-    if isinstance(out, list | tuple):  # it stands for a new array
-        call.require_shape(Operand("out", out, np.asarray(out)), shape)
-        out = None
+    out = call.unless_list("out", out, shape)
     target = call.optional_output("out", out, shape, is_read=False)
     allowed = (FLOAT32, FLOAT64) if kind == "hermitian" else (COMPLEX64, COMPLEX128)
     if target is None:

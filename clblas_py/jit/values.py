@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.runtime.dtypes import C_NAMES, INT64, DType, real_of, working
+from clblas_py.runtime.dtypes import BOOL, C_NAMES, INT64, DType, real_of, working
 
-BOOL = np.dtype(bool)
 _KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 

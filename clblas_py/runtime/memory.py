@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from clblas_py.runtime import staging, trace
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.staging import HostArray as HostArray
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
 from clblas_py.runtime.waiting import mark
-
-HostArray = NDArray[Any]
 
 _IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
 
