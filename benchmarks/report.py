@@ -68,9 +68,11 @@ def _startup(run: Record) -> str:
     if "startup" not in run:
         return ""
     imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
+    ffts = "; ".join(f"{n}: {seconds:.1f}" for n, seconds in run["startup"]["first fft"].items())
     return (
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1)."
+        f"\n\nWith every cache empty, the first `fft` of each length takes these seconds. {ffts}."
     )
 
 

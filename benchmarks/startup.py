@@ -1,11 +1,13 @@
-"""How long a new process takes to import the package, and to get its first result."""
+"""How long a new process takes to import the package, and to get its first results."""
 
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from typing import Any
 
 PROCESSES = 3
 
@@ -22,15 +24,18 @@ assert y[-1] == 3
 print(time.time())
 """
 _FIRST_FFT = """
-import sys, time, clblas_py as clb
-x = clb.ones((4, int(sys.argv[1])), "complex64")
+import sys, time, numpy, scipy.fft, clblas_py as clb
+length = int(sys.argv[1])
+x = numpy.random.default_rng(0).standard_normal((2**24 // length, 2 * length), "f").view("F")
+operand = clb.asarray(x)
 clb.synchronize()
 start = time.perf_counter()
-clb.fft.fft(x)
+spectra = clb.fft.fft(operand)
 clb.synchronize()
 print(time.perf_counter() - start)
+assert numpy.allclose(spectra[-1].get(), scipy.fft.fft(x[-1]), atol=1e-5 * length**0.5)
 """
-_FFT_LENGTHS = (1000, 1009, 4099, 16384, 65537, 1 << 20)
+_FFT_LENGTHS = (1000, 6000, 1 << 14, 1 << 16, 1 << 20, 1 << 24, 1009, 4099, 8191, 65537, 1000003)
 
 
 def first_fft(length: int) -> float:
@@ -41,8 +46,8 @@ def first_fft(length: int) -> float:
         return float(subprocess.check_output(command, env=os.environ | folders))
 
 
-def measure() -> dict[str, float]:
-    """Median seconds: of the import after NumPy's, and from a process's start to its result."""
+def measure() -> dict[str, Any]:
+    """Seconds: of the import after NumPy's, from a process's start to its result, of first FFTs."""
     with tempfile.TemporaryDirectory() as bytecode:
         # An installed package has its bytecode, which a checkout may lack.
         settings = os.environ | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
@@ -58,11 +63,9 @@ def measure() -> dict[str, float]:
         return {
             "import": statistics.median(run(_IMPORT) for _ in range(PROCESSES)),
             "first saxpy": statistics.median(first_saxpy() for _ in range(PROCESSES)),
+            "first fft": {length: first_fft(length) for length in _FFT_LENGTHS},
         }
 
 
 if __name__ == "__main__":
-    for name, seconds in measure().items():
-        print(f"{name}: {seconds:.3f} s")
-    for length in _FFT_LENGTHS:
-        print(f"first fft of {length}: {first_fft(length):.2f} s")
+    print(json.dumps(measure(), indent=1))

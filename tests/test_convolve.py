@@ -59,6 +59,10 @@ def test_three_axes_of_a_transposed_view():
     check(random((3, 3, 3)).T, random((2, 2, 2), seed=1))
 
 
+def test_scratch_with_gaps_between_its_rows():
+    check(random((3, 1000)), random((2, 25), seed=1))
+
+
 def test_neither_operand_need_be_the_larger_on_all_axes():
     check_both_orders([(7, 2), (2, 7)])
 

@@ -73,6 +73,12 @@ def test_default_lengths_of_a_strided_view(put, name):
     check(name, x[part].T, put(x)[part].T)
 
 
+def test_scratch_with_gaps_between_its_rows(put):
+    x = data_for("irfft2", (4, 513))
+    check("irfft2", x, put(x))
+    check("irfft2", x.T, put(x).T, axes=(1, 0))
+
+
 def test_the_layout_does_not_change_the_rounding():
     x = random((4, 4, 4), "complex64")
     assert_equal(fft.fftn(np.asfortranarray(x)), fft.fftn(x))

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,11 @@ from hypothesis import strategies as st
 import clblas_py as clb
 from clblas_py.ops import fft as engine
 from clblas_py.ops.fft import config as configs
-from clblas_py.ops.fft import relay
+from clblas_py.ops.fft import relay, roots
 from clblas_py.ops.fft.passes import Port
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.runtime.program import forget_plans, recording_sources
+from clblas_py.runtime.specs import Specs
 from tests.hardware import H100, SMALL_GPU
 from tests.support import random, relative_error, roundoff, wide
 
@@ -83,6 +85,7 @@ LENGTHS = [
 if os.environ.get("ALL_FFT_LENGTHS"):
     sample = np.geomspace(400, 10**5, 60) * np.random.default_rng(0).uniform(0.9, 1, 60)
     LENGTHS = [*LENGTHS, *range(3, 400), *map(int, sample), *(1 << bits for bits in range(9, 25))]
+    LENGTHS += [37 << 10, 37 << 13, 1000003]
 
 
 @each_dtype
@@ -127,6 +130,40 @@ def test_an_impulse_gives_the_roots_of_unity(length):
     result = clb.fft.fft(np.eye(1, length, 1, dtype=complex)[0])
     expected = np.exp(-2j * np.pi * np.arange(length) / length)
     assert abs(result - expected).max() < 4 * bound("complex128", length)
+
+
+@pytest.mark.parametrize("length", [2, 64, 3 * 8, 5 * 2, 9 * 32])
+def test_the_spectrum_of_a_table_keeps_its_precision(length):
+    table = random(length, "complex128").astype(np.clongdouble)
+    error = np.linalg.norm(roots.spectrum_of(table) - scipy.fft.fft(table))
+    assert error <= 2 * bound(table.dtype, length) * length**0.5 * np.linalg.norm(table)
+
+
+@each_dtype
+def test_long_chirps_are_transformed_on_the_device(monkeypatch, dtype):
+    monkeypatch.setattr(engine, "_LONGEST_HOST_TABLE", 0)
+    monkeypatch.delattr(roots, "spectrum_of")
+    engine._chirp_tables.cache_clear()
+    check_against_scipy("complex", dtype, 4099)
+    engine._chirp_tables.cache_clear()
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_unreported_local_memory_must_prove_itself(simulator, monkeypatch, tmp_path, works):
+    monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(Specs, "static_local_bytes", 48 << 10)
+    build = engine._build
+
+    def build_faultily(device, step):
+        fits = step.config.local_bytes(step.dtype) <= device.specs.local_bytes
+        return build(device, step) if works or fits else lambda *arguments: None
+
+    monkeypatch.setattr(engine, "_build", build_faultily)
+    small = clb.Device(simulator.handle, replace(simulator.specs, local_bytes=16 << 10))
+    warning = pytest.warns(RuntimeWarning, match="large local memory failed its check")
+    with clb.use_device(small), recording_sources() as sources, nullcontext() if works else warning:
+        check("complex", "complex64", 4096, count=1)
+    assert len(sources) == (1 if works else 2)
 
 
 @pytest.fixture(params=[False, True], ids=["one pass", "several"])

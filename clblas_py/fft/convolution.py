@@ -14,7 +14,6 @@ from clblas_py.fft import steps
 from clblas_py.fft.arguments import distinct_axes
 from clblas_py.fft.steps import Step, axis_last
 from clblas_py.ops import fft as engine
-from clblas_py.runtime import memory
 from clblas_py.runtime.dtypes import DType, complex_of, working
 from clblas_py.runtime.view import Shape, View, memory_order
 
@@ -123,7 +122,7 @@ def _convolve(signal: View, taps: View, target: View, windows: dict[int, _Window
     filtered = target
     if outer:
         shape = tuple((spectrum if i in outer else target).shape[i] for i in range(len(rows.shape)))
-        filtered = memory.empty(target.device, shape, dtype, order)
+        filtered = steps.scratch(target.device, shape, dtype, order)
     spectrum, results = axis_last(spectrum, inner), axis_last(filtered, inner)
     rows, spectrum = (
         view.broadcast(results.shape[:-1] + view.shape[-1:]) for view in (rows, spectrum)

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from clblas_py.ops import fft as engine
+from clblas_py.ops.fft.config import SECTOR_BYTES
+from clblas_py.ops.sizes import round_up
 from clblas_py.runtime import memory
+from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.view import Shape, View, memory_order
 
@@ -46,6 +49,14 @@ def axis_last(view: View, axis: int) -> View:
     return view.transposed([*range(axis), *range(axis + 1, len(view.shape)), axis])
 
 
+def scratch(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...]) -> View:
+    """A GPU is slow to write parts of sectors, so long rows start at the start of one."""
+    fastest, pitched = order[-1], list(shape)
+    if shape[fastest] > 512:
+        pitched[fastest] = round_up(shape[fastest], SECTOR_BYTES // dtype.itemsize)
+    return memory.empty(device, tuple(pitched), dtype, order).sliced(fastest, 0, shape[fastest])
+
+
 def run(
     steps: Sequence[Step],
     source: View,
@@ -70,7 +81,7 @@ def run(
         elif overwrite and shape == source.shape:
             result = source
         else:
-            result = memory.empty(source.device, shape, dtype, memory_order(source.strides))
+            result = scratch(source.device, shape, dtype, memory_order(source.strides))
         if result.size:
             rows, results = axis_last(source, step.axis), axis_last(result, step.axis)
             factor = scale if is_last else 1.0

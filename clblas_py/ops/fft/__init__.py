@@ -7,8 +7,6 @@ import numpy as np
 
 from clblas_py.ops import elementwise
 from clblas_py.ops.fft import relay, roots
-from clblas_py.ops.fft.config import pass_lengths
-from clblas_py.ops.fft.lengths import SHORT_CHIRP
 from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.passes import Pass, Place, Port
 from clblas_py.ops.fft.plan import Job, Plan, make_plan
@@ -16,11 +14,13 @@ from clblas_py.ops.fft.plan import Kind as Kind
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import COMPLEX128, DType, complex_of, real_of
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, DType, complex_of, real_of
 from clblas_py.runtime.program import Kernel, build, passes_self_check, planner
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides
+
+_LONGEST_HOST_TABLE = 1 << 19  # whose spectrum takes less time than building kernels for it
 
 
 def transform(
@@ -115,28 +115,34 @@ def _build(device: Device, step: Pass) -> Kernel:
 @planner
 def _plan(device: Device, specs: Specs, job: Job) -> tuple[Plan, list[Kernel]]:
     planned, dtype = make_plan(_roomy(specs), job), complex_of(job.target.dtype)
-    oversized = any(step.config.local_bytes(dtype) > specs.local_bytes for step in planned.passes)
-    if oversized and not _large_groups_work(device, dtype):
+    needed = max(step.config.local_bytes(dtype) for step in planned.passes)
+    if specs.local_bytes < needed <= specs.static_local_bytes and not _large_groups_work(device):
         planned = make_plan(specs, job)
     return planned, [_build(device, step) for step in planned.passes]
 
 
 @functools.cache
-def _large_groups_work(device: Device, dtype: DType) -> bool:
-    """Try, once a driver, the longest pass that needs more local memory than it reports."""
-    specs, length = _roomy(device.specs), 1
-    while len(pass_lengths(specs, dtype, 2 * length, contiguous=True)) == 1:
-        length *= 2
-    ports = Port("source", dtype, (1,), length), Port("target", dtype, (1,), length)
-    planned = make_plan(specs, Job("complex", (), length, *ports))
+def _large_groups_work(device: Device) -> bool:
+    """Try, once a driver, a group that fills more local memory than it reports.
+
+    Short transforms, far apart, do that with a kernel that is quick to build.
+    """
+    rows, length = 128, 16
+    port = Port("source", COMPLEX64, (length, 1), length)
+    job = Job("complex", (rows,), length, port, port._replace(place="target"))
+    (step,) = make_plan(device.specs, job).passes
+    pitch = device.specs.static_local_bytes // (rows * COMPLEX64.itemsize)
+    step = replace(step, config=replace(step.config, width=rows, pitch=pitch, by_parts=False))
 
     def check() -> bool:
         # The transform of a root's powers is a single spike.
-        view = memory.upload(device, roots.unit_roots(-3 * np.arange(length), length), dtype)
-        _run(planned, [_build(device, planned.passes[0])], view, view, None, (1, 1), 1 / length)
-        return np.allclose(memory.download(view), np.arange(length) == 3, rtol=0, atol=1e-5)
+        spikes = np.arange(1, rows + 1)[:, None] * (np.arange(length) == 3)
+        waves = spikes[:, 3:4] * roots.unit_roots(-3 * np.arange(length), length)
+        view = memory.upload(device, waves, COMPLEX64)
+        _run(Plan([step]), [_build(device, step)], view, view, None, (1, 1), 1 / length)
+        return np.allclose(memory.download(view), spikes, rtol=0, atol=1e-5 * rows)
 
-    template, parameters = planned.passes[0].specialization()
+    template, parameters = step.specialization()
     source = render(template, **parameters)
     return passes_self_check(device, "An FFT in large local memory", source, check)
 
@@ -144,17 +150,18 @@ def _large_groups_work(device: Device, dtype: DType) -> bool:
 @functools.lru_cache(maxsize=8)
 def _chirp_tables(device: Device, dtype: DType, length: int, padded: int) -> tuple[Buffer, View]:
     """The chirp with a zero after it, and the spectrum of its conjugate, wrapped round."""
-    chirp = roots.chirp(length, COMPLEX128)
-    chirp_table = memory.upload(device, np.append(chirp, 0), dtype).buffer
-    if length < SHORT_CHIRP:
-        return chirp_table, memory.upload(device, roots.chirp_spectrum(length, padded), dtype)
+    is_short = padded <= _LONGEST_HOST_TABLE
+    chirp = roots.chirp(length, roots.wider(dtype) if is_short else COMPLEX128)
     wrapped = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
-    spectrum = memory.upload(device, wrapped, COMPLEX128 if device.specs.fp64 else dtype)
-    transform("complex", spectrum, spectrum, padded, inverse=False, scale=1)
-    tail, half = spectrum.sliced(0, 1, padded), spectrum.dtype.type(0.5)
-    mirror = tail.restrided(tail.shape, (-1,), padded - 2)  # equal, but for errors that average out
-    elementwise.apply("axpby", spectrum.dtype, (half, mirror, half), (tail,))
-    return chirp_table, elementwise.duplicate(spectrum, dtype)
+    if is_short:
+        spectrum = roots.spectrum_of(wrapped)
+    else:
+        view = memory.upload(device, wrapped, COMPLEX128 if device.specs.fp64 else dtype)
+        transform("complex", view, view, padded, inverse=False, scale=1)
+        spectrum = memory.download(view)
+    spectrum[1:] = (spectrum[1:] + spectrum[:0:-1]) / 2  # equal, but for errors that average out
+    chirp_table = memory.upload(device, np.append(chirp, 0), dtype)
+    return chirp_table.buffer, memory.upload(device, spectrum, dtype)
 
 
 def _run(

@@ -11,7 +11,7 @@ from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.specs import Specs
 
 _LOCAL_BANK_BYTES = 128
-_SECTOR_BYTES = 32  # the least that a GPU reads from memory
+SECTOR_BYTES = 32  # the least that a GPU reads from memory
 _CPU_LENGTH = 4096  # whose two buffers fit a core's cache
 
 
@@ -111,7 +111,7 @@ def pass_lengths(
     else:
         # A pass with a long stride needs neighbours, or it would waste most of what it reads.
         alone = _capacity(specs, dtype)
-        among_others = alone // (_SECTOR_BYTES // dtype.itemsize)
+        among_others = alone // (SECTOR_BYTES // dtype.itemsize)
     return (
         (length,) if contiguous and length <= alone else fewest_factors(length, among_others)[::-1]
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)  # that have a butterfly
-SHORT_CHIRP = 320  # below this, a convolution needs care to be as accurate as a direct sum
+_SHORT_CHIRP = 320  # below this, a convolution needs care to be as accurate as a direct sum
 
 
 def prime_factors(length: int) -> list[int]:
@@ -32,7 +32,7 @@ def fast_length(least: int) -> int:
 def chirp_length(length: int) -> int:
     """For Bluestein's convolution. Padding beyond the need spreads the rounding errors thinner."""
     return (
-        power_of_two_at_least(3 * length) if length < SHORT_CHIRP else fast_length(2 * length - 1)
+        power_of_two_at_least(3 * length) if length < _SHORT_CHIRP else fast_length(2 * length - 1)
     )
 
 

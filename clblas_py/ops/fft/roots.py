@@ -16,9 +16,14 @@ from clblas_py.runtime.view import Buffer
 _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
 
 
+def wider(dtype: DType) -> DType:
+    """The complex dtype in which the host makes tables for this one."""
+    return COMPLEX128 if dtype == COMPLEX64 else np.dtype(np.clongdouble)
+
+
 def unit_roots(powers: ArrayLike, n: int, dtype: DType = COMPLEX128) -> NDArray[Any]:
     """exp(-2j * pi * powers / n). Whole quarter turns are taken out exactly, in integers."""
-    one = np.float64(1) if dtype == COMPLEX64 else np.longdouble(1)
+    one = wider(dtype).type(1).real
 
     def roots(powers: NDArray[np.int64]) -> Any:
         quarters, rest = np.divmod(8 * powers + n, 2 * n)
@@ -72,13 +77,18 @@ def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
     return memory.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer
 
 
-def chirp_spectrum(length: int, padded: int) -> NDArray[Any]:
-    """That of the conjugated chirp, wrapped round: summed directly, so only for short lengths."""
-    precise = np.dtype(np.clongdouble)
-    cosines = unit_roots(np.outer(range(padded), range(1, length)), padded, precise).real
-    return np.asarray(1 + 2 * (cosines * chirp(length, precise)[1:].conj()).sum(1))
-
-
 def chirp(length: int, dtype: DType) -> NDArray[Any]:
     """exp(-1j * pi * k**2 / length), with the squares reduced exactly."""
     return unit_roots(np.arange(length, dtype=np.uint64) ** 2 % (2 * length), 2 * length, dtype)
+
+
+def spectrum_of(table: NDArray[Any]) -> NDArray[Any]:
+    """That of a table of constants, in its own precision. Its length has a small odd part."""
+    n = table.size
+    odd, roots = n // (n & -n), unit_roots(np.arange(n), n, table.dtype)
+    # Column j holds the transform of elements j, j + columns, and so on.
+    grid = roots[np.outer(range(odd), range(0, n, n // odd)) % n] @ table.reshape(odd, -1)
+    while half := grid.shape[1] // 2:
+        first, second = grid[:, :half], grid[:, half:] * roots[: n // 2 : half, None]
+        grid = np.concatenate([first + second, first - second])
+    return np.ravel(grid)
