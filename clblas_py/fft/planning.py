@@ -7,8 +7,9 @@ from numpy.typing import DTypeLike
 
 from clblas_py.array.indexing import ShapeLike, as_integer, as_integers
 from clblas_py.fft.arguments import several_lengths
-from clblas_py.fft.steps import Kind, steps_for
+from clblas_py.fft.steps import steps_for
 from clblas_py.ops import fft as engine
+from clblas_py.ops.fft import Kind
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import complex_of

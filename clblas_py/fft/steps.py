@@ -1,9 +1,10 @@
 """A transform of several axes as a series of transforms of one, on views."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from clblas_py.ops import fft as engine
+from clblas_py.ops.fft import Kind
 from clblas_py.ops.fft.config import SECTOR_BYTES
 from clblas_py.ops.sizes import round_up
 from clblas_py.runtime import memory
@@ -11,8 +12,6 @@ from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.view import Shape, View, memory_order
 
-# Complex to complex; real to half a spectrum; half a spectrum to real.
-Kind = Literal["complex", "real", "hermitian"]
 Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
 
 

@@ -14,8 +14,9 @@ from clblas_py.array.routine import Signature, replayed_routine
 from clblas_py.array.streaming import blocks
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
-from clblas_py.fft.steps import Kind, Lengths, Step
+from clblas_py.fft.steps import Lengths, Step
 from clblas_py.ops import elementwise
+from clblas_py.ops.fft import Kind
 from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
 

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def _port(place: Place, view: View, first: int = 0) -> Port:
 
 
 def _execute(
-    kind: Kind,
+    kind: Kind | Literal["filter"],
     source: View,
     target: View,
     spectrum: View | None,

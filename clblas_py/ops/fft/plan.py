@@ -19,13 +19,14 @@ from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.view import Shape, Strides, dense_strides, memory_order
 from clblas_py.runtime.walk import Walk
 
-Kind = Literal["complex", "real", "hermitian", "filter"]
+# Complex to complex; real to half a spectrum; half a spectrum to real.
+Kind = Literal["complex", "real", "hermitian"]
 
 _Axis = tuple[int, int, int, int, int]  # of a pass's batch: its extent, and its four strides
 
 
 class Job(NamedTuple):
-    kind: Kind
+    kind: Kind | Literal["filter"]
     batch: Shape
     length: int
     source: Port
