@@ -105,8 +105,8 @@ def test_every_power_of_two_on_a_gpu(dtype, bits):
     count = 37 if bits < 14 else 2 if bits < 21 else 1
     check("complex", dtype, 1 << bits, count=count)
     check("complex", dtype, 1 << bits, count=count, inverse=True, order="F")
-    if 12 <= bits <= 16:
-        check("real", dtype, 1 << bits)
+    if bits >= 12:
+        check("real", dtype, 1 << bits, count=count)
 
 
 @pytest.mark.parametrize("length", relay.LENGTHS)
@@ -185,6 +185,17 @@ def test_all_that_is_fused_under_the_simulator(simulator, any_passes, kind, leng
     check(kind, "complex64", length)
     crop = slice(None) if kind == "real" else slice(3, 40)
     check(kind, "complex64", length, inverse=True, given=19, order="F", crop=crop)
+
+
+@pytest.mark.parametrize("factors", [(4, 4), (3, 5), (6, 45), (5, 32), (2, 3, 64)], ids=str)
+def test_the_last_of_several_passes_untangles(device, monkeypatch, factors):
+    monkeypatch.setattr("clblas_py.ops.fft.plan.pass_lengths", lambda *_: factors)
+    length = 2 * math.prod(factors)
+    with recording_sources() as sources:
+        check("real", "complex64", length)
+        check("real", "complex128", length, inverse=True, given=length - 3, order="F")
+    forget_plans()
+    assert sum("are twins" in source for source in sources) == 2
 
 
 @pytest.mark.parametrize(("kind", "length"), [("real", 74), ("hermitian", 74), ("hermitian", 37)])

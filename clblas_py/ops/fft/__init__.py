@@ -198,7 +198,7 @@ def _run(
             for view, port in ((before, step.source), (after, step.target))
         ]
         kernel(
-            ceil_div(step.batch.size, config.width),
+            ceil_div(step.batch.size, step.group_steps),
             *(before.buffer, after.buffer, spectrum.buffer if spectrum else None),
             roots.stage_roots(device, dtype, config.stages),
             roots.outer_roots(device, dtype, step.span, config.stages[0])

@@ -206,6 +206,23 @@ def with_pitch(config: Config, dtype: DType) -> Config:
     return replace(config, pitch=pitch)
 
 
+def for_untangling(specs: Specs, dtype: DType, config: Config, has_twins: bool) -> Config | None:
+    """A last pass in whose local memory mirror images meet as whole numbers, if they fit."""
+    if config.on_cpu:
+        return config
+    widths = [config.width]
+    if has_twins:
+        # Where that memory is large, one wide group leaves more cache than several narrow ones.
+        pairs = [config.width] * config.by_parts + [config.width // 2, config.width // 4]
+        widths = [2 * count for count in pairs if count * dtype.itemsize >= SECTOR_BYTES]
+    for width in widths:
+        chosen = with_pitch(replace(config, width=width, by_parts=False), dtype)
+        fits = chosen.local_bytes(dtype) <= specs.local_bytes
+        if fits and chosen.group_size <= _most_work_items(specs):
+            return chosen
+    return None
+
+
 def without_stages(specs: Specs, dtype: DType, across: bool) -> Config:
     """For a pass that only loads and stores."""
     if specs.is_cpu:

@@ -34,6 +34,11 @@ class Ends:
     writes: Writing = "plain"
     is_cropped: bool = False
 
+    @property
+    def has_twins(self) -> bool:
+        """Whether each step of the batch is two transforms with each other's mirror images."""
+        return self.writes == "untangled" and not self.is_whole
+
     def __str__(self) -> str:
         notes = {
             f"reading {self.reads}": self.reads != "plain",
@@ -79,6 +84,11 @@ class Pass:
     def dtype(self) -> DType:
         return complex_of(self.ends.target_dtype)
 
+    @property
+    def group_steps(self) -> int:
+        """The steps of the batch that a group takes."""
+        return self.config.width // (2 if self.ends.has_twins else 1)
+
     def specialization(self) -> tuple[str, dict[str, object]]:
         return "fft_cpu" if self.config.on_cpu else "fft_gpu", {
             "config": self.config,
@@ -99,4 +109,5 @@ class Pass:
         way = f"{self.source.place} to {self.target.place}"
         if self.config.radices == (1,) and self.config.length > 1:
             return f"{way}{self.ends}"
-        return f"{way}: {self.batch.size} transforms of {self.config}{self.ends}"
+        transforms = "pairs of transforms" if self.ends.has_twins else "transforms"
+        return f"{way}: {self.batch.size} {transforms} of {self.config}{self.ends}"

@@ -3,14 +3,19 @@
 A smooth length of R0 * R1 * ... takes one pass for each factor. The first reads the source and
 writes with the order of the other factors' digits reversed, so the rest can work in place. Any
 other length is a convolution with a chirp, as Bluestein showed. An even real transform is a complex
-one of half the length.
+one of half the length, whose last pass untangles the outputs from their mirror images.
 """
 
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from clblas_py.ops.fft.config import choose, pass_lengths, with_pitch, without_stages
+from clblas_py.ops.fft.config import (
+    choose,
+    for_untangling,
+    pass_lengths,
+    without_stages,
+)
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Ends, Pass, Place, Port, Reading
 from clblas_py.ops.sizes import ceil_div
@@ -104,20 +109,15 @@ class _Planner:
             self.convolve(source, target, padded, (*[0] * len(self._job.batch), 1), reads)
 
     def transform_reals(self, source: Port, target: Port, half: int) -> None:
-        if is_smooth(half) and len(self._factors(half)) == 1:
-            self.transform(source, target._replace(extent=half), half, "plain")
-            only = self.plan.passes.pop()
-            config = only.config
-            config = (
-                config
-                if config.on_cpu
-                else with_pitch(replace(config, by_parts=False), self._dtype)
-            )
-            if config.on_cpu or config.local_bytes(self._dtype) <= self._specs.local_bytes:
-                ends = replace(only.ends, writes="untangled")
-                self.plan.passes.append(replace(only, config=config, ends=ends))
+        if is_smooth(half):
+            self._length = half
+            self._add_passes(source, target, self._factors(half), {}, {"writes": "untangled"})
+            last = self.plan.passes.pop()
+            if config := for_untangling(self._specs, self._dtype, last.config, last.ends.has_twins):
+                self.plan.passes.append(replace(last, config=config))
                 return
-        # The outputs that belong together are in different groups, so this takes one more pass.
+            self.plan = Plan()
+        # Where no group can hold the outputs that belong together, they take one more pass.
         tangled = self._scratch("tangled", half)
         self.transform(source, tangled, half, "plain")
         config = without_stages(self._specs, self._dtype, self._is_across(target))
@@ -210,7 +210,8 @@ class _Planner:
             else:
                 steps, done = (span, span), span * factor
                 axes.append((length // done, done * before.stride, done * after.stride, 0, 0))
-                axes.append((span, before.stride, after.stride, filter_stride, 1))
+                positions = ceil_div(span, 2) if ends.has_twins else span
+                axes.append((positions, before.stride, after.stride, filter_stride, 1))
             batch = self._walk(axes)
             across = (
                 0 < abs(batch.strides[0][0]) < abs(steps[0] * before.stride),
