@@ -68,11 +68,12 @@ def _startup(run: Record) -> str:
     if "startup" not in run:
         return ""
     imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
-    ffts = "; ".join(f"{n}: {seconds:.1f}" for n, seconds in run["startup"]["first fft"].items())
+    ffts = run["startup"]["first fft"]
     return (
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1)."
-        f"\n\nWith every cache empty, the first `fft` of each length takes these seconds. {ffts}."
+        f"\n\n| First `fft` of length | {' | '.join(ffts)} |\n| --- |{' --- |' * len(ffts)}\n"
+        f"| Seconds | {' | '.join(f'{seconds:.1f}' for seconds in ffts.values())} |"
     )
 
 

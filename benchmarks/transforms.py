@@ -21,8 +21,8 @@ def _size(n: int) -> str:
 def transform(
     on_gpu: bool, name: str, shape: tuple[int, ...], target: float | None, dtype: Any = np.complex64
 ) -> Case:
-    """`name` is "fft" for a batch of rows, else "fftn" or "rfftn"."""
-    dtype = np.dtype(np.float32 if name == "rfftn" else dtype)
+    """`name` is "fft" or "rfft" for a batch of rows, else "fftn" or "rfftn"."""
+    dtype, is_batch = np.dtype(np.float32 if name[0] == "r" else dtype), name.endswith("fft")
     calls: dict[str, Any] = {OURS: lambda clb, x: getattr(clb.fft, name)(x)}
     if on_gpu:
         calls["cuFFT"] = lambda torch, x: getattr(torch.fft, name)(x)
@@ -33,11 +33,11 @@ def transform(
 
     def exact(x: np.ndarray) -> np.ndarray:
         """The last row; or the first plane, which is the transform of the planes' sum."""
-        part = wide(x[-1]) if name == "fft" else wide(x).sum(0)
+        part = wide(x[-1]) if is_batch else wide(x).sum(0)
         return getattr(scipy.fft, name)(part)
 
-    points = shape[-1] if name == "fft" else math.prod(shape)
-    sizes = f"{shape[0]} x {_size(shape[1])}" if name == "fft" else f"{shape[0]}^{len(shape)}"
+    points = shape[-1] if is_batch else math.prod(shape)
+    sizes = f"{shape[0]} x {_size(shape[1])}" if is_batch else f"{shape[0]}^{len(shape)}"
     return Case(
         family="FFT" if on_gpu else "FFT shapes",
         name=f"{name} {sizes}{', complex128' if dtype == np.complex128 else ''}",
@@ -48,7 +48,7 @@ def transform(
         exact=exact,
         tolerance=float(np.finfo(dtype).eps) * math.sqrt(math.log2(points)),
         calls=calls,
-        sample=shape[0] - 1 if name == "fft" else 0,
+        sample=shape[0] - 1 if is_batch else 0,
     )
 
 
@@ -86,6 +86,8 @@ def gpu_cases() -> Iterator[Case]:
     yield transform(True, "fft", (1, 1 << 24), 0.9)
     for name in ("fftn", "rfftn"):
         yield from (transform(True, name, shape, 0.9) for shape in ((4096,) * 2, (256,) * 3))
+    for length in (1 << 6, 1 << 12, 1 << 16, 1 << 20, 2187):
+        yield transform(True, "rfft", (TOTAL // length, length), None)
     for length in (1000, 1080, 2187, 6000, 1009, 4099):
         yield transform(
             True, "fft", (TOTAL // length, length), 1.3 if length in (1009, 4099) else 0.9
