@@ -14,6 +14,8 @@ from clblas_py.runtime.view import Shape, View, memory_order
 
 Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
 
+_LONG_ROW = 512  # in which a gap wastes little memory
+
 
 class Step(NamedTuple):
     """A transform along one axis, which keeps `extent` of its outputs from `start` on."""
@@ -51,7 +53,7 @@ def axis_last(view: View, axis: int) -> View:
 def scratch(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...]) -> View:
     """A GPU is slow to write parts of sectors, so long rows start at the start of one."""
     fastest, pitched = order[-1], list(shape)
-    if shape[fastest] > 512:
+    if shape[fastest] > _LONG_ROW:
         pitched[fastest] = round_up(shape[fastest], SECTOR_BYTES // dtype.itemsize)
     return memory.empty(device, tuple(pitched), dtype, order).sliced(fastest, 0, shape[fastest])
 

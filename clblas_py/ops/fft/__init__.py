@@ -117,6 +117,7 @@ def _build(device: Device, step: Pass) -> Kernel:
 def _plan(device: Device, specs: Specs, job: Job) -> tuple[Plan, list[Kernel]]:
     planned, dtype = make_plan(_roomy(specs), job), complex_of(job.target.dtype)
     needed = max(step.config.local_bytes(dtype) for step in planned.passes)
+    # Past both limits, the build is refused and the plan is made again for a smaller device.
     if specs.local_bytes < needed <= specs.static_local_bytes and not _large_groups_work(device):
         planned = make_plan(specs, job)
     return planned, [_build(device, step) for step in planned.passes]
@@ -124,15 +125,16 @@ def _plan(device: Device, specs: Specs, job: Job) -> tuple[Plan, list[Kernel]]:
 
 @functools.cache
 def _large_groups_work(device: Device) -> bool:
-    """Try, once a driver, a group that fills more local memory than it reports.
+    """Try, once a driver, a group that spans more local memory than it reports.
 
-    Short transforms, far apart, do that with a kernel that is quick to build.
+    Short transforms, far apart, do that with a kernel that is quick to build. Their pitch is a
+    power of two, so they collide if addresses wrap round.
     """
-    rows, length = 128, 16
+    length, pitch = 16, 256
+    rows = device.specs.static_local_bytes // (pitch * COMPLEX64.itemsize)
     port = Port("source", COMPLEX64, (length, 1), length)
     job = Job("complex", (rows,), length, port, port._replace(place="target"))
     (step,) = make_plan(device.specs, job).passes
-    pitch = device.specs.static_local_bytes // (rows * COMPLEX64.itemsize)
     step = replace(step, config=replace(step.config, width=rows, pitch=pitch, by_parts=False))
 
     def check() -> bool:

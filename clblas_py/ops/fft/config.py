@@ -207,13 +207,14 @@ def with_pitch(config: Config, dtype: DType) -> Config:
 
 
 def for_untangling(specs: Specs, dtype: DType, config: Config, has_twins: bool) -> Config | None:
-    """A last pass in whose local memory mirror images meet as whole numbers, if they fit."""
+    """A last pass with room for both parts of every output, or None if no group has that."""
     if config.on_cpu:
         return config
     widths = [config.width]
     if has_twins:
-        # Where that memory is large, one wide group leaves more cache than several narrow ones.
-        pairs = [config.width] * config.by_parts + [config.width // 2, config.width // 4]
+        pairs = [config.width // 2, config.width // 4]
+        if config.by_parts:  # several large groups would leave less cache than one twice as wide
+            pairs.insert(0, config.width)
         widths = [2 * count for count in pairs if count * dtype.itemsize >= SECTOR_BYTES]
     for width in widths:
         chosen = with_pitch(replace(config, width=width, by_parts=False), dtype)

@@ -3,7 +3,8 @@
 A smooth length of R0 * R1 * ... takes one pass for each factor. The first reads the source and
 writes with the order of the other factors' digits reversed, so the rest can work in place. Any
 other length is a convolution with a chirp, as Bluestein showed. An even real transform is a complex
-one of half the length, whose last pass untangles the outputs from their mirror images.
+one of half the length, whose outputs are untangled from their mirror images: in its last pass, if
+they fit there.
 """
 
 import math
@@ -116,8 +117,8 @@ class _Planner:
             if config := for_untangling(self._specs, self._dtype, last.config, last.ends.has_twins):
                 self.plan.passes.append(replace(last, config=config))
                 return
-            self.plan = Plan()
-        # Where no group can hold the outputs that belong together, they take one more pass.
+            self.plan = Plan()  # no group can hold the outputs that belong together
+        # Untangling takes a pass of its own.
         tangled = self._scratch("tangled", half)
         self.transform(source, tangled, half, "plain")
         config = without_stages(self._specs, self._dtype, self._is_across(target))
