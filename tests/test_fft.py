@@ -88,11 +88,13 @@ def test_several_axes_under_the_simulator(simulator):
     check("irfft2", check("rfft2", data_for("rfft", (3, 4)), s=(4, 4)))
 
 
-@pytest.mark.parametrize("length", [4, 5, 74])
+@pytest.mark.parametrize("length", [4, 5, 37, 74])
 @pytest.mark.parametrize("name", ["rfft", "ihfft"])
 def test_negative_real_outputs_have_a_phase_of_pi(device, name, length):
-    x = -np.eye(1, length, dtype="float32")[0]
-    ends = getattr(fft, name)(x)[[0, -1] if length % 2 == 0 else [0]]
+    x = random((3, length))
+    x[:, 0] = -4 * length
+    ends = getattr(fft, name)(x)[:, [0, -1] if length % 2 == 0 else [0]]
+    assert_equal(ends.imag, np.zeros(ends.shape))
     assert_equal(np.angle(ends), np.full(ends.shape, np.pi, "float32"))
 
 

@@ -12,7 +12,7 @@ from clblas_py.runtime.walk import Walk
 
 Place = Literal["source", "target", "scratch", "spectrum", "tangled"]
 Reading = Literal["plain", "pairs", "mirrored", "spectrum", "tangled"]
-Writing = Literal["plain", "pairs", "untangled"]
+Writing = Literal["plain", "pairs", "untangled", "spectrum"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Ends:
 
     "pairs" are two reals taken as one number. The transform of those is "tangled", and a real
     "spectrum" is tangled as it is read. A "mirrored" source is half of a spectrum of odd length.
+    A "spectrum" that is written starts with a real number, which a chirp's rounding would spoil.
     """
 
     source_dtype: DType

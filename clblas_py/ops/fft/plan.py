@@ -134,7 +134,9 @@ class _Planner:
         self, source: Port, target: Port, length: int, filter: Strides, reads: Reading
     ) -> None:
         chirps = self.plan.chirp is not None
-        loading, storing = {"reads": reads, "chirps_source": chirps}, {"chirps_target": chirps}
+        is_spectrum = self._job.kind == "real" and target.place == "target"
+        loading = {"reads": reads, "chirps_source": chirps}
+        storing = {"writes": "spectrum" if is_spectrum else "plain", "chirps_target": chirps}
         factors = self._factors(length, twice=True)
         if len(factors) == 1:
             self._add_passes(
