@@ -38,7 +38,7 @@ assert numpy.allclose(spectra[-1].get(), scipy.fft.fft(x[-1]), atol=1e-5 * lengt
 _FFT_LENGTHS = (1000, 6000, 1 << 14, 1 << 16, 1 << 20, 1 << 24, 1009, 4099, 8191, 65537, 1000003)
 
 
-def first_fft(length: int) -> float:
+def _first_fft(length: int) -> float:
     """The seconds of a first call, with the library's and the driver's caches empty."""
     with tempfile.TemporaryDirectory() as cache:
         folders = dict.fromkeys(("CLBLAS_PY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache)
@@ -63,7 +63,7 @@ def measure() -> dict[str, Any]:
         return {
             "import": statistics.median(run(_IMPORT) for _ in range(PROCESSES)),
             "first saxpy": statistics.median(first_saxpy() for _ in range(PROCESSES)),
-            "first fft": {length: first_fft(length) for length in _FFT_LENGTHS},
+            "first fft": {length: _first_fft(length) for length in _FFT_LENGTHS},
         }
 
 

@@ -11,12 +11,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from clblas_py.ops.fft.config import (
-    choose,
-    for_untangling,
-    pass_lengths,
-    without_stages,
-)
+from clblas_py.ops.fft.config import choose, for_untangling, pass_lengths, without_stages
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Ends, Pass, Place, Port, Reading
 from clblas_py.ops.sizes import ceil_div
