@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+from concurrent.futures import ThreadPoolExecutor, wait
 from unittest import mock
 
 import numpy as np
@@ -222,3 +223,26 @@ def test_pinned_arrays_need_no_staging(gpu_shaped, monkeypatch):
         blas.scal(3, x[1:])
     assert_equal(x[:, -1], [2, 6, 6])
     assert clb.pinned_empty(0).dtype == "float64"
+
+
+def test_an_allocation_waits_while_another_thread_is_in_the_queue():
+    device = clb.current_device()
+    with ThreadPoolExecutor(1) as other_thread, device.connect().lock:
+        allocation = other_thread.submit(memory.allocate, device, 100)
+        was_held_up = bool(wait([allocation], timeout=0.2).not_done)
+    assert was_held_up
+    assert allocation.result().size >= 100
+
+
+def test_blocks_are_allocated_while_others_are_copied():
+    """In a process of its own, as NVIDIA's driver crashes if those meet in the queue."""
+    script = """
+import numpy as np, clblas_py as clb
+x = np.ones((2048, 1024), "complex64")
+for limit in [8 << 20, 3 << 20, 5 << 20] * 4:
+    clb.set_memory_limit(limit)
+    clb.fft.fft(x, out=x, norm="ortho")
+assert np.allclose(x, 1)
+"""
+    result = run_python("-c", script)
+    assert result.returncode == 0, result.stderr

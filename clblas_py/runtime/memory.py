@@ -48,18 +48,19 @@ def allocate(device: Device, nbytes: int) -> Buffer:
     pool = connection.pool
     if _limit is not None and pool.active_bytes + nbytes > _limit:
         raise out_of_memory(device, f"{nbytes:,} more bytes")
-    try:
-        # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
-        if nbytes > specs.max_allocation_bytes * 7 // 8 or specs.kind == "simulator":
+    with connection.lock:  # the pool queues a command for each buffer that it makes
+        try:
+            # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
+            if nbytes > specs.max_allocation_bytes * 7 // 8 or specs.kind == "simulator":
+                pool.free_held()
+                buffer = cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
+            else:
+                buffer = cast("Buffer", pool.allocate(nbytes))
+        except cl.Error as error:
+            raise out_of_memory(device, f"{nbytes:,} more bytes") from error
+        held = pool.managed_bytes
+        if held - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE or held > (_limit or held):
             pool.free_held()
-            buffer = cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
-        else:
-            buffer = cast("Buffer", pool.allocate(nbytes))
-    except cl.Error as error:
-        raise out_of_memory(device, f"{nbytes:,} more bytes") from error
-    held = pool.managed_bytes
-    if held - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE or held > (_limit or held):
-        pool.free_held()
     if (recorded := trace.active.get()) is not None:
         recorded.note_allocation(buffer, nbytes)
     return buffer

@@ -13,6 +13,7 @@ from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device, device_of_queue
 from clblas_py.runtime.discovery import DeviceLike, find_device
 from clblas_py.runtime.view import View
+from clblas_py.runtime.waiting import mark
 
 if TYPE_CHECKING:  # it is slow to import, and most programs never need it
     from pyopencl.array import Array
@@ -29,8 +30,7 @@ def export(view: View) -> "PyOpenCLArray":
     from pyopencl.array import Array
 
     queue, itemsize = view.device.queue, view.dtype.itemsize
-    queued_so_far = cl.enqueue_marker(queue)  # for work on the array in other queues
-    queue.flush()
+    queued_so_far = mark(view.device.connect())  # for work on the array in other queues
     return Array(
         queue,
         view.shape,
@@ -61,7 +61,8 @@ def view_of(array: "PyOpenCLArray", fallback: DeviceLike | None) -> View:
     start, stop = view.byte_range()
     if start < 0 or stop > buffer.size:
         raise ValueError(f"asarray: x spans bytes {start} to {stop} of a buffer of {buffer.size}")
-    _queue_after(device.queue, array.events)
+    with device.connect().lock:
+        _queue_after(device.queue, array.events)
     return view
 
 
