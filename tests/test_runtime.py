@@ -6,12 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import clblas_py as clb
 from clblas_py import blas
 from clblas_py.runtime import discovery, probe, program
 from clblas_py.runtime.errors import KernelTooLarge
+from clblas_py.runtime.specs import Specs
 from tests.conftest import disguised
 from tests.support import assert_equal, integers, run_python
 
@@ -172,6 +174,20 @@ def cpu():
     if clb.current_device().kind != "cpu":
         pytest.skip("needs a CPU device")
     return clb.current_device()
+
+
+@pytest.mark.parametrize(
+    ("target", "vector_bytes", "registers"),
+    [("znver3", 32, 16), ("znver4", 64, 32), ("skylake-avx512", 64, 32)],
+)
+def test_vectors_are_no_wider_than_the_runtime_compiles_for(
+    monkeypatch, target, vector_bytes, registers
+):
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    monkeypatch.setattr(cl.Device, "native_vector_width_float", 16)
+    monkeypatch.setattr(cl.Device, "version", f"OpenCL 3.0 PoCL HSTR: pthread-linux-gnu-{target}")
+    specs = Specs.of(clb.current_device().handle)
+    assert (specs.vector_bytes, specs.vector_registers) == (vector_bytes, registers)
 
 
 def test_a_runtime_without_a_linker_names_the_fix(cpu, tmp_path):

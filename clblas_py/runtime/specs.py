@@ -16,6 +16,12 @@ Kind = Literal["gpu", "cpu", "simulator"]
 _STATIC_LOCAL_KIB = {80: 160, 86: 96, 87: 160, 89: 96, 90: 224, 100: 224, 120: 96}
 
 
+def _vector_bytes(device: cl.Device) -> int:
+    # An old PoCL reports Zen 4's 512 bits, but compiles for Zen 3, where blocks that wide spill.
+    widest = 32 if device.version.endswith("znver3") else 64
+    return min(max(4 * device.native_vector_width_float, 16), widest)
+
+
 @dataclass(frozen=True)
 class Specs:
     kind: Kind
@@ -37,7 +43,7 @@ class Specs:
         if "cl_nv_device_attribute_query" in extensions:
             nvidia_sm = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
         kind: Kind = "cpu" if device.type & cl.device_type.CPU else "gpu"
-        vector_bytes = min(max(4 * device.native_vector_width_float, 16), 64)
+        vector_bytes = _vector_bytes(device)
         is_arm = platform.machine().lower() in ("aarch64", "arm64")
         return cls(
             kind="simulator" if device.platform.name == "Oclgrind" else kind,
