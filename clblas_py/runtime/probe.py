@@ -21,7 +21,10 @@ INSTALL_RUNTIME = "`sudo apt install pocl-opencl-icd` (or `conda install -c cond
 _INSTALL_LINKER = (
     "`sudo apt install binutils libc6-dev` (or `sudo dnf install binutils glibc-devel`)"
 )
-_CHILD = "import sys; from clblas_py.runtime.probe import run_probe; run_probe(sys.argv[1])"
+_CHILD = (
+    "import sys; sys.tracebacklimit = 0; "  # its error is quoted to the user
+    "from clblas_py.runtime.probe import run_probe; run_probe(sys.argv[1])"
+)
 _TIME_LIMIT_SECONDS = 120
 
 
