@@ -10,10 +10,10 @@ from clblas_py.array.core import COUNTERPARTS, Array
 from clblas_py.array.creation import empty
 from clblas_py.array.host import as_host_array, has_own_dtype
 from clblas_py.array.indexing import ShapeLike
-from clblas_py.array.mapping import available, common_device
+from clblas_py.array.mapping import common_device
 from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.discovery import DeviceLike, find_device
-from clblas_py.runtime.dtypes import INT64, DType, working
+from clblas_py.runtime.dtypes import INT64, DType, available, working
 from clblas_py.runtime.view import dense_strides, memory_order
 
 
@@ -24,7 +24,7 @@ def empty_like(
     device = common_device("empty_like", [x])
     model = x if isinstance(x, Array) else as_host_array("empty_like", "x", x)
     if dtype is None:
-        dtype = model.dtype if has_own_dtype(x) else available(model.dtype, device)
+        dtype = model.dtype if has_own_dtype(x) else available(model.dtype, device.specs.fp64)
     view = empty(model.shape if shape is None else shape, dtype, device)._view
     if len(view.shape) == model.ndim:
         view = view.restrided(view.shape, dense_strides(view.shape, memory_order(model.strides)))

@@ -12,7 +12,7 @@ from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.discovery import current_device
-from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32, FLOAT64, DType, real_of, working
+from clblas_py.runtime.dtypes import DType, available, working
 from clblas_py.runtime.view import Shape, View, memory_order
 
 # Python's numbers are weak: they take the precision of the other operands.
@@ -44,16 +44,9 @@ def as_input(routine: str, value: Any, device: Device) -> Input:
     return asarray(value, device=device)._view if host.shape else cast("np.generic", host[()])
 
 
-def available(dtype: DType, device: Device) -> DType:
-    """Single precision stands in where promotion asks for more than the device has."""
-    if device.specs.fp64 or real_of(dtype) != FLOAT64:
-        return dtype
-    return COMPLEX64 if dtype.kind == "c" else FLOAT32
-
-
 def promoted(inputs: Sequence[Input], device: Device) -> DType:
     kinds = (each.dtype if isinstance(each, View) else each for each in inputs)
-    return available(np.result_type(*kinds), device)
+    return available(np.result_type(*kinds), device.specs.fp64)
 
 
 def as_output(routine: str, out: Any) -> Array | None:

@@ -12,10 +12,8 @@ from clblas_py.array.mapping import Input
 from clblas_py.ops import ufuncs
 from clblas_py.ops.elementwise import Function
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.dtypes import DType, available
 from clblas_py.runtime.view import View
-
-_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
 
 def apply(
@@ -32,7 +30,7 @@ def apply(
     target = mapping.as_output(name, out)
     device = mapping.common_device(name, (*values, target))
     inputs = [mapping.as_input(name, value, device) for value in values]
-    if ufunc in _COMPARISONS:
+    if ufunc in ufuncs.COMPARISONS:
         inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
     kinds: list[Any] = [getattr(each, "dtype", type(each)) for each in inputs]
     wanted = None if dtype is None else np.dtype(dtype)
@@ -64,7 +62,8 @@ def _resolve(
     if dtype is not None:
         device.require_dtype(dtype, ufunc.__name__)
         options["signature"] = (*[None] * ufunc.nin, dtype)
-    loop = tuple(mapping.available(each, device) for each in ufunc.resolve_dtypes(kinds, **options))
+    resolved = ufunc.resolve_dtypes(kinds, **options)
+    loop = tuple(available(each, device.specs.fp64) for each in resolved)
     for each in loop:
         device.require_dtype(each, ufunc.__name__)
     return ufuncs.function(ufunc.__name__, loop)

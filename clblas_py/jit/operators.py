@@ -38,7 +38,6 @@ OPERATORS: dict[type, tuple[np.ufunc, Callable[..., Any], str]] = {
     ast.GtE: (np.greater_equal, operator.ge, ">="),
 }
 _SYMBOLS = {ufunc: symbol for ufunc, _, symbol in OPERATORS.values()}
-_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 
 
@@ -67,7 +66,7 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
     exponent = operands[-1].constant if ufunc is np.power else None
     if number.rank == 1 and (_needs_floats(ufunc) or (exponent or 0).real < 0):
         number = unit.weak("f")
-    if ufunc in _COMPARISONS and all(operand.number.rank <= 1 for operand in operands):
+    if ufunc in ufuncs.COMPARISONS and all(operand.number.rank <= 1 for operand in operands):
         return _compare_integers(ufunc, *operands)
     try:
         result = ufunc.resolve_dtypes((*[number.dtype] * ufunc.nin, None))[-1]

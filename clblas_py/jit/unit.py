@@ -21,15 +21,7 @@ from clblas_py.jit.values import (
     literal,
 )
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import (
-    COMPLEX64,
-    FLOAT32,
-    FLOAT64,
-    DType,
-    complex_of,
-    real_of,
-    working,
-)
+from clblas_py.runtime.dtypes import DType, available, complex_of, real_of, working
 from clblas_py.runtime.templates import render
 
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -136,9 +128,7 @@ class Unit:
         return converted(value, dtype)
 
     def supported(self, dtype: DType) -> DType:
-        if self.has_fp64 or real_of(dtype) != FLOAT64:
-            return dtype
-        return COMPLEX64 if dtype.kind == "c" else FLOAT32
+        return available(dtype, self.has_fp64)
 
     def promote(self, a: Number, b: Number) -> Number:
         """NumPy's rule, except that Python's floats have the precision of the arrays."""

@@ -21,6 +21,7 @@ _NAMES = """
     bitwise_and bitwise_or bitwise_xor invert left_shift right_shift
 """
 SUPPORTED: frozenset[np.ufunc] = frozenset(getattr(np, name) for name in _NAMES.split())
+COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
 _CALL = re.compile(rf"\b(\w+)_({'|'.join(map(str, C_NAMES))})\(")
 

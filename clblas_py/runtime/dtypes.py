@@ -30,6 +30,13 @@ def complex_of(dtype: DType) -> DType:
     return np.promote_types(dtype, COMPLEX64)
 
 
+def available(dtype: DType, has_fp64: bool) -> DType:
+    """Single precision stands in where promotion asks for more than the device has."""
+    if has_fp64 or real_of(dtype) != FLOAT64:
+        return dtype
+    return COMPLEX64 if dtype.kind == "c" else FLOAT32
+
+
 @functools.cache
 def working(dtype: DType) -> DType:
     """The dtype that arithmetic happens in: float16 is only a way to store float32."""
