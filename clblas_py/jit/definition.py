@@ -1,14 +1,19 @@
 """A Python function's syntax tree, and where its free names lead."""
 
+import __future__
+
 import ast
 import builtins
 import functools
 import inspect
+import itertools
+import warnings
 from collections import Counter
-from collections.abc import Callable
-from types import FunctionType
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType
 from typing import Any
 
+from clblas_py.jit.recursion import deep_recursion
 from clblas_py.runtime.errors import KernelError
 
 
@@ -20,14 +25,22 @@ class Definition:
         self.name = function.__name__
         self.file = function.__code__.co_filename
         self.signature = inspect.signature(function, follow_wrapped=False)
+        where = f'File "{self.file}", line {function.__code__.co_firstlineno}'
         try:
             self._lines, _ = inspect.findsource(function)
-            self.node = _find(_parse("".join(self._lines)), function)
-        except (OSError, SyntaxError, ValueError):
+        except OSError:
             raise KernelError(
-                f'File "{self.file}", line {function.__code__.co_firstlineno}: the source of '
-                f"{self.name} can't be read. Define it in a file or in a notebook."
+                f"{where}: the source of {self.name} can't be read. "
+                "Define it in a file or in a notebook."
             ) from None
+        with deep_recursion(), warnings.catch_warnings(action="ignore"):  # the import gave them
+            node = _node_of(function.__code__, "".join(self._lines))
+        if node is None:
+            raise KernelError(
+                f"{where}: the source of {self.name} is not the code that was imported. "
+                "If the file was edited, import it again."
+            )
+        self.node = node
         if self.node.args.vararg or self.node.args.kwarg:
             raise self.error(self.node, "*args and **kwargs are not supported")
         stored = (
@@ -61,13 +74,52 @@ class Definition:
         return KernelError(f"{message}\n  {self.place(node.lineno)}")
 
 
+def _node_of(code: CodeType, text: str) -> ast.FunctionDef | ast.Lambda | None:
+    """The function's syntax tree, if compiling the text gives its code again."""
+    try:
+        module = _parse(text)
+        if (node := _find(module, code)) is None:
+            return None
+        # A notebook compiles each statement by itself, which can give other bytecode.
+        alone = (ast.Module([each], []) for each in module.body if node in ast.walk(each))
+        flags = code.co_flags & __future__.annotations.compiler_flag
+        for tree in itertools.chain([module], alone):
+            if _fingerprint(code) in _fingerprints_in(tree, flags):
+                return node
+    except (SyntaxError, ValueError):
+        pass
+    return None
+
+
+@functools.lru_cache(maxsize=8)
+def _fingerprints_in(module: ast.Module, flags: int) -> set[object]:
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return set(map(_fingerprint, _walk(compile(module, "", "exec", flags, dont_inherit=True))))
+
+
+def _walk(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _walk(constant)
+
+
+def _fingerprint(code: CodeType) -> object:
+    """What the code does and where it is. Only columns tell two lambdas on one line apart."""
+    constants = (
+        _fingerprint(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts
+    )
+    place = tuple(code.co_positions()) if code.co_name == "<lambda>" else code.co_firstlineno
+    names = code.co_name, code.co_names, code.co_varnames, code.co_freevars
+    return code.co_code, code.co_argcount, code.co_kwonlyargcount, names, place, *constants
+
+
 @functools.lru_cache(maxsize=8)
 def _parse(text: str) -> ast.Module:
     return ast.parse(text)
 
 
-def _find(module: ast.Module, function: FunctionType) -> ast.FunctionDef | ast.Lambda:
-    code = function.__code__
+def _find(module: ast.Module, code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
     # Several lambdas may share a line. The right one is the innermost around all of its code.
     spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if d]
     found: list[ast.FunctionDef | ast.Lambda] = []
@@ -81,9 +133,7 @@ def _find(module: ast.Module, function: FunctionType) -> ast.FunctionDef | ast.L
                 start <= a and b <= end for a, b in spans
             ):
                 found.append(node)
-    if not found:
-        raise ValueError("the file has changed")
-    return max(found, key=lambda node: node.col_offset)
+    return max(found, key=lambda node: node.col_offset, default=None)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.jit.definition import definition_of
+from clblas_py.jit.recursion import deep_recursion
 from clblas_py.jit.statements import Translated, translate
 from clblas_py.jit.unit import NeedsConstant, Unit, weak
 from clblas_py.jit.values import Number, Type, Value
@@ -68,7 +69,8 @@ class Specializer:
                     return each
             except (AttributeError, LookupError, TypeError, ValueError):  # a name is gone
                 pass
-        found = self._translate(types, precision, options)
+        with deep_recursion():
+            found = self._translate(types, precision, options)
         found.product = self._product_of(found)  # before other threads can see it
         known[:] = [found, *known[: _KEPT_FOR_EACH - 1]]
         return found
