@@ -15,6 +15,7 @@ from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
     atomic_add,
     barrier,
+    fma,
     global_id,
     global_size,
     group_id,
@@ -54,6 +55,7 @@ __all__ = [
     "empty",
     "empty_like",
     "fft",
+    "fma",
     "full",
     "full_like",
     "global_id",

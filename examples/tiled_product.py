@@ -20,7 +20,7 @@ def tiled_product(a, b, c):
         b_tile[y, x] = b[front + y, column]
         clb.barrier()
         for k in range(TILE):
-            total += a_tile[y, k] * b_tile[k, x]
+            total = clb.fma(a_tile[y, k], b_tile[k, x], total)
         clb.barrier()
     c[row, column] = total
 

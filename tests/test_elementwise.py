@@ -226,6 +226,10 @@ def recursive(x):
     return recursive(x - 1)
 
 
+def ever_deeper(x):
+    return ever_deeper((x,))
+
+
 TABLE = np.ones(3)
 
 
@@ -235,6 +239,8 @@ TABLE = np.ones(3)
         (listed, "List expressions are not supported", "return [x]"),
         (unfinished, "not every path returns", "def unfinished"),
         (recursive, "calls itself", "return recursive"),
+        (ever_deeper, "calls itself", "return ever_deeper"),
+        (lambda x: clb.fma(x, 1j, x), "real numbers", "clb.fma"),
         (lambda x: print(x), "print can't be called", "print(x)"),
         (lambda x: TABLE[0] * x, "pass it as an argument", "TABLE[0]"),
         (lambda x: x << 1, "not defined for float32", "x << 1"),

@@ -38,21 +38,27 @@ def part(scope: "Expressions", array: Value, index: Value) -> Value:
     arguments = [array.code, *(converted(each, INT64) for each in indices)]
     if unit.is_checked:
         arguments += ["py", str(scope.place_number())]
-    return Value(f"{name}({', '.join(arguments)})", result)
+    found = Value(f"{name}({', '.join(arguments)})", result)
+    # The call may report a bad index. An element's is emitted at once by whatever accesses it.
+    return scope.emitter.temporary(found) if result.ndim else found
 
 
-def load(element: Value) -> Value:
-    dtype = array_type(element).dtype
-    code = f"vload_half(0, {element.code}.data)" if dtype == FLOAT16 else f"(*{element.code}.data)"
-    return Value(code, Number(dtype))
+def load(scope: "Expressions", element: Value) -> Value:
+    dtype, code = array_type(element).dtype, f"*{element.code}.data"
+    if dtype == FLOAT16:
+        code = f"vload_half(0, {element.code}.data)"
+    elif dtype.kind == "b":  # any byte but zero is True
+        code = f"{code} != 0"
+    return scope.emitter.temporary(Value(code, Number(dtype)))
 
 
-def store(scope: "Expressions", element: Value, value: Value) -> str:
+def store(scope: "Expressions", element: Value, value: Value) -> None:
     dtype = _written_element(scope, element).dtype
     code = scope.unit.convert(value, dtype)
     if dtype == FLOAT16:
-        return f"vstore_half({code}, 0, {element.code}.data);"
-    return f"*{element.code}.data = {code};"
+        scope.emitter.emit(f"vstore_half({code}, 0, {element.code}.data);")
+    else:
+        scope.emitter.emit(f"*{element.code}.data = {code};")
 
 
 def _written_element(scope: "Expressions", element: Value) -> ArrayType:
@@ -60,7 +66,6 @@ def _written_element(scope: "Expressions", element: Value) -> ArrayType:
     if type.ndim:
         raise Unsupported(f"only one element can be written at a time; this lacks {type.ndim} more")
     scope.unit.written |= type.origins
-    scope.unit.effects += 1
     return type
 
 
@@ -84,9 +89,11 @@ def atomic_add(scope: "Expressions", array: Value, index: Value, value: Value) -
             f"atomic_add takes integers of 32 or 64 bits, got an array of {dtype} and "
             f"{value.description}; a sum of floats would depend on the order"
         )
+    if dtype.itemsize == 8:
+        scope.unit.long_atomic_place = scope.place
     name = "atomic_add" if dtype.itemsize == 4 else "atom_add"
     amount = f"({C_NAMES[dtype]}){converted(value, INT64)}"
-    return Value(f"{name}({element.code}.data, {amount})", Number(dtype))
+    return scope.emitter.temporary(Value(f"{name}({element.code}.data, {amount})", Number(dtype)))
 
 
 def local_array(scope: "Expressions", shape: Value, dtype: Value) -> Value:

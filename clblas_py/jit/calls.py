@@ -1,5 +1,6 @@
 """The functions that translated code can call, apart from its own helpers."""
 
+import ast
 import cmath
 import functools
 import math
@@ -8,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clblas_py.jit import arrays, intrinsics
-from clblas_py.jit.operators import apply_ufunc, choose, common_type
+from clblas_py.jit import arrays, intrinsics, mixed
+from clblas_py.jit.operators import apply_operator, apply_ufunc, common_type
 from clblas_py.jit.values import (
     INTEGER,
     TRUTH,
+    UINT64,
     ArrayType,
     Number,
     Unsupported,
     Value,
     converted,
+    literal,
     truth,
 )
 from clblas_py.runtime.dtypes import C_NAMES, INT64, complex_of, real_of
@@ -36,6 +39,7 @@ _UFUNC_NAMES = {
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     "pow": "power",
 }
+_EXTREMES = {np.minimum: ast.Lt(), np.fmin: ast.Lt(), np.maximum: ast.Gt(), np.fmax: ast.Gt()}
 
 
 def translation_of(function: Any) -> Translation | None:
@@ -47,6 +51,11 @@ def translation_of(function: Any) -> Translation | None:
 
 
 def _ufunc(ufunc: np.ufunc, scope: "Expressions", /, *operands: Value) -> Value:
+    is_mixed = any(x.number.is_mixed for x in operands) and all(
+        x.number.rank <= 1 for x in operands
+    )
+    if is_mixed and ufunc in _EXTREMES and len(operands) == 2:
+        return _extreme(_EXTREMES[ufunc], scope, *operands)
     return apply_ufunc(scope.unit, ufunc, *operands)
 
 
@@ -72,13 +81,25 @@ def _built_in(name: str, scope: "Expressions", x: Value) -> Value:
     return Value(f"{name}({x.code})", x.type)
 
 
+def _fma(scope: "Expressions", a: Value, b: Value, c: Value) -> Value:
+    operands = (a, b, c)
+    number = scope.unit.promote(common_type(scope.unit, *operands), scope.unit.weak("f"))
+    if number.dtype.kind == "c":
+        raise Unsupported("fma takes real numbers")
+    scope.unit.fma_types[number.c_type] = None
+    codes = ", ".join(scope.unit.convert(each, number.dtype) for each in operands)
+    return Value(f"py_fma_{number.c_type}({codes})", number)
+
+
 def _rounded(ufunc: np.ufunc, scope: "Expressions", x: Value) -> Value:
-    if x.number.dtype == np.uint64:
-        return x
+    if x.number.dtype == UINT64 or x.number.is_mixed:
+        return mixed.as_python_integer(scope.unit, x)
     if x.number.rank <= 1:
         return Value(converted(x, INT64), INTEGER, None if x.constant is None else int(x.constant))
-    whole = _math("f", ufunc, scope, x)
-    return Value(converted(whole, INT64), INTEGER, as_float=whole)
+    whole = scope.emitter.temporary(_math("f", ufunc, scope, x))
+    zero = literal(0, whole.number.dtype)  # adding it turns -0.0, which no integer is, into 0.0
+    as_float = Value(f"({whole.code} + {zero})", whole.type)
+    return Value(converted(whole, INT64), INTEGER, as_float=as_float)
 
 
 def _cast(dtype: np.dtype[Any], scope: "Expressions", x: Value) -> Value:
@@ -99,7 +120,6 @@ def _complex(scope: "Expressions", real: Value, imag: Value | None = None) -> Va
 
 
 def _phase(scope: "Expressions", z: Value) -> Value:
-    scope.require_pure(z)
     return _math("f", np.arctan2, scope, component(scope, z, "imag"), component(scope, z, "real"))
 
 
@@ -108,26 +128,28 @@ def component(scope: "Expressions", z: Value, name: str) -> Value:
     if z.constant is not None:
         return scope.unit.constant(getattr(z.constant, name))
     if number.dtype.kind != "c":
-        return z if name == "real" else Value(f"(({number.c_type})0)", number)
+        zero = scope.unit.convert_to(scope.unit.constant(0), number)
+        return z if name == "real" else Value(zero, number)
     return Value(
         f"{z.code}.{'x' if name == 'real' else 'y'}", Number(real_of(number.dtype), number.is_weak)
     )
 
 
 def _extreme(
-    name: str, scope: "Expressions", /, first: Value, second: Value, *others: Value
+    wins: ast.cmpop, scope: "Expressions", /, first: Value, second: Value, *others: Value
 ) -> Value:
     """Python's: the first wins unless another compares better, so NaN stays only if it is first."""
     operands = (first, second, *others)
     number = common_type(scope.unit, *operands)
     if number.dtype.kind == "c":
         raise Unsupported("complex numbers have no order")
-    if number.is_narrow and any(x.type == INTEGER and x.constant is None for x in operands):
-        number = INTEGER  # which may not fit the narrow type
-    function = f"py_{name}_{number.c_type}"
-    scope.unit.extrema[function] = (number.c_type, "<" if name == "min" else ">")
-    codes = (scope.unit.convert(each, number.dtype) for each in operands)
-    return Value(functools.reduce(lambda a, b: f"{function}({a}, {b})", codes), number)
+    if number.rank == 1:  # Python's integers may not fit the arrays' type
+        number = Value("", scope.unit.common([*operands])).number
+    best, *rivals = (Value(scope.unit.convert_to(each, number), number) for each in operands)
+    for rival in rivals:
+        is_better = apply_operator(scope.unit, wins, rival, best)
+        best = scope.emitter.shortened(scope.choose(is_better, rival, best))
+    return best
 
 
 def _len(scope: "Expressions", x: Value) -> Value:
@@ -155,8 +177,8 @@ def _work_item(template: str, scope: "Expressions", axis: Value | None = None) -
 
 def _barrier(scope: "Expressions") -> Value:
     scope.unit.barriers += 1
-    scope.unit.effects += 1
-    return Value("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)", None)
+    scope.emitter.emit("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);")
+    return scope.unit.constant(None)
 
 
 _TRANSLATIONS: dict[Any, Translation] = {
@@ -173,6 +195,8 @@ _TRANSLATIONS: dict[Any, Translation] = {
     math.erfc: functools.partial(_built_in, "erfc"),
     math.gamma: functools.partial(_built_in, "tgamma"),
     math.lgamma: functools.partial(_built_in, "lgamma"),
+    intrinsics.fma: _fma,
+    getattr(math, "fma", intrinsics.fma): _fma,  # from Python 3.13 on
     math.floor: functools.partial(_rounded, np.floor),
     math.ceil: functools.partial(_rounded, np.ceil),
     math.trunc: functools.partial(_rounded, np.trunc),
@@ -183,13 +207,13 @@ _TRANSLATIONS: dict[Any, Translation] = {
     bool: lambda scope, x: Value(truth(x), TRUTH),
     abs: functools.partial(_ufunc, np.absolute),
     pow: functools.partial(_ufunc, np.power),
-    min: functools.partial(_extreme, "min"),
-    max: functools.partial(_extreme, "max"),
+    min: functools.partial(_extreme, ast.Lt()),
+    max: functools.partial(_extreme, ast.Gt()),
     len: _len,
     np.clip: lambda scope, x, low, high: _ufunc(
         np.minimum, scope, _ufunc(np.maximum, scope, x, low), high
     ),
-    np.where: lambda scope, condition, a, b: choose(scope.unit, condition, a, b),
+    np.where: lambda scope, condition, a, b: scope.choose(condition, a, b),
     intrinsics.global_id: _in_kernel(
         functools.partial(_work_item, "((long)get_global_id({}))"), False
     ),

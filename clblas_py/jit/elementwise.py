@@ -10,7 +10,7 @@ from clblas_py.array.host import has_own_dtype
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
 from clblas_py.jit.statements import define
 from clblas_py.jit.unit import kind_of, weak
-from clblas_py.jit.values import Number, TupleType, Type
+from clblas_py.jit.values import MIXED_SIGNED, Number, TupleType, Type
 from clblas_py.ops import elementwise as maps
 from clblas_py.runtime.dtypes import DType, complex_of
 from clblas_py.runtime.errors import DeviceError, KernelError
@@ -63,8 +63,7 @@ class Elementwise(Specializer):
         return found, inputs, outputs
 
     def _product_of(self, found: Specialization) -> maps.Function:
-        unit, result = found.unit, found.entry.result
-        results = result.items if isinstance(result, TupleType) else (result,)
+        unit, results = found.unit, _result_types(found)
         if not all(isinstance(each, Number) for each in results):
             raise self._definition.error(self._definition.node, "it must return numbers")
         numbers: list[Any] = [*found.types, *(each.type for each in unit.passed), *results]
@@ -86,8 +85,10 @@ class Elementwise(Specializer):
             shape = shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
         except ValueError:
             raise ValueError(f"{call.name}: the shapes {shapes} don't broadcast") from None
-        for output, dtype in zip(outputs, results, strict=False):
+        for output, dtype, type in zip(outputs, results, _result_types(found), strict=False):
             call.require_shape(output, shape)
+            if type == MIXED_SIGNED and output.dtype.kind == "u":  # it may be a uint64's value
+                continue
             if has_own_dtype(output.given) and not np.can_cast(dtype, output.dtype, "same_kind"):
                 raise TypeError(
                     f"{call.name}: a result of {dtype} can't go into out of {output.dtype}"
@@ -116,6 +117,11 @@ class Elementwise(Specializer):
         call.close()
         given = [x[()] if not (outs or shape) and isinstance(x, np.ndarray) else x for x in given]
         return tuple(given) if isinstance(found.entry.result, TupleType) else given[0]
+
+
+def _result_types(found: Specialization) -> tuple[Type | None, ...]:
+    result = found.entry.result
+    return result.items if isinstance(result, TupleType) else (result,)
 
 
 def elementwise(function: Callable[..., Any]) -> Elementwise:

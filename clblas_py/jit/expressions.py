@@ -2,9 +2,9 @@
 
 import ast
 import contextlib
-import functools
 import inspect
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import FunctionType, ModuleType
@@ -14,10 +14,22 @@ import numpy as np
 
 from clblas_py.array.core import Array
 from clblas_py.jit import arrays, calls
+from clblas_py.jit.comparisons import compare
 from clblas_py.jit.definition import Definition
-from clblas_py.jit.operators import apply_operator, apply_ufunc, choose
+from clblas_py.jit.emitter import Branch, Emitter
+from clblas_py.jit.operators import apply_operator, apply_ufunc, negation
 from clblas_py.jit.unit import Unit
-from clblas_py.jit.values import TRUTH, ArrayType, TupleType, Unsupported, Value, truth
+from clblas_py.jit.values import (
+    TRUTH,
+    ArrayType,
+    Number,
+    TupleType,
+    Type,
+    Unsupported,
+    Value,
+    is_known,
+    truth,
+)
 
 _LIBRARIES = ("math", "cmath", "numpy", "clblas_py")
 
@@ -27,7 +39,7 @@ class Expressions:
         self.unit, self.definition, self.is_entry = unit, definition, is_entry
         self.variables: dict[str, Value] = {}
         self._node: ast.expr | ast.stmt = definition.node
-        self._impure: set[str] = set()
+        self.emitter = Emitter(unit)
 
     def call_helper(
         self, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
@@ -47,19 +59,21 @@ class Expressions:
         finally:
             self._node = outer
 
+    @property
+    def place(self) -> str:
+        return self.definition.place(self._node.lineno)
+
     def place_number(self) -> int:
         """What a failed check reports, to say where it is."""
-        self.unit.places.append(self.definition.place(self._node.lineno))
+        self.unit.places.append(self.place)
         return len(self.unit.places)
 
     def evaluate(self, node: ast.expr) -> Value:
-        """An array of no axes, such as the result of a reduction, stands for its number."""
-        effects, value = self.unit.effects, self._translate(node)
+        """Emit its loads and effects. An array of no axes, such as a sum, stands for its number."""
+        value = self._translate(node)
         if isinstance(value.type, ArrayType) and not value.type.ndim:
-            value = arrays.load(value)
-        if self.unit.effects != effects:
-            self._impure.add(value.code)
-        return value
+            return arrays.load(self, value)
+        return self.emitter.shortened(value)
 
     def _translate(self, node: ast.expr) -> Value:
         with self.at(node):
@@ -68,10 +82,39 @@ class Expressions:
                 raise Unsupported(f"{type(node).__name__} expressions are not supported")
             return translate(node)  # type: ignore[no-any-return]
 
-    def require_pure(self, value: Value) -> None:
-        """For a value whose code is about to be used twice."""
-        if value.code in self._impure:
-            raise Unsupported("this writes to an array, so assign its result to a name first")
+    def code_as(self, value: Value, type: Type) -> str:
+        """The C for a value as a type that its own joins to."""
+        if isinstance(type, Number):
+            return self.unit.convert_to(value, type)
+        if not isinstance(type, TupleType) or (value.type and value.type.c_type == type.c_type):
+            return value.code
+        codes = map(self.code_as, self.items_of(value), type.items)
+        return f"(({self.unit.c_type(type)}){{{', '.join(codes)}}})"
+
+    def choose(self, condition: Value, a: Value, b: Value) -> Value:
+        """`a if condition else b`, where all three are already evaluated."""
+        type = self._either(a, b)
+        codes = [self.code_as(each, type) for each in (a, b)]
+        return Value(f"({truth(condition)} ? {codes[0]} : {codes[1]})", type)
+
+    def _either(self, a: Value, b: Value) -> Type:
+        if a.type is None or b.type is None:
+            raise Unsupported(f"can't choose between {a.description} and {b.description}")
+        return self.unit.common([a, b])
+
+    def _select(
+        self, cases: list[tuple[Branch, Value]], otherwise: list[str], last: Value
+    ) -> Value:
+        """The value of the first branch that is taken. `last` needs the statements `otherwise`."""
+        joined = last
+        for _, value in reversed(cases):
+            type = self._either(value, joined)
+            joined = Value("", type)
+        result = self.emitter.variable(type)
+        for lines, value in [*((branch.body, value) for branch, value in cases), (otherwise, last)]:
+            lines.append(f"{result.code} = {self.code_as(value, type)};")
+        self.emitter.conditional([branch for branch, _ in cases], otherwise)
+        return result
 
     def tuple_of(self, items: Sequence[Value]) -> Value:
         types = [item.type for item in items if item.type]
@@ -85,7 +128,6 @@ class Expressions:
         if value.items is not None:
             return list(value.items)
         if isinstance(value.type, TupleType):
-            self.require_pure(value)
             return [Value(f"{value.code}.item{i}", type) for i, type in enumerate(value.type.items)]
         if isinstance(value.constant, tuple):
             return [self._reach(value, i, operator.getitem) for i in range(len(value.constant))]
@@ -101,10 +143,12 @@ class Expressions:
         if owner.source is None or (is_module and owner.constant.__name__ in _LIBRARIES):
             return self.unit.constant(found)
         capture = self.unit.captures[owner.source]
-        return self.unit.capture((*capture.key, key), lambda: get(capture.get(), key))
+        return self.unit.capture((*capture.key, get, key), lambda: get(capture.get(), key))
 
     def _constant(self, node: ast.Constant) -> Value:
-        return self.unit.constant(node.value)
+        # Python's compiler interns names, which `is` can tell.
+        is_name = isinstance(node.value, str) and node.value.isidentifier()
+        return self.unit.constant(sys.intern(str(node.value)) if is_name else node.value)
 
     def _name(self, node: ast.Name) -> Value:
         if node.id in self.variables:
@@ -113,7 +157,7 @@ class Expressions:
             raise Unsupported(f"{node.id} may have no value yet; assign it one earlier")
         try:
             value = self.unit.capture(
-                (self.definition.function, node.id), self.definition.getter(node.id)
+                (self.definition.function, "name", node.id), self.definition.getter(node.id)
             )
         except (KeyError, ValueError):
             raise Unsupported(f"the name {node.id} is not defined") from None
@@ -122,17 +166,16 @@ class Expressions:
         return value
 
     def _attribute(self, node: ast.Attribute) -> Value:
-        owner = self.evaluate(node.value)
+        return self._attribute_of(self.evaluate(node.value), node.attr)
+
+    def _attribute_of(self, owner: Value, name: str) -> Value:
         if owner.type is None:
-            return self._reach(owner, node.attr, getattr)
+            return self._reach(owner, name, getattr)
         if isinstance(owner.type, ArrayType):
-            return arrays.attribute(self, owner, node.attr)
-        if node.attr in ("real", "imag"):
-            return calls.component(self, owner, node.attr)
-        if node.attr in ("conjugate", "conj"):
-            conjugate = apply_ufunc(self.unit, np.conjugate, owner)
-            return Value("", None, conjugate)  # a method, of which this is the result
-        raise Unsupported(f"{owner.description} has no attribute {node.attr} here")
+            return arrays.attribute(self, owner, name)
+        if name in ("real", "imag"):
+            return calls.component(self, owner, name)
+        raise Unsupported(f"{owner.description} has no attribute {name} here")
 
     def _subscript(self, node: ast.Subscript) -> Value:
         owner, index = self.evaluate(node.value), self.evaluate(node.slice)
@@ -142,7 +185,6 @@ class Expressions:
             raise Unsupported(f"only a literal can index {owner.description}")
         if owner.type is None:
             return self._reach(owner, index.constant, operator.getitem)
-        self.require_pure(owner)
         try:
             return self.items_of(owner)[index.constant]  # type: ignore[no-any-return]
         except (IndexError, TypeError) as error:
@@ -158,59 +200,90 @@ class Expressions:
 
     def _unaryop(self, node: ast.UnaryOp) -> Value:
         operand = self.evaluate(node.operand)
-        if isinstance(node.op, ast.Not) and operand.type and operand.constant is not None:
-            return self.unit.constant(not operand.constant)
         if isinstance(node.op, ast.Not):
-            return Value(f"(!{truth(operand)})", TRUTH)
+            return negation(self.unit, operand)
         return apply_operator(self.unit, node.op, operand)
 
     def _compare(self, node: ast.Compare) -> Value:
-        operands = [self.evaluate(each) for each in (node.left, *node.comparators)]
-        if len(operands) == 2 and not all(each.type for each in operands):
-            return self._compare_objects(node.ops[0], *operands)
-        for index in range(1, len(operands) - 1):
-            self.require_pure(operands[index])
-            operands[index] = replace(operands[index], source=None)
-        links = [
-            apply_operator(self.unit, op, *operands[i : i + 2]) for i, op in enumerate(node.ops)
-        ]
-        return (
-            links[0] if len(links) == 1 else Value(f"({' && '.join(x.code for x in links)})", TRUTH)
-        )
-
-    def _compare_objects(self, op: ast.cmpop, a: Value, b: Value) -> Value:
-        """Such as `scale is None` or `x.dtype == np.float32`."""
-        if not isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
-            raise Unsupported(f"can't compare {a.description} with {b.description}")
-        are_equal = not (a.type or b.type) and bool(a.constant == b.constant)
-        return self.unit.constant(are_equal == isinstance(op, ast.Is | ast.Eq))
+        left, result = self.evaluate(node.left), self.unit.constant(True)
+        for op, operand in zip(node.ops, node.comparators, strict=True):
+            if result.constant is False:
+                break
+            with self.emitter.nested() as lines:
+                right = self.evaluate(operand)
+            if operand is not node.comparators[-1] and (type := right.type) and not is_known(right):
+                right = replace(right, source=None)  # the next link reads it too
+                if lines and result.constant is None:  # and is outside this link's block
+                    variable = self.emitter.variable(type)
+                    lines.append(f"{variable.code} = {right.code};")
+                    right = variable
+            with self.emitter.nested() as more:
+                link = compare(self, op, left, right)
+            left, result = right, self._short_circuit(ast.And(), result, lines + more, link)
+        return result
 
     def _boolop(self, node: ast.BoolOp) -> Value:
-        is_and = isinstance(node.op, ast.And)
+        result = self.evaluate(node.values[0])
+        for operand in node.values[1:]:
+            if result.constant is isinstance(node.op, ast.Or):  # as `limit is None or ...` may be
+                break
+            with self.emitter.nested() as lines:
+                value = self.evaluate(operand)
+            result = self._short_circuit(node.op, result, lines, value)
+        return result
 
-        def combine(a: Value, b: Value) -> Value:
-            if a.number.rank == b.number.rank == 0:
-                return Value(f"({a.code} {'&&' if is_and else '||'} {b.code})", TRUTH)
-            self.require_pure(a)  # the result is one of the operands, as in Python
-            a = replace(a, source=None)
-            return choose(self.unit, a, *((b, a) if is_and else (a, b)))
-
-        return functools.reduce(combine, map(self.evaluate, node.values))
+    def _short_circuit(self, op: ast.boolop, a: Value, lines: list[str], b: Value) -> Value:
+        """`a and b` or `a or b`, where `b` needs `lines`. A known bool must not decide it."""
+        if isinstance(a.constant, bool):
+            self.emitter.emit(*lines)
+            return b
+        is_and, a = isinstance(op, ast.And), replace(a, source=None)  # it is read twice
+        if lines:
+            needs_b = truth(a) if is_and else f"!{truth(a)}"
+            return self._select([(Branch([], needs_b, lines), b)], [], a)
+        if a.number.rank == b.number.rank == 0:
+            result = Value(f"({a.code} {'&&' if is_and else '||'} {b.code})", TRUTH)
+        else:
+            result = self.choose(a, b, a) if is_and else self.choose(a, a, b)
+        return self.emitter.shortened(result)
 
     def _ifexp(self, node: ast.IfExp) -> Value:
-        condition = self.evaluate(node.test)
-        if condition.type and condition.constant is not None:
-            return self.evaluate(node.body if condition.constant else node.orelse)
-        return choose(self.unit, condition, self.evaluate(node.body), self.evaluate(node.orelse))
+        cases: list[tuple[Branch, Value]] = []
+        rest: ast.expr = node
+        setup: list[str] = []
+        while isinstance(rest, ast.IfExp):
+            with self.emitter.nested() as lines:
+                condition = self.evaluate(rest.test)
+            setup += lines
+            if is_known(condition):
+                rest = rest.body if condition.constant else rest.orelse
+                continue
+            with self.emitter.nested() as lines:
+                value = self.evaluate(rest.body)
+            cases.append((Branch(setup, truth(condition), lines), value))
+            rest, setup = rest.orelse, []
+        with self.emitter.nested() as lines:
+            last = self.evaluate(rest)
+        if cases:
+            return self._select(cases, setup + lines, last)
+        self.emitter.emit(*setup, *lines)
+        return last
 
     def _call(self, node: ast.Call) -> Value:
-        function = self.evaluate(node.func).constant
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("conjugate", "conj"):
+            owner = self.evaluate(node.func.value)
+            if owner.type and not node.args and not node.keywords:
+                return apply_ufunc(self.unit, np.conjugate, owner)
+            function = self._attribute_of(owner, node.func.attr).constant
+        else:
+            function = self.evaluate(node.func).constant
         arguments = [self.evaluate(each) for each in node.args]
         keywords = {str(each.arg): self.evaluate(each.value) for each in node.keywords}
-        if isinstance(function, Value) and not arguments:
-            return function
         if function is float and len(arguments) == 1 and isinstance(arguments[0].constant, str):
-            return self.unit.constant(float(arguments[0].constant))
+            try:
+                return self.unit.constant(float(arguments[0].constant))
+            except ValueError as error:
+                raise Unsupported(str(error)) from None
         if translation := calls.translation_of(function):
             try:
                 inspect.signature(translation).bind(self, *arguments, **keywords)

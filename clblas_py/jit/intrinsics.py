@@ -54,3 +54,23 @@ def barrier() -> None:
 def atomic_add(array: Any, index: int | tuple[int, ...], value: int) -> int:
     """Add to an element of an integer array, safely among work-items. Returns its old value."""
     raise _only_in_kernels("atomic_add")
+
+
+def fma(a: float, b: float, c: float) -> float:
+    """`a * b + c` with one rounding, in a `@kernel` or an `@elementwise` function.
+
+    Written with operators, the product is rounded before the sum, as in Python.
+
+    Parameters
+    ----------
+    a, b : float
+        The factors. Integers are converted to floats; complex numbers are refused.
+    c : float
+        The addend.
+
+    Returns
+    -------
+    float
+        The exact result, rounded to the precision that the three promote to.
+    """
+    raise KernelError("fma works only inside a function decorated with @kernel or @elementwise")

@@ -8,8 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from clblas_py.jit import mixed
 from clblas_py.jit.unit import Unit
-from clblas_py.jit.values import INTEGER, TRUTH, Number, Unsupported, Value, converted, truth
+from clblas_py.jit.values import (
+    INTEGER,
+    TRUTH,
+    UINT64,
+    Number,
+    Unsupported,
+    Value,
+    converted,
+    is_known,
+    truth,
+)
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import INT64
 
@@ -39,6 +50,7 @@ OPERATORS: dict[type, tuple[np.ufunc, Callable[..., Any], str]] = {
 }
 _SYMBOLS = {ufunc: symbol for ufunc, _, symbol in OPERATORS.values()}
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
+_OVERFLOWING = (np.add, np.subtract, np.multiply, np.negative)  # undefined in C for signed types
 
 
 def apply_operator(unit: Unit, node: ast.AST, *operands: Value) -> Value:
@@ -67,7 +79,10 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
     if number.rank == 1 and (_needs_floats(ufunc) or (exponent or 0).real < 0):
         number = unit.weak("f")
     if ufunc in ufuncs.COMPARISONS and all(operand.number.rank <= 1 for operand in operands):
-        return _compare_integers(ufunc, *operands)
+        return _compare_integers(unit, ufunc, *operands)
+    has_mixed = number.rank == 1 and any(operand.number.is_mixed for operand in operands)
+    if has_mixed and number != Number(UINT64) and ufunc in mixed.UFUNCS:
+        return mixed.apply(unit, ufunc, *operands)
     try:
         result = ufunc.resolve_dtypes((*[number.dtype] * ufunc.nin, None))[-1]
     except TypeError:
@@ -83,7 +98,9 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
     symbol = _SYMBOLS.get(ufunc)
     if exponent == 2:
         code = unit.call_ufunc(np.square, dtype, codes[:1])
-    elif symbol and (dtype.kind == "f" or number == INTEGER):
+    elif ufunc is np.absolute and dtype.kind == "i":  # compilers assume that abs can't overflow
+        code = f"({codes[0]} < 0 ? {unit.call_ufunc(np.negative, dtype, codes)} : {codes[0]})"
+    elif symbol and (dtype.kind == "f" or (number == INTEGER and ufunc not in _OVERFLOWING)):
         code = f"({symbol}{codes[0]})" if len(codes) == 1 else f"({codes[0]} {symbol} {codes[1]})"
     else:
         code = unit.call_ufunc(ufunc, dtype, codes)
@@ -91,7 +108,7 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
         return Value(code, TRUTH)
     if dtype != number.dtype:
         code = converted(Value(code, Number(dtype)), result)
-    return Value(code, Number(result, number.is_weak))
+    return Value(code, Number(result, number.is_weak and result != UINT64))
 
 
 @functools.cache
@@ -99,30 +116,19 @@ def _needs_floats(ufunc: np.ufunc) -> bool:
     return bool(ufunc.resolve_dtypes((*[INT64] * ufunc.nin, None))[-1].kind == "f")
 
 
-def _compare_integers(ufunc: np.ufunc, a: Value, b: Value) -> Value:
+def _compare_integers(unit: Unit, ufunc: np.ufunc, a: Value, b: Value) -> Value:
     """By value, whatever their widths and signs."""
     symbol = _SYMBOLS[ufunc]
-    is_unsigned = [x.number.dtype == np.uint64 or (x.constant or 0) >= 2**63 for x in (a, b)]
-    codes = [
-        converted(x, np.dtype("u8" if big else "i8"))
-        for x, big in zip((a, b), is_unsigned, strict=True)
-    ]
-    if is_unsigned[0] == is_unsigned[1]:
-        return Value(f"({codes[0]} {symbol} {codes[1]})", TRUTH)
-    if is_unsigned[0]:
-        return Value(f"(0 {symbol} py_order({codes[1]}, {codes[0]}))", TRUTH)
-    return Value(f"(py_order({codes[0]}, {codes[1]}) {symbol} 0)", TRUTH)
+    dtype, other = (
+        UINT64 if x.number.dtype == UINT64 or (x.constant or 0) >= 2**63 else INT64 for x in (a, b)
+    )
+    if dtype != other or a.number.is_mixed or b.number.is_mixed:
+        return Value(f"({mixed.order(unit, a, b)} {symbol} 0)", TRUTH)
+    return Value(f"({converted(a, dtype)} {symbol} {converted(b, dtype)})", TRUTH)
 
 
-def choose(unit: Unit, condition: Value, a: Value, b: Value) -> Value:
-    """`a if condition else b`."""
-    if a.type is None or b.type is None:
-        raise Unsupported(f"can't choose between {a.description} and {b.description}")
-    joined = unit.common([a, b])
-    if isinstance(joined, Number):
-        codes = [unit.convert(each, joined.dtype) for each in (a, b)]
-    elif a.type.c_type == b.type.c_type:
-        codes = [a.code, b.code]
-    else:
-        raise Unsupported("tuples of different types need an if statement")
-    return Value(f"({truth(condition)} ? {codes[0]} : {codes[1]})", joined)
+def negation(unit: Unit, x: Value) -> Value:
+    """`not x`."""
+    if is_known(x):
+        return unit.constant(not x.constant)
+    return Value(f"(!{truth(x)})", TRUTH)

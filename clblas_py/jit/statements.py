@@ -11,25 +11,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 
+import numpy as np
+
 from clblas_py.jit import arrays
 from clblas_py.jit.definition import Definition, definition_of
+from clblas_py.jit.emitter import Branch, declaration
 from clblas_py.jit.expressions import Expressions
 from clblas_py.jit.operators import apply_operator
 from clblas_py.jit.unit import Unit, identifier
 from clblas_py.jit.values import (
     INTEGER,
     ArrayType,
-    Number,
-    TupleType,
     Type,
     Unsupported,
     Value,
     converted,
+    is_known,
     truth,
 )
 from clblas_py.runtime.dtypes import INT64
 
 Variables = dict[str, Value]
+_DEEPEST_RECURSION = 64  # with other types each time, as over the axes of an array
 
 
 @dataclass
@@ -39,8 +42,8 @@ class Translated:
     parameters: list[str]  # declarations
     local_memory: list[str]  # declarations, which only a kernel may make
     body: list[str]
-    effects: int
     barriers: int
+    arguments: list[Value]  # kept alive, since the ids of their objects are part of its key
 
 
 @dataclass
@@ -56,18 +59,16 @@ def translate(
     """An argument's code doesn't matter, and one without a type is passed while translating."""
     result: Type | None = None
     while True:  # until the type of the result is known before the first return
-        effects, barriers = unit.effects, unit.barriers
+        barriers = unit.barriers
         function = _Function(unit, definition, is_entry, result)
         parameters = function.run(arguments)
         if function.result == result:
             break
         result = function.result
     name = f"py_{identifier(definition.name)}{len(unit.function_sources)}"
-    body = [*function.declarations(), *function.lines]
+    body = [*function.declarations(), *function.emitter.lines]
     memory = list(function.memory.values())
-    return Translated(
-        name, result, parameters, memory, body, unit.effects - effects, unit.barriers - barriers
-    )
+    return Translated(name, result, parameters, memory, body, unit.barriers - barriers, arguments)
 
 
 def define(unit: Unit, function: Translated) -> None:
@@ -85,12 +86,10 @@ class _Function(Expressions):
         self._promised = result
         self._returned: list[Value] = []
         self.result: Type | None = None
-        self.lines: list[str] = []
         self.memory: dict[ast.AST, str] = {}
         self._names: dict[tuple[str, str], str] = {}  # the C variable for a name and a C type
         self._declarations: dict[str, str] = {}
         self._loops: list[_Loop] = []
-        self._kept_count = 0  # in this statement
         self._is_reachable = True
         self._returns_nothing = False
 
@@ -133,16 +132,20 @@ class _Function(Expressions):
             for name, x in bound.arguments.items()
         ]
         key = (function, *(value.type or (id(value.constant), value.source) for value in values))
-        if key not in unit.functions:
+        depth = sum(x is None and each[0] is function for each, x in unit.functions.items())
+        if key not in unit.functions and depth < _DEEPEST_RECURSION:
             unit.functions[key] = None
             unit.functions[key] = translate(unit, definition, values)
             define(unit, unit.functions[key])
-        if (helper := unit.functions[key]) is None:
+        if (helper := unit.functions.get(key)) is None:
             raise Unsupported(f"{definition.name} calls itself, which a device can't do")
-        unit.effects += helper.effects
         unit.barriers += helper.barriers
         codes = ["py", *(value.code for value in values if value.type)]
-        return Value(f"{helper.name}({', '.join(codes)})", helper.result)
+        call = f"{helper.name}({', '.join(codes)})"
+        if helper.result:
+            return self.emitter.temporary(Value(call, helper.result))
+        self.emitter.emit(f"{call};")
+        return unit.constant(None)
 
     def local_memory(self, c_type: str, size: int) -> str:
         name = (
@@ -158,26 +161,8 @@ class _Function(Expressions):
             while code in self._names.values():
                 code = f"{code[:-1]}2_"
             self._names[key] = code
-            start = {Number: " = 0", ArrayType: " = {0}", TupleType: ""}[type.__class__]
-            self._declarations[code] = f"{type.c_type} {code}{start};"
+            self._declarations[code] = declaration(self.unit, code, type)
         return Value(self._names[key], type)
-
-    def _as(self, value: Value, type: Type) -> str:
-        if isinstance(type, Number):
-            return self.unit.convert(value, type.dtype)
-        if not isinstance(type, TupleType) or (value.type and value.type.c_type == type.c_type):
-            return value.code
-        codes = map(self._as, self.items_of(value), type.items)
-        return f"(({self.unit.c_type(type)}){{{', '.join(codes)}}})"
-
-    def _kept(self, value: Value) -> Value:
-        """Evaluate it now, into a variable of its own."""
-        if value.type is None or value.constant is not None:
-            return value
-        variable = self._variable(f"py_kept{self._kept_count}", value.type)
-        self._kept_count += 1
-        self.lines.append(f"{variable.code} = {value.code};")
-        return variable
 
     def _joined(self, paths: list[Variables]) -> Variables:
         joined: Variables = {}
@@ -194,22 +179,16 @@ class _Function(Expressions):
 
     def _conversions(self, variables: Variables, joined: Variables) -> list[str]:
         return [
-            f"{wanted.code} = {self._as(variables[name], wanted.type)};"
+            f"{wanted.code} = {self.code_as(variables[name], wanted.type)};"
             for name, wanted in joined.items()
             if name in variables and wanted.type and variables[name].code != wanted.code
         ]
 
     @contextlib.contextmanager
     def _nested(self, variables: Variables) -> Iterator[list[str]]:
-        outer, self.lines = self.lines, []
         self.variables, self._is_reachable = dict(variables), True
-        try:
-            yield self.lines
-        finally:
-            self.lines = outer
-
-    def _emit_block(self, opening: str, lines: list[str]) -> None:
-        self.lines += [f"{opening} {{", *(f"    {line}" for line in lines), "}"]
+        with self.emitter.nested() as lines:
+            yield lines
 
     def _block(self, statements: list[ast.stmt]) -> None:
         for node in statements:
@@ -219,19 +198,17 @@ class _Function(Expressions):
                 translate = getattr(self, f"_run_{type(node).__name__.lower()}", None)
                 if translate is None:
                     raise Unsupported(f"{type(node).__name__} statements are not supported")
-                self._kept_count = 0
                 translate(node)
 
     def _run_pass(self, node: ast.Pass) -> None:
         pass
 
     def _run_expr(self, node: ast.Expr) -> None:
-        if code := self.evaluate(node.value).code:  # a docstring has none
-            self.lines.append(f"{code};")
+        self.evaluate(node.value)
 
     def _run_assign(self, node: ast.Assign) -> None:
         value = self.evaluate(node.value)
-        value = self._kept(value) if len(node.targets) > 1 else value
+        value = self.emitter.temporary(value) if len(node.targets) > 1 else value
         for target in node.targets:
             self._assign(target, value)
 
@@ -241,11 +218,11 @@ class _Function(Expressions):
 
     def _run_augassign(self, node: ast.AugAssign) -> None:
         if isinstance(node.target, ast.Subscript):
-            element = self._kept(self._element(node.target))
-            result = apply_operator(
-                self.unit, node.op, arrays.load(element), self.evaluate(node.value)
-            )
-            self.lines.append(arrays.store(self, element, result))
+            element = self.emitter.temporary(self._element(node.target))
+            if arrays.array_type(element).ndim:
+                raise Unsupported("only one element can be updated at a time")
+            operands = arrays.load(self, element), self.evaluate(node.value)
+            arrays.store(self, element, apply_operator(self.unit, node.op, *operands))
         else:
             operands = self.evaluate(node.target), self.evaluate(node.value)
             if isinstance(
@@ -259,67 +236,71 @@ class _Function(Expressions):
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Subscript):
-            self.lines.append(arrays.store(self, self._element(target), value))
+            arrays.store(self, self._element(target), value)
         elif isinstance(target, ast.Tuple | ast.List):
-            items = (
-                [*map(self._kept, value.items)] if value.items else self.items_of(self._kept(value))
-            )
+            # An earlier target may be a name that a later item reads.
+            items = [self.emitter.temporary(item) for item in self.items_of(value)]
             if len(items) != len(target.elts):
                 raise Unsupported(f"{len(items)} values can't be unpacked into {len(target.elts)}")
             for part, item in zip(target.elts, items, strict=True):
                 self._assign(part, item)
         elif not isinstance(target, ast.Name):
             raise Unsupported("only names and elements of arrays can be assigned to")
-        elif value.type is None and value.code:
-            raise Unsupported("that call returns nothing")
         elif value.type is None or (
             self.definition.assignments[target.id] == 1 and _is_fixed(value)
         ):
             self.variables[target.id] = value
         else:
             self.variables[target.id] = variable = self._variable(target.id, value.type)
-            self.lines.append(f"{variable.code} = {self._as(value, value.type)};")
+            self.emitter.emit(f"{variable.code} = {self.code_as(value, value.type)};")
 
     def _run_return(self, node: ast.Return) -> None:
         value = self.evaluate(node.value) if node.value else Value("", None)
-        if value.type is None and (value.constant is not None or value.code):
+        if value.type is None and value.constant is not None:
             raise Unsupported(f"can't return {value.description}")
         if value.type is None:
             self._returns_nothing = True
-            self.lines.append("return;")
+            self.emitter.emit("return;")
         elif self.is_entry and self.unit.is_kernel:
             raise Unsupported("a kernel returns nothing; write the result to an array")
         else:
             self._returned.append(value)
-            value = (
-                self._kept(value)
-                if isinstance(value.type, TupleType) and not value.items
-                else value
-            )
-            self.lines.append(
-                f"return {self._as(value, self._promised)};" if self._promised else ""
-            )
+            if self._promised:
+                self.emitter.emit(f"return {self.code_as(value, self._promised)};")
         self._is_reachable = False
 
     def _run_if(self, node: ast.If) -> None:
-        condition, before = self.evaluate(node.test), self.variables
-        if condition.type and condition.constant is not None:  # such as `a.ndim == 1`
-            self._block(node.body if condition.constant else node.orelse)
-            return
-        blocks, ends = [], []
-        for statements in (node.body, node.orelse):
+        before = self.variables
+        branches: list[Branch] = []
+        ends: list[tuple[list[str], Variables]] = []
+
+        def path(statements: list[ast.stmt]) -> list[str]:
             with self._nested(before) as lines:
                 self._block(statements)
-            blocks.append(lines)
             if self._is_reachable:
                 ends.append((lines, self.variables))
+            return lines
+
+        rest: list[ast.stmt] = [node]
+        setup: list[str] = []
+        while len(rest) == 1 and isinstance(link := rest[0], ast.If):
+            with self.at(link):
+                with self._nested(before) as lines:
+                    condition = self.evaluate(link.test)
+                setup += lines
+                if is_known(condition):  # such as `a.ndim == 1`
+                    rest = link.body if condition.constant else link.orelse
+                    continue
+                branches.append(Branch(setup, truth(condition), path(link.body)))
+            rest, setup = link.orelse, []
+        otherwise = path(rest)
         self.variables, self._is_reachable = self._joined([end for _, end in ends]), bool(ends)
         for lines, end in ends:
             lines += self._conversions(end, self.variables)
-        self._emit_block(f"if ({truth(condition)})", blocks[0])
-        if blocks[1]:
-            self.lines.pop()
-            self._emit_block("} else", blocks[1])
+        if branches:
+            self.emitter.conditional(branches, setup + otherwise)
+        else:
+            self.emitter.emit(*setup, *otherwise)
 
     def _run_while(self, node: ast.While) -> None:
         has_break = self._loop(node, "for (;;)", None).has_break
@@ -327,10 +308,29 @@ class _Function(Expressions):
             self._is_reachable = False
 
     def _run_for(self, node: ast.For) -> None:
-        call = node.iter
+        start, stop, step = self._range(node.iter)
+        i, first, last = self.emitter.new_name("i"), converted(start, INT64), converted(stop, INT64)
+        if step.constant in (1, -1):
+            end = self.emitter.new_name("end")
+            test, advance = ("<", "++") if step.constant == 1 else (">", "--")
+            opening = f"for (long {i} = {first}, {end} = {last}; {i} {test} {end}; {i}{advance})"
+            self._loop(node, opening, Value(i, INTEGER))
+            return
+        # Turns are counted, since a step past the end could overflow.
+        by, left = self.emitter.new_name("step"), self.emitter.new_name("left")
+        self.emitter.emit(
+            f"long {i} = {first}, {by} = {converted(step, INT64)};",
+            f"ulong {left} = py_range_length({i}, {last}, {by});",
+        )
+        advance = f"{i} = {self.unit.call_ufunc(np.add, INT64, [i, by])}"
+        self._loop(node, f"for (; {left} > 0; {left}--, {advance})", Value(i, INTEGER))
+
+    def _range(self, call: ast.expr) -> tuple[Value, Value, Value]:
         is_range = isinstance(call, ast.Call) and self.evaluate(call.func).constant is range
-        if not isinstance(call, ast.Call) or not is_range or not 1 <= len(call.args) <= 3:
+        if not (isinstance(call, ast.Call) and is_range and 1 <= len(call.args) <= 3):
             raise Unsupported("a for loop must run over range(...)")
+        if call.keywords:
+            raise Unsupported("range takes no keywords")
         limits = [self.evaluate(each) for each in call.args]
         if any(limit.number.rank > 1 for limit in limits):
             raise Unsupported("range takes integers; divide with //")
@@ -338,25 +338,21 @@ class _Function(Expressions):
         start, stop, step = (zero, limits[0], one) if len(limits) == 1 else (*limits, one)[:3]
         if step.constant == 0:
             raise Unsupported("the step of a range must not be zero")
-        i, end, by = (f"py_{name}{len(self._loops)}" for name in ("i", "end", "step"))
-        if step.constant is None:
-            test = f"{by} > 0 ? {i} < {end} : {by} < 0 && {i} > {end}"
-        else:
-            test = f"{i} {'<' if step.constant > 0 else '>'} {end}"
-        first, last, stride = (converted(each, INT64) for each in (start, stop, step))
-        opening = f"for (long {i} = {first}, {end} = {last}, {by} = {stride}; {test}; {i} += {by})"
-        self._loop(node, opening, Value(i, INTEGER))
+        return start, stop, step
 
     def _loop(self, node: ast.For | ast.While, opening: str, counter: Value | None) -> _Loop:
         if node.orelse:
             raise Unsupported("a loop's else is not supported")
         before = head = self.variables
+        name_count = self.emitter.name_count
         while True:  # until the types at the head cover those at every jump
             loop, barriers = _Loop(head), self.unit.barriers
             self._loops.append(loop)
+            self.emitter.name_count = name_count
             with self._nested(head) as lines:
                 if isinstance(node, ast.While):
-                    lines += [f"if (!{truth(self.evaluate(node.test))})", "    break;"]
+                    condition = truth(self.evaluate(node.test))
+                    self.emitter.emit(f"if (!{condition})", "    break;")
                 elif counter:
                     self._assign(node.target, counter)
                 self._block(node.body)
@@ -368,17 +364,16 @@ class _Function(Expressions):
                 break
         if self.unit.is_checked and counter is None and self.unit.barriers == barriers:
             opening = "while (!py->has_failed)"  # what a bad index reads might never end it
-        self.lines += self._conversions(before, head)
-        self._emit_block(opening, lines)
+        self.emitter.emit(*self._conversions(before, head))
+        self.emitter.block(opening, lines)
         self.variables, self._is_reachable = dict(head), True
         return loop
 
     def _jump(self, statement: list[str]) -> None:
         loop = self._loops[-1]
         loop.jumps.append(self.variables)
-        self.lines += (
-            self._conversions(self.variables, self._joined([loop.head, self.variables])) + statement
-        )
+        joined = self._joined([loop.head, self.variables])
+        self.emitter.emit(*self._conversions(self.variables, joined), *statement)
         self._is_reachable = False
 
     def _run_break(self, node: ast.Break) -> None:

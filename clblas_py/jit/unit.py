@@ -10,7 +10,11 @@ import numpy as np
 
 from clblas_py.jit.values import (
     INTEGER,
+    MIXED_SIGNED,
+    MIXED_UINT64,
+    MIXED_UNSIGNED,
     TRUTH,
+    UINT64,
     ArrayType,
     Number,
     TupleType,
@@ -21,7 +25,7 @@ from clblas_py.jit.values import (
     literal,
 )
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import DType, available, complex_of, real_of, working
+from clblas_py.runtime.dtypes import INT64, DType, available, complex_of, real_of, working
 from clblas_py.runtime.templates import render
 
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -47,7 +51,7 @@ def weak(kind: str, precision: DType) -> Number:
 class Capture:
     """Something that the function reads from outside. It is looked up again for each call."""
 
-    key: tuple[object, ...]
+    key: tuple[object, ...]  # the path to it: a start, then for each step its kind and its name
     get: Callable[[], Any]
     value: Any
     name: str = ""  # in C, for a number that is passed at run time
@@ -75,17 +79,18 @@ class Unit:
 
     captures: dict[object, Capture] = field(default_factory=dict)
     integer_uses: Counter[object] = field(default_factory=Counter)
-    functions: dict[object, Any] = field(default_factory=dict)
+    functions: dict[tuple[object, ...], Any] = field(default_factory=dict)
     function_sources: list[str] = field(default_factory=list)
     types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
     accessors: dict[str, tuple[ArrayType, int]] = field(default_factory=dict)
-    extrema: dict[str, tuple[str, str]] = field(default_factory=dict)
+    fma_types: dict[str, None] = field(default_factory=dict)
     ufuncs: dict[tuple[np.ufunc, DType], None] = field(default_factory=dict)
     places: list[str] = field(default_factory=list)  # of each checked index
     written: set[str] = field(default_factory=set)
-    effects: int = 0  # counts what must not be evaluated twice
     barriers: int = 0
     uses_groups: bool = False
+    uses_mixed: bool = False
+    long_atomic_place: str = ""  # of an atomic_add on 64 bits, which not every device has
 
     def weak(self, kind: str) -> Number:
         return weak(kind, self.precision)
@@ -102,7 +107,7 @@ class Unit:
         if key not in self.captures:
             capture = self.captures[key] = Capture(key, get, get())
             if (kind := kind_of(capture.value)) and key not in self.fixed:
-                capture.name = f"{identifier(str(key[-1]))}{len(self.captures)}"
+                capture.name = f"captured{len(self.captures)}_{identifier(str(key[-1]))[:-1]}"
                 capture.type = self.weak("f" if key in self.floated else kind)
         capture = self.captures[key]
         if capture.type:
@@ -127,13 +132,27 @@ class Unit:
             self.integer_uses[value.source] -= 1
         return converted(value, dtype)
 
+    def convert_to(self, value: Value, number: Number) -> str:
+        if not number.is_mixed:
+            return self.convert(value, number.dtype)
+        self.uses_mixed = True
+        if value.number.is_mixed:
+            return value.code
+        if value.number.dtype == UINT64:
+            return f"py_mixed_of_ulong({value.code})"
+        if (value.constant or 0) >= 2**63:
+            return f"py_mixed_int(py_mixed_of_ulong({converted(value, UINT64)}))"
+        return f"py_mixed_of_long({converted(value, INT64)})"
+
     def supported(self, dtype: DType) -> DType:
         return available(dtype, self.has_fp64)
 
     def promote(self, a: Number, b: Number) -> Number:
         """NumPy's rule, except that Python's floats have the precision of the arrays."""
         if a.is_weak and b.is_weak:
-            return b if b.rank > a.rank else a
+            return max(a, b, key=lambda number: (number.rank, number.is_mixed))
+        if MIXED_UINT64 in (a, b) and (a == b or not (a.rank and b.rank)):
+            return MIXED_UINT64
         if not a.is_weak and not b.is_weak:
             return Number(self.supported(np.promote_types(a.dtype, b.dtype)))
         python, numpy = (a, b) if a.is_weak else (b, a)
@@ -145,6 +164,11 @@ class Unit:
         """The type of what may be either."""
         if isinstance(a, Number) and isinstance(b, Number):
             number = self.promote(a, b)
+            is_mixed = a.is_mixed or b.is_mixed or (INTEGER in (a, b) and number.dtype == UINT64)
+            if number.rank == 1 and is_mixed:
+                if any(each.dtype == UINT64 and not each.is_weak for each in (a, b)):
+                    return MIXED_UINT64
+                return MIXED_SIGNED if "i" in (a.dtype.kind, b.dtype.kind) else MIXED_UNSIGNED
             return INTEGER if INTEGER in (a, b) and number.is_narrow else number
         if isinstance(a, ArrayType) and isinstance(b, ArrayType) and a.c_type == b.c_type:
             return ArrayType(a.dtype, a.ndim, a.space, a.origins | b.origins)
@@ -167,6 +191,8 @@ class Unit:
             type = (
                 self.promote(type, number) if isinstance(type, Number) else self.join(type, number)
             )
+        if type == MIXED_UNSIGNED and any((value.constant or 0) < 0 for value in values):
+            return MIXED_SIGNED
         return type
 
     def c_type(self, type: Type) -> str:
@@ -194,4 +220,4 @@ class Unit:
 def identifier(name: str) -> str:
     """Any Python name as one that C neither reserves nor has: it ends in an underscore."""
     plain = re.sub(r"[^A-Za-z0-9_]", lambda found: f"u{ord(found[0]):x}", name)
-    return f"{plain}_" if plain[0].isalpha() else f"v{plain}_"
+    return f"{plain}_" if plain[:1].isalpha() else f"v{plain}_"

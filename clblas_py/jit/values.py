@@ -8,6 +8,7 @@ import numpy as np
 
 from clblas_py.runtime.dtypes import BOOL, C_NAMES, INT64, DType, real_of, working
 
+UINT64 = np.dtype(np.uint64)
 _KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
@@ -19,6 +20,7 @@ class Unsupported(Exception):
 class Number:
     dtype: DType
     is_weak: bool = False  # like Python's own numbers, it takes on the precision of others
+    is_mixed: bool = False  # see mixed.py; `dtype` is then what it is returned as
 
     @property
     def rank(self) -> int:
@@ -31,7 +33,7 @@ class Number:
 
     @property
     def c_type(self) -> str:
-        return C_NAMES[working(self.dtype)]
+        return "py_mixed_t" if self.is_mixed else C_NAMES[working(self.dtype)]
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,9 @@ Type = Number | ArrayType | TupleType
 
 INTEGER = Number(INT64, is_weak=True)
 TRUTH = Number(BOOL, is_weak=True)
+MIXED_UNSIGNED = Number(UINT64, is_weak=True, is_mixed=True)  # Python's, and never negative
+MIXED_SIGNED = Number(INT64, is_weak=True, is_mixed=True)  # Python's
+MIXED_UINT64 = Number(UINT64, is_mixed=True)  # Python's on some paths, and a uint64 on others
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,11 @@ class Value:
         if isinstance(self.type, ArrayType):
             return f"a {self.type.ndim}-d array"
         return "a tuple" if self.type else repr(self.constant)
+
+
+def is_known(value: Value) -> bool:
+    """Whether it is a number whose value is known while translating."""
+    return value.type is not None and value.constant is not None
 
 
 def literal(value: Any, dtype: DType) -> str:
@@ -121,6 +131,10 @@ def literal(value: Any, dtype: DType) -> str:
 
 def truth(value: Value) -> str:
     kind = value.number.dtype.kind
+    if value.constant is not None:
+        return literal(value.constant, BOOL)
+    if value.number.is_mixed:
+        return f"({value.code}.bits != 0)"
     if kind == "c":
         return f"(any({value.code} != ({value.number.c_type})0))"
     return value.code if kind == "b" else f"({value.code} != 0)"
@@ -135,6 +149,13 @@ def converted(value: Value, dtype: DType) -> str:
         return literal(value.constant, dtype)
     if value.as_float and dtype.kind in "fc":
         return converted(value.as_float, dtype)
+    if value.number.is_mixed:
+        bits = converted(Value(f"{value.code}.bits", Number(UINT64)), dtype)
+        if dtype.kind not in "fc":
+            return bits
+        magnitude = converted(Value(f"(-{value.code}.bits)", Number(UINT64)), real_of(dtype))
+        negative = converted(Value(f"(-{magnitude})", Number(real_of(dtype))), dtype)
+        return f"({value.code}.is_negative ? {negative} : {bits})"
     if working(source) == working(dtype):
         return value.code
     if dtype.kind == "b":
