@@ -110,6 +110,68 @@ def test_only_written_arrays_are_copied_back(device):
     assert_equal(y, [27, 28, 29, 30])
 
 
+@clb.kernel
+def shift(source, target):
+    i = clb.global_id(0)
+    target[i] = source[i]
+
+
+def test_an_input_that_overlaps_an_output_is_copied_first(device, put):
+    a, b = put(np.arange(9.0)), put(np.arange(9.0))
+    shift.over(8)(a[:-1], a[1:])
+    shift.over(9)(b[::-1], b)
+    assert_equal(a, [0, *range(8)])
+    assert_equal(b, np.arange(9)[::-1])
+
+
+def test_shared_memory_loses_no_write(device, put):
+    @clb.kernel
+    def update(a, b, c, seen):
+        a[1] += 10
+        b[0] += 100
+        b[-1] += 1000
+        c[0] += 5
+        a[0] = seen[1]
+
+    x = put(np.arange(6.0))
+    update.over(1)(x[:2], x[1:5], x[::-1][1:3], x[:2])
+    assert_equal(x, [111, 111, 2, 3, 1009, 5])
+
+
+def test_overlapping_outputs_that_a_device_cannot_share_are_refused():
+    @clb.kernel
+    def both(a, b):
+        a[0], b[0] = 1, 2
+
+    x = np.zeros(3, np.dtype("f").newbyteorder())
+    with pytest.raises(ValueError, match="a and b overlap"):
+        both.over(1)(x[:2], x[1:])
+    assert not x.any()
+
+
+def test_any_nonzero_byte_is_true(device):
+    @clb.kernel
+    def count(flags, out):
+        out[0], out[1], out[2] = flags[0] + flags[1], flags[0] == flags[1], flags[1] & flags[2]
+
+    out = np.zeros(3, int)
+    count.over(1)(np.uint8([255, 1, 2]).view(bool), out)
+    assert_equal(out, [2, 1, 1])
+
+
+def test_a_lack_of_64_bit_atomics_is_named():
+    @clb.kernel
+    def add(counts):
+        clb.atomic_add(counts, 0, 1)
+
+    counts = np.int32([0])
+    with mock.patch.object(type(clb.current_device().handle), "extensions", "cl_khr_fp64"):
+        add.over(3)(counts)
+        with pytest.raises(clb.KernelError, match=r"lacks cl_khr_int64_base_atomics.*\n.*line"):
+            add.over(3)(np.int64([0]))
+    assert counts == 3
+
+
 def test_a_narrow_offset_does_not_wrap_an_index():
     @clb.kernel
     def shifted(x, offsets, y):

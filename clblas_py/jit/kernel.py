@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from clblas_py.array.call import Call, Operand
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, has_own_dtype
+from clblas_py.jit import overlap
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
 from clblas_py.jit.unit import kind_of, weak
@@ -25,6 +26,7 @@ from clblas_py.runtime.user_program import build_user_program
 from clblas_py.runtime.view import Shape, View
 
 _REPORT_LENGTH = 8  # `py_report_t` in longs
+_LONG_ATOMICS = "cl_khr_int64_base_atomics"
 
 
 class Kernel(Specializer):
@@ -85,14 +87,20 @@ class Kernel(Specializer):
         found = self._specialize_for(
             arguments, device, device.specs.is_cpu if checked is None else bool(checked)
         )
+        if found.unit.long_atomic_place and _LONG_ATOMICS not in device.handle.extensions.split():
+            raise KernelError(
+                f"{device.name} has no atomic_add on 64 bits, as it lacks {_LONG_ATOMICS}; "
+                f"use an array of int32 or uint32\n  {found.unit.long_atomic_place}"
+            )
         call = Call(name, None, f"{name}{self._definition.signature}")
         try:
             operands = _place(call, arguments, found)
             if 0 not in size:
-                self._run(
-                    device, found, size, group, [operands.get(k, x) for k, x in arguments.items()]
-                )
-                for operand in set(operands.values()):
+                distinct = dict.fromkeys(operands.values())
+                with overlap.resolved(name, distinct) as views:
+                    values = arguments | {key: views[x] for key, x in operands.items()}
+                    self._run(device, found, size, group, [*values.values()])
+                for operand in distinct:
                     if operand.is_output:
                         call.result(operand)
         finally:
@@ -116,11 +124,8 @@ class Kernel(Specializer):
             if isinstance(type, Number):
                 arguments.append(as_number(definition.name, value, type))
             else:
-                view = value.view
-                layout = struct.pack(
-                    f"{1 + 2 * len(view.shape)}q", view.offset, *view.shape, *view.strides
-                )
-                arguments += (view.buffer, layout)
+                layout = (value.offset, *value.shape, *value.strides)
+                arguments += (value.buffer, struct.pack(f"{len(layout)}q", *layout))
         arguments += (*found.captured(definition.name), struct.pack("3q", *(*size, 1, 1)[:3]))
         if (
             group is None and not unit.uses_groups
@@ -150,21 +155,23 @@ def _device_of(arguments: dict[str, Any]) -> Device:
 
 def _place(call: Call, arguments: dict[str, Any], found: Specialization) -> dict[str, Operand]:
     """An array that is passed twice is one operand."""
-    written = {id(arguments[name]) for name in found.unit.written}
-    declared: dict[int, Operand] = {}
+    written = found.unit.written
+    types = {k: t for k, t in zip(arguments, found.types, strict=True) if isinstance(t, ArrayType)}
+    identities = {name: overlap.identity(arguments[name]) for name in types}
+    declared: dict[Hashable, Operand] = {}
     dtypes = {}
-    for (name, value), type in zip(arguments.items(), found.types, strict=True):
-        if isinstance(type, ArrayType) and id(value) not in declared:
-            if id(value) in written and not has_own_dtype(value):
-                raise TypeError(f"{call.name}: {name} is written to, so it can't be a list")
-            declare = call.output if id(value) in written else call.input
-            declared[id(value)] = declare(name, value)
-            dtypes[declared[id(value)]] = type.dtype
+    for name in sorted(types, key=lambda name: name not in written):
+        if name in written and not has_own_dtype(arguments[name]):
+            raise TypeError(f"{call.name}: {name} is written to, so it can't be a list")
+        if identities[name] not in declared:
+            declare = call.output if name in written else call.input
+            declared[identities[name]] = operand = declare(name, arguments[name])
+            dtypes[operand] = types[name].dtype
     call.place_each(dtypes)
     for operand, dtype in dtypes.items():
         if operand.view.dtype != dtype:  # a list
             operand.view = elementwise.duplicate(operand.view, dtype)
-    return {name: declared[id(x)] for name, x in arguments.items() if id(x) in declared}
+    return {name: declared[identity] for name, identity in identities.items()}
 
 
 def _convenient_group(device: Device, size: Shape) -> Shape:
