@@ -1,5 +1,7 @@
 """The C of every ufunc against NumPy. One build holds all the ufuncs of a dtype."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def samples(dtype):
     return np.append(special, 2 * random(5, dtype)).astype(dtype)
 
 
-def run_all(chosen, x, y):
+def run_all(chosen, x, y, pragma=""):
     """The results of ufuncs, from one kernel."""
     dtype, results, lines = x.dtype, [], []
     parameters = [f"{C_NAMES[dtype]} x", f"{C_NAMES[dtype]} y"]
@@ -36,7 +38,7 @@ def run_all(chosen, x, y):
         lines.append(
             f"*out{index} = {ufuncs.c_name(ufunc, dtype)}({', '.join('xy'[: ufunc.nin])});"
         )
-    source = ufuncs.definitions((ufunc, dtype) for ufunc in chosen)
+    source = pragma + ufuncs.definitions((ufunc, dtype) for ufunc in chosen)
     source += f"INLINE void py_all({', '.join(parameters)}) {{ {' '.join(lines)} }}"
     function = Function("py_all", source, (dtype, dtype, *(each.dtype for each in results)))
     inputs = [clb.asarray(each)._view for each in (x, y)]
@@ -99,6 +101,19 @@ def test_definitions_come_once_and_float16_shares_those_of_float32():
     assert ufuncs.c_name(np.square, half) == "square_float32"
     with pytest.raises(TypeError, match="sqrt is not offered for int32"):
         ufuncs.definitions([(np.sqrt, np.dtype("int32"))])
+
+
+def test_a_program_holds_only_the_functions_that_it_calls():
+    for ufunc in ufuncs.SUPPORTED:
+        for dtype in map(np.dtype, ["int32", "float32", "complex64"]):
+            if any(loop.startswith(dtype.char * ufunc.nin + "-") for loop in ufunc.types):
+                source = ufuncs.definitions([(ufunc, dtype)])
+                *helpers, last = re.findall(r"^INLINE \w+ (\w+)", source, re.MULTILINE)
+                called = re.findall(r"(\w+_(?:int32|float32|complex64))\(", source)
+                assert last == ufuncs.c_name(ufunc, dtype)
+                assert set(called) == {*helpers, last}
+                assert all(called.count(helper) > 1 for helper in helpers)
+                assert "double" not in source
 
 
 def test_a_function_without_inputs_stores_complex_as_bool(simulator):

@@ -1,13 +1,13 @@
 """NumPy's ufuncs as functions of OpenCL C: `ufuncs.cl.j2`."""
 
 import functools
-import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from clblas_py.ops.elementwise import Function
-from clblas_py.runtime.dtypes import C_NAMES, DType, working
+from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.templates import render
 
 _NAMES = """
@@ -23,46 +23,70 @@ _NAMES = """
 SUPPORTED: frozenset[np.ufunc] = frozenset(getattr(np, name) for name in _NAMES.split())
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
-_CALL = re.compile(rf"\b(\w+)_({'|'.join(map(str, C_NAMES))})\(")
+_UFUNCS = {ufunc.__name__: ufunc for ufunc in SUPPORTED}
+
+
+class _Symbol(NamedTuple):
+    """A function of the templates, which is a ufunc or a helper, for one working dtype."""
+
+    name: str
+    dtype: DType
+
+    def __str__(self) -> str:
+        return f"{self.name}_{self.dtype}"
 
 
 def c_name(ufunc: np.ufunc, dtype: DType) -> str:
     """The name of the function for inputs that all have `dtype`."""
-    return f"{ufunc.__name__}_{working(dtype)}"
+    return str(_Symbol(ufunc.__name__, working(dtype)))
 
 
 def definitions(uses: Iterable[tuple[np.ufunc, DType]]) -> str:
     """The C of these functions, each once and after those that it calls."""
-    sources: dict[str, str] = {}
-
-    def define(ufunc: np.ufunc, dtype: DType) -> None:
-        source = _definition(ufunc, working(dtype))
-        for callee in _callees(source):
-            define(*callee)
-        sources[c_name(ufunc, dtype)] = source
-
-    for use in uses:
-        define(*use)
-    return "\n".join(sources.values())
+    return _link(_Symbol(ufunc.__name__, working(dtype)) for ufunc, dtype in uses)
 
 
 @functools.cache
 def function(name: str, dtypes: tuple[DType, ...]) -> Function:
     """A ufunc or another function of `ufuncs_map.cl.j2`, for the inputs' and output's dtypes."""
-    source = render("ufuncs_map", name=name, dtypes=[working(dtype) for dtype in dtypes])
-    return Function(f"py_{name}", f"{definitions(_callees(source))}\n{source}", dtypes)
+    loop = [working(dtype) for dtype in dtypes]
+    source, callees = _render("ufuncs_map", _Symbol(name, loop[0]), dtypes=loop)
+    return Function(f"py_{name}", f"{_link(callees)}\n{source}", dtypes)
 
 
-def _callees(source: str) -> list[tuple[np.ufunc, DType]]:
-    calls = _CALL.findall(source.partition("{")[2])
-    return [(getattr(np, name), np.dtype(dtype)) for name, dtype in calls]
+def _link(symbols: Iterable[_Symbol]) -> str:
+    sources: dict[_Symbol, str] = {}
+
+    def define(symbol: _Symbol) -> None:
+        source, callees = _definition(symbol)
+        for callee in callees:
+            define(callee)
+        sources[symbol] = source
+
+    for symbol in symbols:
+        define(symbol)
+    return "\n".join(sources.values())
 
 
 @functools.cache
-def _definition(ufunc: np.ufunc, dtype: DType) -> str:
-    for loop in ufunc.types if ufunc in SUPPORTED else ():
-        inputs, result = loop.split("->")
-        if all(np.dtype(code) == dtype for code in inputs):
-            parameters = {"name": ufunc.__name__, "arity": ufunc.nin, "result": np.dtype(result)}
-            return render("ufuncs", dtype=dtype, **parameters)
-    raise TypeError(f"{ufunc.__name__} is not offered for {dtype}")
+def _definition(symbol: _Symbol) -> tuple[str, list[_Symbol]]:
+    source, callees = _render("ufuncs", symbol, finfo=np.finfo)
+    ufunc = _UFUNCS.get(symbol.name)
+    if not source.strip() or (ufunc and not _has_loop(ufunc, symbol.dtype)):
+        raise TypeError(f"{symbol.name} is not offered for {symbol.dtype}")
+    return f"{source.strip()}\n", callees
+
+
+def _has_loop(ufunc: np.ufunc, dtype: DType) -> bool:
+    return any(all(np.dtype(code) == dtype for code in loop[: ufunc.nin]) for loop in ufunc.types)
+
+
+def _render(template: str, symbol: _Symbol, **parameters: object) -> tuple[str, list[_Symbol]]:
+    """The source, and the functions that the template asked for through `use`."""
+    callees: list[_Symbol] = []
+
+    def use(name: str, dtype: DType | str = symbol.dtype) -> _Symbol:
+        callees.append(_Symbol(name, np.dtype(dtype)))
+        return callees[-1]
+
+    return render(template, name=symbol.name, dtype=symbol.dtype, use=use, **parameters), callees
