@@ -1,6 +1,7 @@
 """NumPy's ufuncs on Arrays, which also serve their operators."""
 
 import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from clblas_py.array.mapping import Input
 from clblas_py.ops import ufuncs
 from clblas_py.ops.elementwise import Function
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.dtypes import DType, available
+from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType, available
 from clblas_py.runtime.view import View
 
 
@@ -40,7 +41,30 @@ def apply(
         exponent: Any = values[1]
         if not isinstance(exponent, Array) and np.any(np.less(exponent, 0)):
             raise ValueError("power: integers can't be raised to negative integer powers")
+    if ufunc is np.power and (shortcut := _power_shortcut(function.dtypes[0], inputs[1])):
+        function, inputs = ufuncs.function(shortcut, function.dtypes[1:]), inputs[:1]
     return mapping.run(name, function, inputs, device, target)
+
+
+def _power_shortcut(dtype: DType, exponent: Input) -> str | None:
+    """The ufunc that NumPy's float32 and float64 loops of `power` use for a scalar exponent.
+
+    Its results differ from pow's in rounding, and for the square roots of -0 and -inf.
+    """
+    if dtype not in (FLOAT32, FLOAT64) or isinstance(exponent, View):
+        return None
+    return {-1: "reciprocal", 0.5: "sqrt", 1: "positive"}.get(float(dtype.type(exponent)))
+
+
+def power_operator(base: Any, exponent: Any, out: Array | None = None) -> Array:
+    """`base ** exponent`, which in NumPy is another ufunc for three of Python's own numbers."""
+    if type(exponent) is int and exponent == 2:
+        return apply(np.square, base, out=out)
+    if type(exponent) is int and exponent == -1 and base.dtype.kind in "fc":
+        return apply(np.reciprocal, base, out=out)
+    if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
+        return apply(np.sqrt, base, out=out)
+    return apply(np.power, base, exponent, out=out)
 
 
 def _comparable(value: Input, other: Input) -> Input:
@@ -70,3 +94,4 @@ def _resolve(
 
 
 COUNTERPARTS.update({ufunc: functools.partial(apply, ufunc) for ufunc in ufuncs.SUPPORTED})
+COUNTERPARTS[operator.pow] = power_operator
