@@ -32,7 +32,7 @@ def _not_offered(name: str) -> TypeError:
     return TypeError(f"{name} is not offered for Arrays; copy the data to the host with get()")
 
 
-def _operators(ufunc: np.ufunc) -> tuple[_Operator, _Operator, _Operator]:
+def _operators(ufunc: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
     def forward(self: "Array", other: Any) -> Any:
         return COUNTERPARTS[ufunc](self, other) if _is_operand(other) else NotImplemented
 
@@ -184,7 +184,7 @@ class Array:
     __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
     __mod__, __rmod__, __imod__ = _operators(np.remainder)
-    __pow__, __rpow__, __ipow__ = _operators(np.power)
+    __pow__, __rpow__, __ipow__ = _operators(operator.pow)
     __and__, __rand__, __iand__ = _operators(np.bitwise_and)
     __or__, __ror__, __ior__ = _operators(np.bitwise_or)
     __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
