@@ -10,6 +10,7 @@ from clblas_py.array.interop import resident
 from clblas_py.array.products import matmul
 from clblas_py.array.rearranging import concatenate, roll
 from clblas_py.array.reductions import all, any, argmax, argmin, max, mean, min, sum
+from clblas_py.array.selection import current_device, use_device
 from clblas_py.array.settings import pinned_empty, set_memory_limit, show_progress
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
@@ -27,7 +28,7 @@ from clblas_py.jit.intrinsics import (
 from clblas_py.jit.kernel import kernel
 from clblas_py.jit.opencl import compile_opencl
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device, devices, synchronize, use_device
+from clblas_py.runtime.discovery import devices, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
 
 __all__ = [

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.blas.typed import MEANINGS
+from clblas_py.ops.driver_check import verified
 from clblas_py.runtime.discovery import NO_DEVICE
 from clblas_py.runtime.program import recording_sources
 
@@ -48,7 +49,7 @@ def _show_devices(_: argparse.Namespace) -> int:
             f"up to {specs.max_allocation_bytes / 2**30:.1f} GiB an array"
         )
         try:
-            device.connect()
+            verified(device)
         except clb.DeviceError as error:
             print(f"   Unusable: {error}")
     if not clb.devices():

@@ -10,7 +10,8 @@ from scipy.linalg import blas as scipy_blas
 
 from clblas_py import blas, fft
 from clblas_py.array.creation import asarray
-from clblas_py.runtime.discovery import current_device, synchronize
+from clblas_py.array.selection import current_device
+from clblas_py.runtime.discovery import synchronize
 from clblas_py.runtime.memory import HostArray
 
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)

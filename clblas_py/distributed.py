@@ -12,9 +12,10 @@ import numpy as np
 from clblas_py import fft
 from clblas_py.array import products, reductions
 from clblas_py.array.indexing import ShapeLike
+from clblas_py.array.selection import current_device, find_device, use_device
 from clblas_py.fft.arguments import several_lengths
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device, devices, find_device, use_device
+from clblas_py.runtime.discovery import devices, tier
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX128, DType, complex_of, working
 from clblas_py.runtime.memory import HostArray
 
@@ -63,8 +64,10 @@ def _claim_turn(address: str, dask_scheduler: Scheduler) -> int:
 
 
 def _device_for(turn: int) -> Device:
-    gpus = [device for device in devices() if device.kind == "gpu"]
-    return gpus[turn % len(gpus)] if gpus else find_device("cpu")
+    """One of the best GPUs. An integrated one beside discrete cards would hold them up."""
+    gpus = [device for device in devices() if device.kind == "gpu" and device.has_opencl_1_2]
+    best = [gpu for gpu in gpus if tier(gpu) == tier(gpus[0])]
+    return best[turn % len(best)] if best else find_device("cpu")
 
 
 def _workers_device() -> use_device:

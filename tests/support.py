@@ -55,9 +55,11 @@ def relative_error(actual, expected):
     return np.linalg.norm(wide(actual) - expected) / np.linalg.norm(expected)
 
 
-def run_python(*arguments, cwd=ROOT, **environment):
+def run_python(*arguments, cwd=ROOT, path=(), **environment):
     """A new interpreter that finds the checkout's package."""
-    path = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
+    path = os.pathsep.join(
+        [*map(str, (*path, ROOT)), *filter(None, [os.environ.get("PYTHONPATH")])]
+    )
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=os.environ | {"PYTHONPATH": path, "OCLGRIND_LOG": os.devnull} | environment,

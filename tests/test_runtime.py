@@ -1,19 +1,14 @@
 """Devices, memory, threads, processes and the cache."""
 
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.runtime import discovery, probe, program
+from clblas_py.runtime import program
 from clblas_py.runtime.errors import KernelTooLarge
-from clblas_py.runtime.specs import Specs
 from tests.conftest import disguised
 from tests.support import assert_equal, integers, run_python
 
@@ -30,29 +25,6 @@ def test_devices_are_found_by_kind_index_and_name():
         assert found.kind == device.kind
     with pytest.raises(clb.DeviceError, match=r"No device matches 'abacus'\. Choose one of 0: "):
         clb.use_device("abacus")
-
-
-def test_devices_are_ranked_and_listed_once(monkeypatch):
-    def platform(name, kind, version, units=1, unified=False):
-        handle = SimpleNamespace(
-            name=name, kind=kind, driver_version=version, max_compute_units=units,
-            max_clock_frequency=1000, host_unified_memory=unified,
-        )  # fmt: skip
-        handle.handle = handle
-        return SimpleNamespace(name=name, version=version, get_devices=lambda: [handle])
-
-    platforms = [
-        platform("oclgrind", "simulator", "21.10"),
-        platform("old", "cpu", "3.0-rc2"),
-        platform("built in", "gpu", "1", units=96, unified=True),
-        platform("card", "gpu", "580", units=20),
-        platform("new", "cpu", "3.1+debian"),
-        platform("card", "gpu", "580", units=20),
-    ]
-    monkeypatch.setattr(discovery.cl, "get_platforms", lambda: platforms)
-    monkeypatch.setattr(discovery, "Device", lambda handle: handle)
-    found = [device.name for device in discovery._discover.__wrapped__()]
-    assert found == ["card", "built in", "new", "old", "oclgrind"]
 
 
 def test_a_block_holds_for_its_thread_and_the_main_threads_call_for_all():
@@ -167,57 +139,3 @@ def test_a_truncated_cache(simulator, tmp_path):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
     assert run_python("-c", SAXPY, **settings).stdout == "[3. 5.]\n"
-
-
-@pytest.fixture
-def cpu():
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
-    return clb.current_device()
-
-
-@pytest.mark.parametrize(
-    ("target", "vector_bytes", "registers"),
-    [("znver3", 32, 16), ("znver4", 64, 32), ("skylake-avx512", 64, 32)],
-)
-def test_vectors_are_no_wider_than_the_runtime_compiles_for(
-    monkeypatch, target, vector_bytes, registers
-):
-    monkeypatch.setattr("platform.machine", lambda: "x86_64")
-    monkeypatch.setattr(cl.Device, "native_vector_width_float", 16)
-    monkeypatch.setattr(cl.Device, "version", f"OpenCL 3.0 PoCL HSTR: pthread-linux-gnu-{target}")
-    specs = Specs.of(clb.current_device().handle)
-    assert (specs.vector_bytes, specs.vector_registers) == (vector_bytes, registers)
-
-
-def test_a_runtime_without_a_linker_names_the_fix(cpu, tmp_path):
-    if "3.0" not in cpu.driver or not shutil.which("ld"):
-        pytest.skip("only pip's PoCL is known to look for its linker on the PATH")
-    result = run_python("-c", SAXPY, PATH=str(tmp_path), CLBLAS_PY_DEVICE=cpu.driver)
-    assert result.returncode == 1
-    assert "DeviceError" in result.stderr
-    assert "apt install binutils libc6-dev" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("output", "fix"),
-    [(b"error: unknown target CPU 'generic'", "older than this processor"), (b"wrong", "linker")],
-)
-def test_a_failed_probe_is_explained_and_not_remembered(cpu, monkeypatch, tmp_path, output, fix):
-    def fail(command, **options):
-        raise subprocess.CalledProcessError(1, command, stderr=output)
-
-    monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))
-    with monkeypatch.context() as patch:
-        patch.setattr(subprocess, "run", fail)
-        with pytest.raises(clb.DeviceError, match=f"{fix}.*pocl-opencl-icd"):
-            clb.Device(cpu.handle).connect()
-    clb.Device(cpu.handle).connect()
-    monkeypatch.setattr(subprocess, "run", fail)
-    clb.Device(cpu.handle).connect()
-
-
-def test_the_probe_sees_a_kernel_that_does_nothing(cpu, monkeypatch):
-    monkeypatch.setattr(probe, "render", lambda _: "kernel void square(global float *x) {}")
-    with pytest.raises(SystemExit, match="wrong numbers"):
-        probe.run_probe(cpu.identity)

@@ -24,22 +24,22 @@ LIMIT = 200_000
 
 @pytest.fixture
 def limited(monkeypatch):
-    """Leaves LIMIT bytes free, and checks that the work was larger and that the limit held."""
+    """Leaves LIMIT bytes free, and checks that the work went in blocks and that the limit held."""
     gc.collect()
-    pool, allocate, sizes, peaks = clb.current_device().connect().pool, memory.allocate, [], []
+    pool, allocate, peaks = clb.current_device().connect().pool, memory.allocate, []
     limit = pool.active_bytes + LIMIT
 
     def watched(device, nbytes):
         buffer = allocate(device, nbytes)
-        sizes.append(nbytes)
         peaks.append(pool.active_bytes)
         return buffer
 
     monkeypatch.setattr(memory, "allocate", watched)
     clb.set_memory_limit(limit)
-    yield
+    with mock.patch.object(streaming, "_Pipeline", wraps=streaming._Pipeline) as pipeline:
+        yield
     clb.set_memory_limit(None)
-    assert sum(sizes) > LIMIT
+    assert pipeline.called
     assert max(peaks) <= limit
 
 

@@ -4,6 +4,7 @@ import functools
 import json
 import multiprocessing
 from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
 
 import numpy as np
 import pytest
@@ -211,9 +212,20 @@ def test_the_budget_ends_even_a_hang(path, capsys):
     assert not multiprocessing.active_children()
 
 
-def test_bad_candidates_are_dropped(path, capsys):
+def test_bad_candidates_are_dropped(path, capsys, monkeypatch, tmp_path):
+    def poll_until_it_hangs(pipe, seconds):
+        """The time limit passes only for the candidate that hangs, however slow the machine is."""
+        while not poll(pipe, 0.01):
+            if sign.exists():
+                sign.unlink()
+                return False
+        return True
+
+    sign, poll = tmp_path / "hanging", Connection.poll
+    monkeypatch.setenv("TOY_HANGS", str(sign))
+    monkeypatch.setattr(Connection, "poll", poll_until_it_hangs)
     bad = ["wrong", "writes nothing", "fails to build", "crashes", "hangs"]
-    search.tune(reopened(), [toy("toy", "slow", *bad, "fast")], budget=300, time_limit=6)
+    search.tune(reopened(), [toy("toy", "slow", *bad, "fast")], budget=3600, time_limit=6)
     assert stored(path) == {"toy": "fast"}
     reasons = ["result is wrong", "result is wrong", "undefined", "crashed", "more than 6 s"]
     dropped = [line for line in capsys.readouterr().out.splitlines() if "dropped" in line]

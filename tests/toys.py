@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def _prepare(slot, behaviours):
             case "slow":
                 time.sleep(0.03)
             case "hangs":
+                Path(os.environ.get("TOY_HANGS", os.devnull)).touch()
                 time.sleep(600)
             case "crashes":
                 os._exit(1)

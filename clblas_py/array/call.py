@@ -1,21 +1,20 @@
 """One call of a public routine: its operands go to a device, and its result comes back."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
 
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, converted, distinct, has_own_dtype, repeats_elements
+from clblas_py.array.selection import current_device
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.borrowing import Loan, can_borrow
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import DType, complex_of, require_conversion, working
 from clblas_py.runtime.memory import HostArray
-from clblas_py.runtime.view import Shape, View, memory_order
+from clblas_py.runtime.view import Buffer, Shape, View, memory_order
 
 Output = Array | HostArray | list[Any]
 ScalarLike = complex | np.generic | Array
@@ -39,14 +38,16 @@ class Operand:
         else:
             self.host, self.dtype = data, data.dtype.newbyteorder("=")
 
-    def stage(self, device: Device, host: HostArray, dtype: DType) -> Callable[[], View]:
-        """Allocate for all or a part of `host`. The function copies what is needed of it."""
+    def stage(
+        self, device: Device, host: HostArray, dtype: DType, buffer: Buffer | None = None
+    ) -> Callable[[], View]:
+        """Get ready for all or a part of `host`. The function copies what is needed of it."""
         if not self.is_read:
-            view = memory.empty(device, host.shape, dtype, memory_order(host.strides))
+            view = memory.empty(device, host.shape, dtype, memory_order(host.strides), buffer)
             return lambda: view
         if self.is_output or 0 not in host.strides:
-            return memory.reserve(device, host, dtype)
-        copy = memory.reserve(device, distinct(host), dtype)
+            return memory.reserve(device, host, dtype, buffer)
+        copy = memory.reserve(device, distinct(host), dtype, buffer)
         return lambda: copy().broadcast(host.shape)
 
 
@@ -61,7 +62,7 @@ class Call:
     has_host_operands = False
     _complex_scalar: str | None = None
     _loan: Loan | None = None
-    transfers: tuple[Future[None], ...] = ()  # copies that may be under way
+    stream: Generator[Any, None, None] | None = None  # of blocks, with copies under way
     device_scalars: tuple[View, ...] = ()  # the call's own views, which may be pointed elsewhere
 
     def __init__(self, name: str, prefix: DType | None, usage: str) -> None:
@@ -122,7 +123,10 @@ class Call:
         """Declare an array to update. In its place, a list stands for a new array."""
         operand = self.input(name, value)
         operand.is_output, operand.is_read = True, is_read
-        if operand.host is None or isinstance(value, list | tuple):
+        if operand.host is None:
+            operand.view.require_writable(self.name, name)
+            return operand
+        if isinstance(value, list | tuple):
             return operand
         if not isinstance(value, np.ndarray):
             raise TypeError(
@@ -266,8 +270,8 @@ class Call:
 
     def close(self) -> None:
         """Be done with the host's memory."""
-        for transfer in self.transfers:
-            transfer.exception()
+        if self.stream is not None:
+            self.stream.close()
         if self._loan is not None:
             loan, self._loan = self._loan, None
             loan.settle()

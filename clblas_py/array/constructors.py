@@ -11,8 +11,8 @@ from clblas_py.array.creation import empty
 from clblas_py.array.host import as_host_array, has_own_dtype
 from clblas_py.array.indexing import ShapeLike
 from clblas_py.array.mapping import common_device
+from clblas_py.array.selection import DeviceLike, find_device
 from clblas_py.ops.ramp import ramp
-from clblas_py.runtime.discovery import DeviceLike, find_device
 from clblas_py.runtime.dtypes import INT64, DType, available, working
 from clblas_py.runtime.view import dense_strides, memory_order
 

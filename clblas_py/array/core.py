@@ -1,7 +1,9 @@
 """An n-dimensional array in a device's memory."""
 
+import inspect
 import operator
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -45,6 +47,15 @@ def _operators(ufunc: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operat
     return forward, reflected, in_place
 
 
+def _equality(ufunc: np.ufunc) -> _Operator:
+    def compare(self: "Array", other: Any) -> Any:
+        if other is None or isinstance(other, str | bytes):  # no number equals those
+            return COUNTERPARTS[np.full_like](self, ufunc is np.not_equal, bool)
+        return COUNTERPARTS[ufunc](self, other) if _is_operand(other) else NotImplemented
+
+    return compare
+
+
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     def method(self: "Array", *args: Any, **kwargs: Any) -> Any:
         return COUNTERPARTS[function](self, *args, **kwargs)
@@ -63,6 +74,8 @@ class Array:
     __slots__ = ("__weakref__", "_view")
 
     def __init__(self, view: View) -> None:
+        if type(view) is not View:
+            raise TypeError(f"to make an Array from a {type(view).__name__}, call asarray")
         self._view = view
 
     @property
@@ -109,8 +122,10 @@ class Array:
 
     @property
     def imag(self) -> "Array":
-        """A view of the imaginary parts, or new zeros if the dtype has none."""
-        return self._part(1) if self.dtype.kind == "c" else COUNTERPARTS[np.zeros_like](self)
+        """A view of the imaginary parts, or read-only zeros if the dtype has none."""
+        if self.dtype.kind == "c":
+            return self._part(1)
+        return Array(replace(COUNTERPARTS[np.zeros_like](self)._view, is_writable=False))
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -121,7 +136,7 @@ class Array:
     def _part(self, which: int) -> "Array":
         view = self._view
         layout = (2 * view.offset + which, view.shape, tuple(2 * step for step in view.strides))
-        return Array(View(view.device, view.buffer, real_of(view.dtype), *layout))
+        return Array(View(view.device, view.buffer, real_of(view.dtype), *layout, view.is_writable))
 
     def conj(self) -> "Array":
         """The complex conjugate, as a new Array."""
@@ -151,9 +166,14 @@ class Array:
         elementwise.copy(self._view, view)
         return Array(view)
 
-    def astype(self, dtype: DTypeLike) -> "Array":
-        """A converted copy. Complex never becomes real."""
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
+        """A converted copy, or without `copy` the Array itself if it has that dtype.
+
+        Complex never becomes real.
+        """
         wanted = np.dtype(dtype).newbyteorder("=")
+        if not copy and wanted == self.dtype:
+            return self
         self.device.require_dtype(wanted, "astype")
         require_conversion(self.dtype, wanted, "astype", "the array")
         return Array(elementwise.duplicate(self._view, wanted))
@@ -191,8 +211,8 @@ class Array:
     __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
     __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
     __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
-    __eq__ = _operators(np.equal)[0]
-    __ne__ = _operators(np.not_equal)[0]
+    __eq__ = _equality(np.equal)
+    __ne__ = _equality(np.not_equal)
     __lt__ = _operators(np.less)[0]
     __le__ = _operators(np.less_equal)[0]
     __gt__ = _operators(np.greater)[0]
@@ -230,12 +250,18 @@ class Array:
             return NotImplemented
         if function not in COUNTERPARTS:
             raise _not_offered(function.__name__)
+        if not args:  # NumPy's name for the first parameter may differ from ours
+            args = (kwargs.pop(next(iter(inspect.signature(function).parameters))),)
         return COUNTERPARTS[function](*args, **kwargs)
 
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a 0-d Array has no length")
         return self.shape[0]
+
+    def __contains__(self, value: Any) -> bool:
+        matches = self == value
+        return isinstance(matches, Array) and bool(matches.any())
 
     def __iter__(self) -> Iterator["Array"]:
         return map(self.__getitem__, range(len(self)))
@@ -246,10 +272,10 @@ class Array:
         return np.asarray(self.get(), dtype)
 
     def __copy__(self) -> "Array":
-        return self.copy()
+        return Array(elementwise.duplicate(self._view))
 
     def __deepcopy__(self, memo: object) -> "Array":
-        return self.copy()
+        return self.__copy__()
 
     def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[HostArray]]:
         """By value: the elements alone, which go to the current device of whoever loads them."""
@@ -258,6 +284,10 @@ class Array:
         return asarray, (self.get(),)
 
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth of an Array of shape {self.shape} is ambiguous; use any() or all()"
+            )
         return bool(self.item())
 
     def __int__(self) -> int:

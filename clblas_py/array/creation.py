@@ -9,11 +9,11 @@ from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, has_own_dtype
 from clblas_py.array.indexing import ShapeLike, as_integers
 from clblas_py.array.interop import from_pyopencl
+from clblas_py.array.selection import DeviceLike, find_device
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory, sharing
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import DeviceLike, find_device
-from clblas_py.runtime.dtypes import DType, complex_of, require_conversion
+from clblas_py.runtime.dtypes import DType, available
 from clblas_py.runtime.memory import HostArray
 
 
@@ -31,8 +31,7 @@ def asarray(
     if isinstance(x, Array) and (device is None or find_device(device) is x.device):
         return x if dtype is None or dtype == x.dtype else x.astype(dtype)
     target = find_device(device)
-    host = as_host_array("asarray", "x", x)
-    return Array(memory.upload(target, host, _dtype_for("asarray", x, host, dtype, target)))
+    return Array(memory.upload(target, *_host_data("asarray", "x", x, dtype, target)))
 
 
 def empty(
@@ -71,24 +70,23 @@ def full(
         elementwise.copy(scalar._view, result._view)
         return result
     target = find_device(device)
-    value = as_host_array("full", "fill_value", fill_value)
-    wanted = _dtype_for("full", fill_value, value, dtype, target)
+    value, wanted = _host_data("full", "fill_value", fill_value, dtype, target)
     return _filled(_allocate("full", shape, wanted, target), wanted.type(value.item()))
 
 
-def _dtype_for(
-    routine: str, given: Any, host: HostArray, dtype: DTypeLike | None, device: Device
-) -> DType:
-    if dtype is not None:
-        wanted = np.dtype(dtype)
-    elif has_own_dtype(given) or host.dtype not in (float, complex):
-        wanted = host.dtype
-    else:
-        wanted = complex_of(device.default_float) if host.dtype == complex else device.default_float
-    wanted = wanted.newbyteorder("=")
+def _host_data(
+    routine: str, name: str, given: Any, dtype: DTypeLike | None, device: Device
+) -> tuple[HostArray, DType]:
+    """The data as a NumPy array, and the dtype that it is to have on the device."""
+    if dtype is None:
+        host = as_host_array(routine, name, given)
+        wanted = host.dtype.newbyteorder("=")
+        wanted = wanted if has_own_dtype(given) else available(wanted, device.specs.fp64)
+        device.require_dtype(wanted, routine)
+        return host, wanted
+    wanted = np.dtype(dtype).newbyteorder("=")
     device.require_dtype(wanted, routine)
-    require_conversion(host.dtype, wanted, routine, "the data")
-    return wanted
+    return as_host_array(routine, name, given, wanted), wanted
 
 
 def _allocate(

@@ -35,6 +35,14 @@ class Division:
         }
         return {label: found[label] for label in self.in_order if label in found} | found
 
+    @property
+    def output(self) -> Operand:
+        return next(operand for operand in self.labels if operand.is_output)
+
+    def kept(self) -> list[Hashable]:
+        """The labels of the output. Blocks along any other are summed."""
+        return [label for label in self.extents() if label in self.labels[self.output]]
+
     def block_shape(self, operand: Operand, steps: Steps) -> Shape:
         axes = zip(self.labels[operand], operand.shape, strict=True)
         return tuple(steps.get(label, extent) for label, extent in axes)

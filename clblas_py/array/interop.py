@@ -9,13 +9,13 @@ import numpy as np
 
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, repeats_elements
+from clblas_py.array.selection import DeviceLike, find_device
 from clblas_py.runtime import memory, sharing
-from clblas_py.runtime.discovery import DeviceLike, find_device
 from clblas_py.runtime.memory import HostArray
 
 
 def from_pyopencl(x: "sharing.PyOpenCLArray", device: DeviceLike | None) -> Array:
-    view = sharing.view_of(x, device)
+    view = sharing.view_of(x, find_device(device if x.queue is None else x.queue))
     layout: Any = SimpleNamespace(shape=view.shape, strides=view.strides, itemsize=1, size=x.size)
     if repeats_elements(layout):  # any Array may be written to
         raise ValueError(

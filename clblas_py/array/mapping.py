@@ -8,12 +8,12 @@ import numpy as np
 from clblas_py.array.core import Array
 from clblas_py.array.creation import asarray
 from clblas_py.array.host import as_host_array
+from clblas_py.array.selection import current_device
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import DType, available, working
-from clblas_py.runtime.view import Shape, View, memory_order
+from clblas_py.runtime.view import Shape, View, broadcast_shapes, memory_order
 
 # Python's numbers are weak: they take the precision of the other operands.
 Input = View | np.generic | int | float | complex
@@ -50,7 +50,10 @@ def promoted(inputs: Sequence[Input], device: Device) -> DType:
 
 
 def as_output(routine: str, out: Any) -> Array | None:
-    if out is None or isinstance(out, Array):
+    if out is None:
+        return None
+    if isinstance(out, Array):
+        out._view.require_writable(routine, "out")
         return out
     raise TypeError(
         f"{routine}: the result is on the device, so it can't be written to "
@@ -101,8 +104,7 @@ def _broadcast(routine: str, views: list[View]) -> Shape:
     shapes = {view.shape for view in views if view.shape}
     if len(shapes) < 2:
         return shapes.pop() if shapes else ()
-    try:
-        return np.broadcast_shapes(*shapes)
-    except ValueError:
+    if (shape := broadcast_shapes(*shapes)) is None:
         listed = " and ".join(str(view.shape) for view in views)
-        raise ValueError(f"{routine}: the operands must broadcast, got shapes {listed}") from None
+        raise ValueError(f"{routine}: the operands must broadcast, got shapes {listed}")
+    return shape

@@ -15,7 +15,7 @@ from clblas_py.array.streaming import Block, blocks
 from clblas_py.ops import gemm, reduction
 from clblas_py.ops.gemm.product import Factor, Precision
 from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
-from clblas_py.runtime.view import Shape, View
+from clblas_py.runtime.view import Shape, View, broadcast_shapes
 
 
 @replayed_routine
@@ -99,14 +99,10 @@ def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:
         raise ValueError(
             f"{routine_name}: b must have as many rows as a has columns, got shapes {a} and {b}"
         )
-    batch = a[:-2]
-    if batch != b[:-2]:
-        try:
-            batch = np.broadcast_shapes(batch, b[:-2])
-        except ValueError:
-            raise ValueError(
-                f"{routine_name}: the batches of a and b must broadcast, got shapes {a} and {b}"
-            ) from None
+    if (batch := broadcast_shapes(a[:-2], b[:-2])) is None:
+        raise ValueError(
+            f"{routine_name}: the batches of a and b must broadcast, got shapes {a} and {b}"
+        )
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 
 

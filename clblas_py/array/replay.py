@@ -59,6 +59,7 @@ class _Script:
 def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
     scripts: dict[object, _Script | bool] = {}  # or whether a call that was seen is worth recording
     forget_with_plans(scripts.clear)
+    memory.give_way(scripts.clear)
 
     @functools.wraps(public)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -73,6 +74,7 @@ def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
                 for earlier in arrays:  # operands that share memory must do so again
                     parts.append((earlier._view.buffer is view.buffer) + (earlier is value))
                 parts += (view.device, view.dtype, view.offset, view.shape, view.strides)
+                parts.append(view.is_writable)
                 arrays.append(value)
                 buffers.append(view.buffer)
             elif type(value) in _PLAIN_TYPES:

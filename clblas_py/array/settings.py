@@ -5,8 +5,8 @@ from numpy.typing import DTypeLike
 
 from clblas_py.array import streaming
 from clblas_py.array.indexing import ShapeLike, as_integer, as_integers
+from clblas_py.array.selection import DeviceLike, find_device
 from clblas_py.runtime import memory
-from clblas_py.runtime.discovery import DeviceLike, find_device
 from clblas_py.runtime.memory import HostArray
 
 

@@ -5,15 +5,15 @@ import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 from clblas_py.array.call import Call, Operand
 from clblas_py.array.division import Division, Steps
-from clblas_py.array.host import has_own_dtype, may_overlap
+from clblas_py.array.host import distinct, has_own_dtype, may_overlap
 from clblas_py.ops import elementwise
-from clblas_py.runtime import memory
+from clblas_py.runtime import interrupts, memory
 from clblas_py.runtime.background import submit
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import HostArray
@@ -45,9 +45,10 @@ def blocks(call: Call, dtype: DType, division: Division | None = None) -> Iterab
     """
     if call.has_host_operands:
         call.check(dtype)
-        stream = _Stream(call, dtype, division or _by_element(call))
-        if steps := stream.plan():
-            return stream.run(steps)
+        division = division or _by_element(call)
+        if schedule := _Planner(call, dtype, division).schedule():
+            call.stream = _Pipeline(call, dtype, division, *schedule).run()
+            return call.stream
     call.place(dtype)
     return _WHOLE
 
@@ -61,17 +62,12 @@ def _by_element(call: Call) -> Division:
     return Division(labels, in_order=slowest_first(call.operands[-1]))
 
 
-class _Stream:
-    _has_room_for_two = True  # blocks. If not, the first is the peak, so a failure writes nothing
+class _Planner:
+    """Chooses the size of the blocks."""
 
     def __init__(self, call: Call, dtype: DType, division: Division) -> None:
         self._call, self._dtype, self._division = call, dtype, division
-        self._hosts = {x: x.host for x in call.operands if x.host is not None}
-        self._outputs = [operand for operand in call.operands if operand.is_output]
-        self._extents = division.extents()
-        self._kept = [
-            label for label in self._extents if label in division.labels[self._outputs[0]]
-        ]
+        self._hosts = [operand for operand in call.operands if operand.host is not None]
 
     def _bytes(self, operand: Operand, steps: Steps) -> int:
         itemsize = operand.dtype.itemsize if operand.is_output else self._dtype.itemsize
@@ -81,48 +77,47 @@ class _Stream:
         """A divided operand has two blocks on the device: one in use, and one in transit."""
         division, total = self._division, 0.0
         for operand in division.labels:
-            copies = (operand in self._hosts) * (
-                1 + (division.block_shape(operand, steps) != operand.shape)
-            )
+            is_divided = division.block_shape(operand, steps) != operand.shape
+            copies = 1 + is_divided if operand in self._hosts else 0
             scratch = division.output_scratch if operand.is_output else division.input_scratch
             total += self._bytes(operand, steps) * (copies + scratch)
         return total
 
-    def plan(self) -> Steps | None:
-        """The size of the blocks, or None if the operands are best placed whole."""
-        device, steps = self._call.device, self._extents
-        limit, room = device.specs.max_allocation_bytes, _USABLE * memory.available(device)
+    def schedule(self) -> tuple[Steps, int] | None:
+        """The size of the blocks and the buffers for an operand, or None to place them whole."""
+        device, division = self._call.device, self._division
+        steps = extents = division.extents()
         whole = {operand: self._bytes(operand, steps) for operand in self._hosts}
-        is_borrowed = (
-            device.specs.is_cpu and not memory.has_limit() and max(whole.values()) <= limit
-        )
-        is_small = sum(whole.values()) < min(_OVERLAPPED_BYTES, room / 64, limit)
-        if is_borrowed or is_small or not self._can_stream():
+        limit = device.specs.max_allocation_bytes
+        if device.specs.is_cpu and not memory.has_limit() and max(whole.values()) <= limit:
             return None
+        is_small = sum(whole.values()) < min(
+            _OVERLAPPED_BYTES, memory.available(device) / 64, limit
+        )
+        if is_small or not self._can_stream():
+            return None
+        room = _USABLE * memory.available(device, wanted=self._need(steps) / _USABLE)
         if device.specs.is_cpu:
             room = min(room, _CPU_BLOCK_BYTES)
         while self._need(steps) > room or any(self._bytes(x, steps) > limit for x in self._hosts):
-            if not (finer := self._division.halved(steps, [*steps])):
+            if not (finer := division.halved(steps, [*steps])):
                 self._require_room(steps)
-                self._has_room_for_two = False
-                break
+                return None if steps == extents else (steps, 1)
             steps = finer
-        output = self._outputs[0]
-        if steps == self._extents and output in whole and not device.specs.is_cpu:
+        output = division.output
+        if steps == extents and output in whole and not device.specs.is_cpu:
             wanted = max(whole[output] // _OVERLAPPED_BLOCKS, _OVERLAPPED_BYTES)
             while self._bytes(output, steps) > wanted and self._need(steps) < room / 2:
-                if not (finer := self._division.halved(steps, self._kept[:1])):
+                if not (finer := division.halved(steps, division.kept()[:1])):
                     break
                 steps = finer
-        return None if steps == self._extents else steps
+        return None if steps == extents else (steps, 2)
 
     def _can_stream(self) -> bool:
-        if any(
-            0 in x.shape or (x.is_output and not has_own_dtype(x.given))
-            for x in self._call.operands
-        ):
+        operands = self._call.operands
+        if any(0 in x.shape or (x.is_output and not has_own_dtype(x.given)) for x in operands):
             return False
-        written = [host for operand, host in self._hosts.items() if operand.is_output]
+        written = [x.host for x in operands if x.is_output and x.host is not None]
         return len(written) < 2 or not may_overlap(written[0], written[1])
 
     def _require_room(self, steps: Steps) -> None:
@@ -136,114 +131,144 @@ class _Stream:
                 f"allocation is at most {device.specs.max_allocation_bytes:,}."
             )
 
-    def _set_inputs_apart(self) -> None:
+
+class _Pipeline:
+    """Uploads the next block and downloads the last, while the device works on the current one.
+
+    Every buffer is allocated before the first block. So if memory is short, nothing is written.
+    """
+
+    def __init__(
+        self, call: Call, dtype: DType, division: Division, steps: Steps, depth: int
+    ) -> None:
+        self._call, self._division, self._steps = call, division, steps
+        self._is_double_buffered = depth == 2
+        self._hosts = {x: x.host for x in call.operands if x.host is not None}
+        self._dtypes = {operand: call.stored_dtype(operand, dtype) for operand in self._hosts}
+        self._inputs = [operand for operand in self._hosts if not operand.is_output]
+        self._outputs = [operand for operand in self._hosts if operand.is_output]
+        self._downloads: list[Future[None]] = []
+        self._copy_overlapping_inputs()
+        self._arrays = {x: x.view for x in call.operands if x.host is None}
+        self._rings = {}
+        for operand in self._hosts:
+            largest = distinct(self._host_part(operand, Block(dict.fromkeys(steps, 0))))
+            count = 1 if division.block_shape(operand, steps) == operand.shape else depth
+            nbytes = largest.size * self._dtypes[operand].itemsize
+            buffers = [memory.allocate(call.device, nbytes) for _ in range(count)]
+            self._rings[operand] = itertools.cycle(buffers)
+
+    def _copy_overlapping_inputs(self) -> None:
         """Writing one block must not change what a later one reads."""
         for scalar in self._call.device_scalars:
             scalar.buffer, scalar.offset = elementwise.duplicate(scalar).buffer, 0
         labels = self._division.labels
-        for output, operand in itertools.product(self._outputs, self._call.operands):
-            if operand.is_output or (operand.host is None) != (output.host is None):
+        for output, operand in itertools.permutations(self._call.operands, 2):
+            if not output.is_output or operand.is_output:
                 continue
-            if operand.host is None:
+            if operand.host is None and output.host is None:
                 operand.view = elementwise.apart_from(output.view, operand.view)
-            elif may_overlap(operand.host, self._hosts[output]):
-                layouts = [
-                    (x.ctypes.data, x.shape, x.strides, x.itemsize)
-                    for x in (operand.host, self._hosts[output])
-                ]
-                if layouts[0] != layouts[1] or [*labels[operand]] != [*labels[output]]:
+            elif operand.host is not None and output.host is not None:
+                mine, theirs = (
+                    (x.ctypes.data, x.shape, x.strides, x.itemsize, [*labels[each]])
+                    for each, x in ((operand, operand.host), (output, output.host))
+                )
+                if mine != theirs and may_overlap(operand.host, output.host):
                     self._hosts[operand] = operand.host.copy("K")
 
-    def run(self, steps: Steps) -> Iterator[Block]:
-        call, device = self._call, self._call.device
-        stored = {operand: call.stored_dtype(operand, self._dtype) for operand in self._hosts}
-        self._set_inputs_apart()
-        arrays = {x: x.view for x in call.operands if x.host is None}
-        inputs = [operand for operand in self._hosts if not operand.is_output]
-        outputs = [operand for operand in self._hosts if operand.is_output]
+    def run(self) -> Generator[Block, None, None]:
+        count, turns = self._blocks()
+        with interrupts.deferred(), _progress(self._call.name, count) as advance:
+            try:
+                block, uploads = next(turns, None), None
+                while block:
+                    self._bring_in(block, self._reserve(block) if uploads is None else uploads)
+                    following = next(turns, None)
+                    if following and self._is_double_buffered:
+                        # Reserved before this block's kernels, the uploads don't wait for them.
+                        uploads = self._reserve(following, block)
+                    yield block
+                    if block.is_last:
+                        self._send_back(block)
+                    block = following
+                    advance()
+                    interrupts.deliver()
+                self._finish_downloads()
+            finally:  # After an error or Ctrl-C too, the call must be done with the host's memory.
+                wait(self._downloads)
 
-        def part(operand: Operand, block: Block) -> tuple[Any, ...]:
-            return tuple(
-                slice(0, n)
-                if label is None
-                else slice(block.starts[label], min(block.starts[label] + steps[label], n))
-                for label, n in zip(self._division.labels[operand], operand.shape, strict=True)
-            )
-
-        def host(operand: Operand, block: Block) -> HostArray:
-            return self._hosts[operand][(*part(operand, block), ...)]
-
-        def reserve(block: Block, earlier: Block | None) -> dict[Operand, Callable[[], View]]:
-            changed = (x for x in inputs if not earlier or part(x, block) != part(x, earlier))
-            return {x: x.stage(device, host(x, block), stored[x]) for x in changed}
-
-        count, turns = self._turns(steps)
-        block = next(turns, None)
-        arriving = reserve(block, None) if block else {}
-        with _progress(call.name, count) as advance:
-            while block:
-                self._bring_in(arriving)
-                for operand in outputs if block.is_first else ():
-                    operand.view = operand.stage(device, host(operand, block), stored[operand])()
-                for operand, view in arrays.items():
-                    for axis, span in enumerate(part(operand, block)):
-                        view = view.sliced(axis, span.start, span.stop)
-                    operand.view = view
-                # The next inputs get their memory now, so as not to wait for these kernels.
-                following = next(turns, None)
-                arriving = reserve(following, block) if following and self._has_room_for_two else {}
-                yield block
-                if block.is_last:
-                    self._send_back([(x.view, host(x, block)) for x in outputs])
-                if following and not self._has_room_for_two:
-                    self._send_back([])
-                    for operand in [*inputs, *outputs] if block.is_last else inputs:
-                        del operand.view
-                    arriving = reserve(following, None)
-                block = following
-                advance()
-        self._send_back([])
-
-    def _turns(self, steps: Steps) -> tuple[int, Iterator[Block]]:
-        summed = [label for label in self._extents if label not in self._kept]
-        labels = self._kept + summed
-        ranges = {label: range(0, self._extents[label], steps[label]) for label in labels}
+    def _blocks(self) -> tuple[int, Iterator[Block]]:
+        extents, kept = self._division.extents(), self._division.kept()
+        summed = [label for label in extents if label not in kept]
+        ranges = {label: range(0, extents[label], self._steps[label]) for label in kept + summed}
 
         def block(*starts: int) -> Block:
-            at = dict(zip(labels, starts, strict=True))
+            at = dict(zip(ranges, starts, strict=True))
             is_first, is_last = (all(at[x] == ranges[x][end] for x in summed) for end in (0, -1))
             return Block(at, is_first, is_last)
 
         count = math.prod(map(len, ranges.values()))
         return count, itertools.starmap(block, itertools.product(*ranges.values()))
 
-    def _bring_in(self, arriving: dict[Operand, Callable[[], View]]) -> None:
-        """All at once, which keeps the staging threads busier."""
+    def _spans(self, operand: Operand, block: Block) -> list[Any]:
+        starts = [block.starts.get(label, 0) for label in self._division.labels[operand]]
+        sizes = self._division.block_shape(operand, self._steps)
+        axes = zip(starts, sizes, operand.shape, strict=True)
+        return [slice(start, min(start + size, extent)) for start, size, extent in axes]
+
+    def _host_part(self, operand: Operand, block: Block) -> HostArray:
+        return self._hosts[operand][(*self._spans(operand, block), ...)]
+
+    def _stage(self, operand: Operand, block: Block) -> Callable[[], View]:
+        part, buffer = self._host_part(operand, block), next(self._rings[operand])
+        return operand.stage(self._call.device, part, self._dtypes[operand], buffer)
+
+    def _reserve(
+        self, block: Block, earlier: Block | None = None
+    ) -> dict[Operand, Callable[[], View]]:
+        """The uploads of those inputs whose part differs from that of the earlier block."""
+        return {
+            operand: self._stage(operand, block)
+            for operand in self._inputs
+            if earlier is None or self._spans(operand, block) != self._spans(operand, earlier)
+        }
+
+    def _bring_in(self, block: Block, uploads: dict[Operand, Callable[[], View]]) -> None:
+        """Point each operand's view at its part of the block."""
 
         def upload(operand: Operand) -> None:
-            operand.view = arriving.pop(operand)()
+            operand.view = uploads[operand]()
 
-        earlier = self._call.transfers
-        for operand in [*arriving]:
-            self._call.transfers += (submit(_courier(), upload, operand),)
-        for transfer in self._call.transfers[len(earlier) :]:
+        # All inputs go at once, which keeps the staging threads busier.
+        for transfer in wait([submit(_threads(), upload, operand) for operand in uploads]).done:
             transfer.result()
-        self._call.transfers = earlier
+        for operand in self._outputs if block.is_first else ():
+            operand.view = self._stage(operand, block)()
+        for operand, view in self._arrays.items():
+            for axis, span in enumerate(self._spans(operand, block)):
+                view = view.sliced(axis, span.start, span.stop)
+            operand.view = view
 
-    def _send_back(self, parts: list[tuple[View, HostArray]]) -> None:
-        """Start to copy these in the background, once the last ones have arrived."""
+    def _send_back(self, block: Block) -> None:
+        """Start to download a finished block, once the one before it has arrived."""
+        parts = [(operand.view, self._host_part(operand, block)) for operand in self._outputs]
 
         def download() -> None:
-            while parts:
-                memory.download(*parts.pop())
+            for view, host in parts:
+                memory.download(view, host)
 
-        for transfer in self._call.transfers:
-            transfer.result()
-        self._call.transfers = (submit(_courier(), download),) if parts else ()
+        self._finish_downloads()
+        self._downloads.append(submit(_threads(), download))
+        if not self._is_double_buffered:
+            self._finish_downloads()
+
+    def _finish_downloads(self) -> None:
+        while self._downloads:
+            self._downloads.pop().result()
 
 
 @functools.cache
-def _courier() -> ThreadPoolExecutor:
+def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="clblas_py streaming")
 
 

@@ -28,12 +28,14 @@ def _get(array: Array, key: Any) -> Array:
         return Array(gather.gather(*places))
     picked = Array(select(array._view, key))
     is_element = picked.ndim == 0 and not any(item is Ellipsis for item in key)
-    return picked.copy() if is_element else picked
+    has_0d_array = any(isinstance(item, np.ndarray | Array) for item in key)
+    return picked.copy() if is_element or has_0d_array else picked
 
 
 def _set(array: Array, key: Any, value: Any) -> None:
     key = key if isinstance(key, tuple) else (key,)
     device = common_device("assignment", (array, value))
+    array._view.require_writable("assignment", "the Array")
     if places := _places(array, key):
         if places.indices.size > gather.MOST_SCATTERED:
             raise ValueError(f"assignment: at most 2^32 indices, got {places.indices.size:,}")
@@ -51,13 +53,11 @@ def _set(array: Array, key: Any, value: Any) -> None:
 
 def _values(value: Any, shape: Shape, dtype: DType, device: Device) -> View:
     """What is assigned, as a view that broadcasts to `shape`."""
-    data = value._view if isinstance(value, Array) else as_host_array("assignment", "value", value)
-    require_conversion(data.dtype, dtype, "assignment", "the value")
-    if not isinstance(data, View):
-        # Python's integers raise OverflowError if they don't fit.
-        data = memory.upload(
-            device, data if has_own_dtype(value) else np.array(value, dtype), dtype
-        )
+    if isinstance(value, Array):
+        data = value._view
+        require_conversion(data.dtype, dtype, "assignment", "the value")
+    else:
+        data = memory.upload(device, as_host_array("assignment", "the value", value, dtype), dtype)
     spare = max(len(data.shape) - len(shape), 0)
     pairs = zip(data.shape[::-1], shape[::-1] + (1,) * spare, strict=False)
     if any(n not in (1, wanted) for n, wanted in pairs):

@@ -48,9 +48,12 @@ def convolve(
     call.device.require_dtype(dtype, call.name)
     if 0 in first.shape + second.shape:
         return call.new_output((0,), dtype).given
-    convolved = _convolved_axes(first.shape, second.shape, mode, axes)
+    chosen = distinct_axes("convolve", axes, len(first.shape))
+    if not chosen and axes is not None:
+        raise ValueError("convolve: axes must not be empty")
+    convolved = _convolved_axes(first.shape, second.shape, mode, chosen)
     windows = [
-        _window(n, m, mode, axis in convolved)
+        _window(n, m, mode if axis in chosen else "full", axis in convolved)
         for axis, (n, m) in enumerate(zip(first.shape, second.shape, strict=True))
     ]
     target = call.new_output(tuple(window.extent for window in windows), dtype)
@@ -77,11 +80,8 @@ def _dtype_of(call: Call, operand: Operand) -> DType:
     return complex_of(default) if operand.dtype.kind == "c" else default
 
 
-def _convolved_axes(a: Shape, b: Shape, mode: Mode, axes: ShapeLike | None) -> list[int]:
+def _convolved_axes(a: Shape, b: Shape, mode: Mode, chosen: tuple[int, ...]) -> list[int]:
     """An axis on which an operand has one element needs no transform: it broadcasts."""
-    chosen = distinct_axes("convolve", axes, len(a))
-    if not chosen and axes is not None:
-        raise ValueError("convolve: axes must not be empty")
     long = [axis for axis in range(len(a)) if a[axis] > 1 and b[axis] > 1]
     if any(a[axis] != b[axis] for axis in long if axis not in chosen):
         raise ValueError(f"convolve: shapes {a} and {b} must broadcast outside axes {chosen}")

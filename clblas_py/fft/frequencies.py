@@ -9,25 +9,36 @@ from numpy.typing import ArrayLike
 
 from clblas_py.array.core import Array
 from clblas_py.array.indexing import ShapeLike, as_integers
+from clblas_py.array.selection import find_device
 from clblas_py.ops import elementwise
 from clblas_py.runtime import memory
+from clblas_py.runtime.memory import HostArray
 from clblas_py.runtime.view import View
 
 
 def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
     """The frequencies of `fft`'s outputs, for `n` samples `d` apart.
 
-    The result is NumPy's, unless `xp` names another array library, such as `clblas_py`.
+    The result is NumPy's, unless `xp` names another array library, such as `clblas_py`, or
+    `device` is one of its devices.
     """
     cycles = np.arange(_count("fftfreq", n))
     cycles[(n + 1) // 2 :] -= n
-    return (xp or np).asarray(cycles * (1.0 / (n * d)), device=device)
+    return _deliver(cycles * (1.0 / (n * d)), xp, device)
 
 
 def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
     """The frequencies of `rfft`'s outputs, with the arguments of `fftfreq`."""
     cycles = np.arange(_count("rfftfreq", n) // 2 + 1)
-    return (xp or np).asarray(cycles * (1.0 / (n * d)), device=device)
+    return _deliver(cycles * (1.0 / (n * d)), xp, device)
+
+
+def _deliver(frequencies: HostArray, xp: Any, device: Any) -> Any:
+    is_ours = xp.__name__ == "clblas_py" if xp else device not in (None, "cpu")
+    if not is_ours:
+        return (xp or np).asarray(frequencies, device=device)
+    target = find_device(device)
+    return Array(memory.upload(target, frequencies, target.default_float))
 
 
 def _count(routine: str, n: Any) -> int:

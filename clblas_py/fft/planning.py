@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clblas_py.array.indexing import ShapeLike, as_integer, as_integers
+from clblas_py.array.selection import current_device
 from clblas_py.fft.arguments import several_lengths
 from clblas_py.fft.steps import steps_for
 from clblas_py.ops import fft as engine
 from clblas_py.ops.fft import Kind
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
-from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import complex_of
 
 
@@ -20,6 +20,8 @@ def next_fast_len(target: int, real: bool = False) -> int:
     target = as_integer("next_fast_len", "target", target)
     if target < 0:
         raise ValueError(f"next_fast_len: target must not be negative, got {target}")
+    if target > 1 << 62:
+        raise ValueError("next_fast_len: target is too large: no array is longer than 2**62")
     if target == 0:
         return 0
     odd_parts = [1]

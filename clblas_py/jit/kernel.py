@@ -11,6 +11,7 @@ from clblas_py.array.call import Call, Operand
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, has_own_dtype
 from clblas_py.jit import overlap
+from clblas_py.array.selection import current_device
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
 from clblas_py.jit.unit import kind_of, weak
@@ -19,7 +20,6 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import power_of_two_at_least, round_up
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.user_program import build_user_program

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from clblas_py.array.core import Array
+from clblas_py.array.selection import current_device
 from clblas_py.jit.launch import RangeLike, parse_range
 from clblas_py.jit.opencl_arguments import Arguments
 from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import current_device
 from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.user_program import UserKernel, build_user_program
 

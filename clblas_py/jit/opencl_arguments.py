@@ -68,6 +68,8 @@ class Arguments:
                     f"{self._device!r}; move it with asarray({parameter.name}, device=...)"
                 )
             _require_elements(label, parameter, view.dtype, view.size)
+            if not parameter.is_const:
+                view.require_writable(self._routine, parameter.name)
         else:
             view = self._copy_in(label, parameter, value)
         return as_pointer(view, label, is_constant=parameter.kind == "constant")

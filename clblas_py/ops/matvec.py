@@ -51,9 +51,11 @@ def _plan(
     rows: int,
     terms: int,
     across: bool,
+    may_split: bool,
 ) -> tuple[Kernel, reduction.Schedule]:
     config = choose(specs, dtypes[2])
     work = schedule(specs, config, rows, terms, across)
+    work = work if may_split else replace(work, splits=1)
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
     template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"
@@ -70,19 +72,23 @@ def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
     alpha, beta = isolated(alpha, y.dtype), isolated(beta, y.dtype)
     terms = clamp(a.below + a.above + 1, 1, columns)
     dtypes = (a.view.dtype, x.dtype, y.dtype)
-    kernel, work = _plan(y.device, dtypes, a.is_general, rows, terms, a.runs_down)
 
-    def launch(alpha: Scalar, beta: Scalar, y: View) -> None:
+    def run(may_split: bool) -> None:
+        kernel, work = _plan(y.device, dtypes, a.is_general, rows, terms, a.runs_down, may_split)
+        out, scales = y, (alpha, beta)
+        if work.splits > 1:
+            out = memory.empty(y.device, (work.splits, rows), working(y.dtype))
+            scales = (out.dtype.type(1), out.dtype.type(0))
         kernel(
             work.blocks * work.splits,
-            *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(y), y.buffer),
-            *(*by_value_or_address(alpha), *by_value_or_address(beta)),
+            *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(out), out.buffer),
+            *(*by_value_or_address(scales[0]), *by_value_or_address(scales[1])),
             *(work.splits, work.width, int(work.across)),
         )
+        if work.splits > 1:
+            add_up(alpha, out, beta, y)
 
-    if work.splits == 1:
-        launch(alpha, beta, y)
-    else:
-        partials = memory.empty(y.device, (work.splits, rows), working(y.dtype))
-        launch(partials.dtype.type(1), partials.dtype.type(0), partials)
-        add_up(alpha, partials, beta, y)
+    try:
+        run(may_split=True)
+    except MemoryError:  # An earlier step of a solve may have written, so this one must not fail.
+        run(may_split=False)

@@ -81,8 +81,9 @@ class Loan:
                 f"is at most {limit:,} bytes."
             )
         access = cl.mem_flags.READ_WRITE if region.written else cl.mem_flags.READ_ONLY
-        context = self._device.connect().context
-        buffer = cl.Buffer(context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=np.asarray(region))
+        connection, flags = self._device.connect(), access | cl.mem_flags.USE_HOST_PTR
+        with connection.errors:
+            buffer = cl.Buffer(connection.context, flags, hostbuf=np.asarray(region))
         self._lent += ((region, buffer),)
         return buffer
 
@@ -91,18 +92,20 @@ class Loan:
 
         Ctrl-C takes effect after this wait, or the caller's arrays would go on changing.
         """
-        queue = self._device.connect().queue
-        try:
-            for region, buffer in self._lent:
-                if region.written:
-                    shape, byte = (region.stop - region.start,), np.dtype(np.uint8)
-                    mapping: Any = cl.enqueue_map_buffer(
-                        queue, buffer, cl.map_flags.READ, 0, shape, byte, is_blocking=False
-                    )
-                    mapping[0].base.release(queue)
-        finally:
-            queue.finish()
-            self._lent = ()
+        connection, byte = self._device.connect(), np.dtype(np.uint8)
+        queue = connection.queue
+        with connection.errors:
+            try:
+                for region, buffer in self._lent:
+                    if region.written:
+                        shape = (region.stop - region.start,)
+                        mapping: Any = cl.enqueue_map_buffer(
+                            queue, buffer, cl.map_flags.READ, 0, shape, byte, is_blocking=False
+                        )
+                        mapping[0].base.release(queue)
+            finally:
+                queue.finish()
+                self._lent = ()
 
     def __del__(self) -> None:
         """An interrupt can skip `settle`, but the memory must outlive the kernels that use it."""

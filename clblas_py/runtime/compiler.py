@@ -41,9 +41,12 @@ def kernel_names(program: cl.Program) -> list[str]:
 
 
 def _options(device: Device) -> list[str]:
+    options = ["-w"]
     if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-        return ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
-    return ["-w"]
+        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    if device.handle.platform.name in ("rusticl", "Clover"):
+        options.append("-DON_MESA")
+    return options
 
 
 def _quietly() -> contextlib.AbstractContextManager[None]:

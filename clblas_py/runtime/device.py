@@ -1,6 +1,7 @@
 """A device, with the one in-order queue that all work on it goes through."""
 
 import atexit
+import contextlib
 import functools
 import os
 import re
@@ -10,14 +11,17 @@ from pathlib import Path
 from typing import Self
 
 import pyopencl as cl
-from pyopencl.tools import ImmediateAllocator, MemoryPool
 
 from clblas_py.runtime import tuning
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType, real_of
-from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.errors import DeviceError, DriverErrors
+from clblas_py.runtime.pip_runtimes import retarget_pocl
+from clblas_py.runtime.pool import Pool
 from clblas_py.runtime.probe import identify, prove_cpu_runtime
 from clblas_py.runtime.specs import Kind, Specs
 from clblas_py.runtime.waiting import mark, wait_for
+
+Queue = cl.CommandQueue
 
 
 class Device:
@@ -46,6 +50,10 @@ class Device:
     @property
     def kind(self) -> Kind:
         return self._untuned.kind
+
+    @property
+    def has_opencl_1_2(self) -> bool:
+        return not re.match(r"OpenCL C 1\.[01]\b", self.handle.opencl_c_version)
 
     @property
     def queue(self) -> cl.CommandQueue:
@@ -116,8 +124,15 @@ class Connection:
     """The context, queue and memory pool of an open device."""
 
     def __init__(self, device: Device, queue: cl.CommandQueue | None) -> None:
-        if device.handle.type == cl.device_type.CPU:
+        if not device.has_opencl_1_2:
+            raise DeviceError(
+                f"{device.name} has {device.handle.opencl_c_version.strip()}, and the kernels need "
+                "1.2. Update the driver, or choose another device with CLBLAS_PY_DEVICE."
+            )
+        is_cpu = device.handle.type == cl.device_type.CPU
+        if is_cpu:
             prove_cpu_runtime(device.handle)
+            retarget_pocl(device.handle)  # only now that it has worked in the child
         try:
             self.context = cl.Context([device.handle]) if queue is None else queue.context
             self.queue = cl.CommandQueue(self.context) if queue is None else queue
@@ -126,7 +141,8 @@ class Connection:
                 f"Can't open {device.name}: {error}. If another program holds it or its memory, "
                 "end that program, or choose another device with CLBLAS_PY_DEVICE."
             ) from error
-        self.pool = MemoryPool(ImmediateAllocator(self.queue))
+        self.pool = Pool(self.queue, is_cpu)
+        self.errors = DriverErrors(device.name)
         # For every use of the queue: NVIDIA's driver has crashed with two threads in it at once.
         self.lock = threading.RLock()
         self.launches = 0
@@ -186,7 +202,8 @@ def _finish_work() -> None:
     if not _forked_with_drivers:
         build_lock.acquire()  # for good, so that no daemon thread starts another build
         for device in open_devices():
-            device.synchronize()
+            with contextlib.suppress(DeviceError):  # a faulted device has no work left
+                device.synchronize()
 
 
 if hasattr(os, "register_at_fork"):

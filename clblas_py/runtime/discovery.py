@@ -1,30 +1,26 @@
-"""Finding the devices, and choosing the one that new work goes to."""
+"""Finding the devices, and ranking them."""
 
 import functools
-import os
 import re
 import threading
-from numbers import Integral
 
 import pyopencl as cl
 
-from clblas_py.runtime.device import Device, device_of_queue, note_drivers_loaded, open_devices
-from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.device import Device, note_drivers_loaded, open_devices
 from clblas_py.runtime.probe import INSTALL_RUNTIME, devices_of
-
-DeviceLike = Device | str | int | cl.CommandQueue
 
 NO_DEVICE = (
     "No OpenCL device was found. For a GPU, install its maker's driver with OpenCL support. "
     f"For the CPU, run {INSTALL_RUNTIME}. If PoCL is installed, it needs a folder that it can "
     "write to: name one in POCL_CACHE_DIR."
 )
+_KINDS = ("simulator", "accelerator", "cpu", "gpu")  # worst first
 
 _discovery_lock = threading.Lock()
 
 
 def devices() -> list[Device]:
-    """All OpenCL devices, best first: GPUs, then CPUs, then simulators."""
+    """All OpenCL devices, best first: GPUs, then CPUs, accelerators and simulators."""
     with _discovery_lock:
         return list(_discover())
 
@@ -36,108 +32,28 @@ def _discover() -> list[Device]:
         platforms = cl.get_platforms()
     except cl.Error:  # the loader found no driver
         return []
-    # A driver that is registered twice lists each of its devices twice.
-    drivers = {(platform.name, platform.version): platform for platform in platforms}
-    found = [Device(handle) for driver in drivers.values() for handle in devices_of(driver)]
+    # A driver that is registered twice lists its devices twice. But Intel's driver has a platform
+    # for each family of GPUs, and those differ only in their devices.
+    distinct = {}
+    for platform in platforms:
+        handles = devices_of(platform)
+        distinct[platform.name, platform.version, *(handle.name for handle in handles)] = handles
+    found = [Device(handle) for handles in distinct.values() for handle in handles]
     return sorted(found, key=_merit, reverse=True)
+
+
+def tier(device: Device) -> tuple[int, ...]:
+    """A device of a higher tier is better whatever its size: a discrete GPU beats an integrated."""
+    is_discrete = device.kind == "gpu" and not device.handle.host_unified_memory
+    return device.has_opencl_1_2, _KINDS.index(device.kind), is_discrete
 
 
 def _merit(device: Device) -> tuple[int, ...]:
     handle = device.handle
     if device.kind == "gpu":
-        discrete = not handle.host_unified_memory
-        return (2, discrete, handle.max_compute_units * handle.max_clock_frequency)
+        return (*tier(device), handle.max_compute_units * handle.max_clock_frequency)
     major, minor, *_ = map(int, [*re.findall(r"\d+", handle.driver_version), 0, 0])
-    return (device.kind == "cpu", major, minor, handle.max_compute_units)
-
-
-def find_device(wanted: DeviceLike | None) -> Device:
-    """The best working device that fits "cpu", "gpu", an index, part of a name or a queue."""
-    if isinstance(wanted, Device):
-        return wanted
-    if wanted is None:
-        return current_device()
-    if isinstance(wanted, cl.CommandQueue):
-        return device_of_queue(wanted)
-    if not isinstance(wanted, str | Integral):
-        raise TypeError(
-            f"device must be a Device, a name or an index, or a pyopencl queue, got {wanted!r}"
-        )
-    return _first_working(str(wanted).strip().lower())
-
-
-@functools.lru_cache(maxsize=64)
-def _first_working(wanted: str) -> Device:
-    known = devices()
-    if wanted in ("cpu", "gpu"):
-        matches = [device for device in known if device.kind == wanted]
-    elif not wanted:
-        matches = [device for device in known if device.kind != "simulator"]
-    elif re.fullmatch(r"-?\d{1,2}", wanted):  # a longer number is part of a name, such as 4090
-        matches = [device for index, device in enumerate(known) if index == int(wanted)]
-    else:
-        matches = [device for device in known if wanted in f"{device.name} {device.driver}".lower()]
-    if not matches:
-        if not wanted or not known:
-            raise DeviceError(NO_DEVICE)
-        listing = "; ".join(f"{i}: {device.name} ({device.kind})" for i, device in enumerate(known))
-        raise DeviceError(f"No device matches {wanted!r}. Choose one of {listing}.")
-    failures = []
-    for device in matches:
-        try:
-            device.connect()
-        except DeviceError as error:
-            failures.append(str(error))
-        else:
-            return device
-    raise DeviceError("\n".join(failures))
-
-
-class _ThreadState(threading.local):
-    device: Device | None = None
-    last_call: "use_device | None" = None
-
-
-_thread = _ThreadState()
-_process_device: Device | None = None  # only the main thread sets it
-
-
-def current_device() -> Device:
-    """The device for new arrays, and for calls whose operands are all on the host."""
-    return _thread.device or _process_device or find_device(os.environ.get("CLBLAS_PY_DEVICE", ""))
-
-
-class use_device:
-    """Choose the current device by "cpu", "gpu", an index, part of a name, a `Device` or a queue.
-
-    A plain call holds for the whole process if the main thread makes it, else for the calling
-    thread. As a `with` block it holds for that block, in that thread.
-    """
-
-    def __init__(self, device: DeviceLike) -> None:
-        global _process_device
-        self.device = find_device(device)
-        self._before = (_process_device, _thread.device)
-        self._outer: list[Device | None] = []
-        _thread.last_call = self
-        if _thread.device is None and threading.current_thread() is threading.main_thread():
-            _process_device = self.device
-        else:
-            _thread.device = self.device
-
-    def __enter__(self) -> Device:
-        global _process_device
-        if _thread.last_call is self:  # it was not a plain call after all
-            _thread.last_call = None
-            if _thread.device is None:
-                _process_device = self._before[0]
-            _thread.device = self._before[1]
-        self._outer.append(_thread.device)
-        _thread.device = self.device
-        return self.device
-
-    def __exit__(self, *exception: object) -> None:
-        _thread.device = self._outer.pop()
+    return (*tier(device), major, minor, handle.max_compute_units)
 
 
 def synchronize() -> None:

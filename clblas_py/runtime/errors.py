@@ -1,4 +1,8 @@
-"""The errors that are the library's own."""
+"""The errors that are the library's own, and a driver's errors as those."""
+
+import pyopencl as cl
+
+_SHORTAGES = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
 
 
 class DeviceError(RuntimeError):
@@ -11,3 +15,31 @@ class KernelError(Exception):
 
 class KernelTooLarge(DeviceError):
     """A kernel was built, but needs a larger work-group or more local memory than it may have."""
+
+
+class WrongResult(DeviceError):
+    """A self-check ran and gave wrong numbers."""
+
+
+class DriverErrors:
+    """A `with` block in which pyopencl's errors become `MemoryError` or `DeviceError`."""
+
+    def __init__(self, device_name: str) -> None:
+        self._name = device_name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, cl.Error):
+            raise self.translate(error) from error
+
+    def translate(self, error: cl.Error) -> Exception:
+        if error.code in _SHORTAGES:
+            return MemoryError(f"{self._name} or its driver ran out of memory ({error}).")
+        # Drivers report a fault later, from any call, and each under a code of its own.
+        return DeviceError(
+            f"{self._name} failed ({error}). Most likely a kernel faulted, and the device can't be "
+            "used until you restart the process. To find an index out of range in a kernel of your "
+            "own, run it with over(..., checked=True)."
+        )

@@ -1,8 +1,11 @@
 """Device memory: pooled allocation, and copies to and from the host."""
 
+import contextlib
+import functools
 import math
-from collections.abc import Callable
-from typing import cast
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import ParamSpec, TypeVar, cast
 
 import numpy as np
 import pyopencl as cl
@@ -14,9 +17,14 @@ from clblas_py.runtime.staging import HostArray as HostArray
 from clblas_py.runtime.view import Buffer, Shape, View, dense_strides, memory_order
 from clblas_py.runtime.waiting import mark
 
+Key = ParamSpec("Key")
+Table = TypeVar("Table")
+
 _IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
 
 _limit: int | None = None
+_is_exempt: ContextVar[bool] = ContextVar("is_exempt", default=False)
+_cache_erasers: list[Callable[[], None]] = []
 
 
 def set_limit(nbytes: int | None) -> None:
@@ -25,77 +33,139 @@ def set_limit(nbytes: int | None) -> None:
 
 
 def has_limit() -> bool:
-    return _limit is not None
+    return _limit is not None and not _is_exempt.get()
 
 
-def available(device: Device) -> int:
-    """The bytes that may yet be allocated, as far as the library can know."""
-    capacity = (
-        device.specs.memory_bytes if _limit is None else min(device.specs.memory_bytes, _limit)
-    )
-    return capacity - device.connect().pool.active_bytes
+@contextlib.contextmanager
+def unlimited() -> Iterator[None]:
+    """Lift the user's limit for this thread. A self-check must not fail for lack of room."""
+    token = _is_exempt.set(True)
+    try:
+        yield
+    finally:
+        _is_exempt.reset(token)
+
+
+def give_way(erase: Callable[[], None]) -> None:
+    """Register a cache that holds device memory, so that it is emptied when memory is short."""
+    _cache_erasers.append(erase)
+
+
+def table_cache(size: int) -> Callable[[Callable[Key, Table]], Callable[Key, Table]]:
+    """`functools.lru_cache` for a function that returns device memory."""
+
+    def decorate(make: Callable[Key, Table]) -> Callable[Key, Table]:
+        cached = functools.lru_cache(maxsize=size)(make)
+        give_way(cached.cache_clear)
+        return cast("Callable[Key, Table]", cached)
+
+    return decorate
+
+
+def available(device: Device, wanted: float = 0) -> int:
+    """The bytes that may yet be allocated. Caches are emptied first if that is below `wanted`."""
+    capacity, pool = device.specs.memory_bytes, device.connect().pool
+    if _limit is not None and not _is_exempt.get():
+        capacity = min(capacity, _limit)
+    if capacity - pool.active_bytes < wanted:
+        _empty_caches()
+    return capacity - pool.active_bytes
+
+
+def _empty_caches() -> None:
+    for erase in _cache_erasers:
+        erase()
+
+
+def require(device: Device, *sizes: int) -> None:
+    """Raise `MemoryError` unless buffers of these sizes in bytes can all be allocated."""
+    largest, total = max(sizes, default=0), sum(sizes)
+    if largest > device.specs.max_allocation_bytes:
+        raise MemoryError(
+            f"Can't allocate {largest:,} bytes on {device.name}: "
+            f"one allocation is at most {device.specs.max_allocation_bytes:,} bytes."
+        )
+    if (has_limit() or total > device.specs.memory_bytes) and available(device, total) < total:
+        raise _out_of_memory(device, total)
 
 
 def allocate(device: Device, nbytes: int) -> Buffer:
     """Memory that returns to the pool when dropped: safe at once, as the queue is in order."""
-    connection, specs = device.connect(), device.specs
-    if nbytes > specs.max_allocation_bytes:
-        raise MemoryError(
-            f"Can't allocate {nbytes:,} bytes on {device.name}: "
-            f"one allocation is at most {specs.max_allocation_bytes:,} bytes."
-        )
-    nbytes = max(nbytes, 1)  # OpenCL has no empty buffers
-    pool = connection.pool
-    if _limit is not None and pool.active_bytes + nbytes > _limit:
-        raise out_of_memory(device, f"{nbytes:,} more bytes")
-    with connection.lock:  # the pool queues a command for each buffer that it makes
+    nbytes = nbytes or 1  # OpenCL has no empty buffers
+    try:
+        buffer = _allocate(device, nbytes)
+    except cl.Error:
+        _empty_caches()
+        device.synchronize()  # which lets the driver free what was dropped, or reports a fault
         try:
-            # The pool rounds sizes up. That could pass the limit, and would blind a simulator.
-            if nbytes > specs.max_allocation_bytes * 7 // 8 or specs.kind == "simulator":
-                pool.free_held()
-                buffer = cl.Buffer(connection.context, cl.mem_flags.READ_WRITE, nbytes)
-            else:
-                buffer = cast("Buffer", pool.allocate(nbytes))
+            buffer = _allocate(device, nbytes)
         except cl.Error as error:
-            raise out_of_memory(device, f"{nbytes:,} more bytes") from error
-        held = pool.managed_bytes
-        if held - pool.active_bytes > specs.memory_bytes * _IDLE_SHARE or held > (_limit or held):
-            pool.free_held()
+            raise _out_of_memory(device, nbytes) from error
     if (recorded := trace.active.get()) is not None:
         recorded.note_allocation(buffer, nbytes)
     return buffer
 
 
-def out_of_memory(device: Device, wanted: str) -> MemoryError:
+def _allocate(device: Device, nbytes: int) -> Buffer:
+    connection, specs = device.connect(), device.specs
+    pool, largest = connection.pool, specs.max_allocation_bytes
+    with connection.lock:  # the pool queues a command for each buffer that it makes
+        # The pool rounds sizes up. That could pass a limit, and would blind a simulator.
+        is_exact = specs.kind == "simulator"
+        if _limit is not None or nbytes > largest // 2:
+            require(device, nbytes)
+            is_exact |= pool.rounded_size(nbytes) > min(largest, available(device))
+        if is_exact:
+            pool.free_idle()
+            return pool.allocate_exactly(nbytes)
+        buffer = cast("Buffer", pool.allocate(nbytes))
+        idle = pool.idle_bytes
+        if idle > specs.memory_bytes * _IDLE_SHARE or (_limit and idle > available(device)):
+            pool.free_idle()
+    return buffer
+
+
+def _out_of_memory(device: Device, nbytes: int) -> MemoryError:
     limit = "" if _limit is None else f" and a limit of {_limit:,}"
     return MemoryError(
-        f"{device.name} has no room for {wanted}: it has {device.specs.memory_bytes:,} bytes"
-        f"{limit}, of which pooled arrays use {device.connect().pool.active_bytes:,}."
+        f"{device.name} has no room for {nbytes:,} more bytes: it has "
+        f"{device.specs.memory_bytes:,}{limit}, of which arrays use "
+        f"{device.connect().pool.active_bytes:,}."
     )
 
 
-def empty(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...] | None = None) -> View:
-    buffer = allocate(device, math.prod(shape) * dtype.itemsize)
+def empty(
+    device: Device,
+    shape: Shape,
+    dtype: DType,
+    order: tuple[int, ...] | None = None,
+    buffer: Buffer | None = None,
+) -> View:
+    """A dense view with its axes in `order`, slowest first, of `buffer` or a new one."""
+    if buffer is None:
+        buffer = allocate(device, math.prod(shape) * dtype.itemsize)
     return View(device, buffer, dtype, 0, shape, dense_strides(shape, order))
 
 
-def reserve(device: Device, array: HostArray, dtype: DType) -> Callable[[], View]:
-    """Allocate now for `upload`. The function then copies, without waiting for later kernels."""
+def reserve(
+    device: Device, array: HostArray, dtype: DType, buffer: Buffer | None = None
+) -> Callable[[], View]:
+    """Get ready to upload, into `buffer` or a new one. The function then copies.
+
+    It waits for the kernels that were queued before this call, but not for later ones.
+    """
     trace.note_transfer()
-    order = memory_order(array.strides)
-    view, ordered = empty(device, array.shape, dtype, order), array.transpose(order)
-    is_free = mark(device.connect()) if _is_staged(view) else None
+    connection, order = device.connect(), memory_order(array.strides)
+    view = empty(device, array.shape, dtype, order, buffer)
+    is_free = mark(connection) if _is_staged(view) else None
 
     def copy() -> View:
-        try:
-            if is_free:
-                staging.write(view, ordered, is_free)
-            elif array.size:
-                block, connection = np.ascontiguousarray(ordered, dtype), device.connect()
-                with connection.lock:
-                    cl.enqueue_copy(connection.queue, view.buffer, block)
-        except cl.MemoryError as error:
-            raise out_of_memory(device, f"{view.size * dtype.itemsize:,} more bytes") from error
+        if is_free:
+            staging.write(view, array.transpose(order), is_free)
+        elif array.size:
+            block = np.ascontiguousarray(array.transpose(order), dtype)
+            with connection.lock, connection.errors:
+                cl.enqueue_copy(connection.queue, view.buffer, block)
         return view
 
     return copy
@@ -122,7 +192,7 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
         offset = view.offset * view.dtype.itemsize
         connection = view.device.connect()
         view.device.synchronize()  # which Ctrl-C can end, and other threads needn't wait for
-        with connection.lock:
+        with connection.lock, connection.errors:
             cl.enqueue_copy(connection.queue, block, view.buffer, src_offset=offset)
         if not direct:
             ordered[...] = block

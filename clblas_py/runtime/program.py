@@ -9,11 +9,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 import pyopencl as cl
 
-from clblas_py.runtime import trace
+from clblas_py.runtime import memory, trace
 from clblas_py.runtime.compiler import compile_source, kernel_names
 from clblas_py.runtime.device import Connection, Device, build_lock
-from clblas_py.runtime.errors import DeviceError, KernelTooLarge
-from clblas_py.runtime.memory import out_of_memory
+from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.proofs import prove
 from clblas_py.runtime.specs import Specs
 from clblas_py.runtime.templates import render
@@ -34,7 +33,7 @@ class Launcher:
         self._device = device
         self._kernel: Any = cl.Kernel(program, name)
         self._typed = False
-        self._repeated: trace.Launch | None = None  # whose arguments the kernel still holds
+        self._repeated: object = None  # the `places` of the launch whose arguments it still holds
         info = cl.kernel_work_group_info
         query: Callable[[Any], Any] = functools.partial(
             self._kernel.get_work_group_info, device=device.handle
@@ -56,19 +55,23 @@ class Launcher:
                 self._kernel.set_scalar_arg_dtypes([_declared_type(value) for value in arguments])
                 self._typed = True
             try:
-                if repeated and repeated is self._repeated:  # only its buffers have changed
+                if repeated and repeated.places is self._repeated:  # only its buffers have changed
                     for place, _ in repeated.places:
                         self._kernel.set_arg(place, arguments[place])
                     cl.enqueue_nd_range_kernel(connection.queue, self._kernel, size, group)
                 else:
                     self._repeated = None
                     self._kernel(connection.queue, size, group, *arguments)
-                    self._repeated = repeated
-            except cl.MemoryError as error:
-                raise out_of_memory(self._device, "the operands of a kernel") from error
+                    self._repeated = repeated and repeated.places
+            except cl.Error as error:
+                raise self._explain(error, size, group) from error
         connection.launches += 1
         if connection.launches % _LAUNCHES_PER_CHECKPOINT == 0:
             _keep_pace(connection)
+
+    def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
+        """What to raise for a launch that the driver refused."""
+        return self._device.connect().errors.translate(error)
 
 
 def _keep_pace(connection: Connection) -> None:
@@ -118,12 +121,13 @@ def _specialize(device: Device, template: str, **parameters: object) -> dict[str
     source = render(template, **parameters)
     try:
         program = compile_source(device, source)
+        return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
+        device.synchronize()  # raises if the cause is an earlier kernel's fault
         raise DeviceError(
             f"{device.driver} failed to build {template} for {device.name}. "
             f"Update the driver, or choose another device.\n{error}"
         ) from error
-    return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
 
 
 @contextlib.contextmanager
@@ -176,18 +180,23 @@ def forget_plans() -> None:
         erase()
 
 
+def self_check(device: Device, source: str, is_right: Callable[[], bool]) -> None:
+    """Raise a `DeviceError` unless kernels build and are right. A driver is tried only once."""
+
+    def check() -> None:
+        if not is_right():
+            raise WrongResult("its result is wrong")
+
+    with trace.tracing(), memory.unlimited():  # the check is no part of the call that needed it
+        prove(f"{device.identity} runs {source}", check)
+
+
 def passes_self_check(device: Device, feature: str, source: str, check: Callable[[], bool]) -> bool:
     """Whether a kernel that relies on more than its driver promises builds and is right."""
-
-    def insist() -> None:
-        if not check():
-            raise DeviceError("its result is wrong")
-
     try:
-        with trace.tracing():  # the check is no part of the call that needed it
-            prove(f"{device.identity} runs {source}", insist)
-    except (DeviceError, cl.Error) as error:
-        message = f"{feature} failed its check on {device.name}; using a portable kernel: {error}"
+        self_check(device, source, check)
+    except DeviceError as error:
+        message = f"{feature} failed its check on {device.name}; using another kernel: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return False
     return True

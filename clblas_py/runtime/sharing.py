@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import pyopencl as cl
 
 from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device, device_of_queue
-from clblas_py.runtime.discovery import DeviceLike, find_device
+from clblas_py.runtime.device import Device
 from clblas_py.runtime.view import View
 from clblas_py.runtime.waiting import mark
 
@@ -42,9 +41,8 @@ def export(view: View) -> "PyOpenCLArray":
     )
 
 
-def view_of(array: "PyOpenCLArray", fallback: DeviceLike | None) -> View:
-    """A view on the device of the array's queue. An array without one is tried on `fallback`."""
-    device = find_device(fallback) if array.queue is None else device_of_queue(array.queue)
+def view_of(array: "PyOpenCLArray", device: Device) -> View:
+    """The array's memory, which must belong to the device's context."""
     device.require_dtype(array.dtype, "asarray")
     shape, itemsize = tuple(map(int, array.shape)), array.dtype.itemsize
     if array.size == 0:
@@ -61,7 +59,8 @@ def view_of(array: "PyOpenCLArray", fallback: DeviceLike | None) -> View:
     start, stop = view.byte_range()
     if start < 0 or stop > buffer.size:
         raise ValueError(f"asarray: x spans bytes {start} to {stop} of a buffer of {buffer.size}")
-    with device.connect().lock:
+    connection = device.connect()
+    with connection.lock, connection.errors:
         _queue_after(device.queue, array.events)
     return view
 

@@ -10,16 +10,18 @@ import pyopencl as cl
 from clblas_py.runtime import slots
 from clblas_py.runtime.slots import Candidate, Winner
 
-Kind = Literal["gpu", "cpu", "simulator"]
+Kind = Literal["gpu", "cpu", "accelerator", "simulator"]
 
 # NVIDIA's driver reports 48 KB, but lets static arrays fill the multiprocessor.
 _STATIC_LOCAL_KIB = {80: 160, 86: 96, 87: 160, 89: 96, 90: 224, 100: 224, 120: 96}
 
 
-def _vector_bytes(device: cl.Device) -> int:
-    # An old PoCL reports Zen 4's 512 bits, but compiles for Zen 3, where blocks that wide spill.
-    widest = 32 if device.version.endswith("znver3") else 64
-    return min(max(4 * device.native_vector_width_float, 16), widest)
+def _kind(device: cl.Device) -> Kind:
+    if device.platform.name == "Oclgrind":
+        return "simulator"
+    if device.type & cl.device_type.CPU:
+        return "cpu"
+    return "gpu" if device.type & cl.device_type.GPU else "accelerator"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Specs:
     max_group_size: int
     vector_bytes: int
     fp64: bool
-    nvidia_sm: int = 0  # compute capability times ten; 0 for other makes
+    nvidia_sm: int = 0  # compute capability times ten; 0 for other drivers
     vector_registers: int = 16  # of a CPU
     winners: tuple[Winner, ...] = field(default=(), repr=False)  # of tunings, most fitting first
 
@@ -40,13 +42,13 @@ class Specs:
     def of(cls, device: cl.Device) -> Self:
         extensions = device.extensions.split()
         nvidia_sm = 0
-        if "cl_nv_device_attribute_query" in extensions:
+        # PoCL's CUDA device has the extension too, but none of the driver's options or habits.
+        if device.platform.name == "NVIDIA CUDA" and "cl_nv_device_attribute_query" in extensions:
             nvidia_sm = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
-        kind: Kind = "cpu" if device.type & cl.device_type.CPU else "gpu"
-        vector_bytes = _vector_bytes(device)
+        vector_bytes = min(max(4 * device.native_vector_width_float, 16), 64)
         is_arm = platform.machine().lower() in ("aarch64", "arm64")
         return cls(
-            kind="simulator" if device.platform.name == "Oclgrind" else kind,
+            kind=_kind(device),
             compute_units=device.max_compute_units,
             memory_bytes=device.global_mem_size,
             max_allocation_bytes=device.max_mem_alloc_size,

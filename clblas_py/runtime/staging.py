@@ -16,6 +16,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clblas_py.runtime import interrupts
 from clblas_py.runtime.background import submit
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.view import View
@@ -92,15 +93,18 @@ class _Crew:
                 )
             move(lane.queue, chunk, stand_in, (view.offset + start) * itemsize)
 
-        wait_for(after, self._device.connect())
+        connection = self._device.connect()
+        wait_for(after, connection)
         tasks = []
-        try:
-            for part in chunks(array, array.size if is_direct else CHUNK_BYTES // itemsize):
-                tasks.append(submit(self._threads, serve, *part))
-            for task in tasks:
-                task.result()
-        finally:  # after an error or Ctrl-C too, the call must be done with the host's memory
-            concurrent.futures.wait([task for task in tasks if not task.cancel()])
+        with interrupts.deferred(), connection.errors:
+            try:
+                for part in chunks(array, array.size if is_direct else CHUNK_BYTES // itemsize):
+                    tasks.append(submit(self._threads, serve, *part))
+                for task in tasks:
+                    task.result()
+                    interrupts.deliver()
+            finally:  # after an error or Ctrl-C too, the call must be done with the host's memory
+                concurrent.futures.wait([task for task in tasks if not task.cancel()])
 
 
 @functools.cache

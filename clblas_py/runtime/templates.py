@@ -1,11 +1,14 @@
 """Rendering the Jinja templates in `kernels/` to OpenCL C."""
 
 import functools
+import hashlib
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clblas_py import kernels
 from clblas_py.runtime import dtypes
 
 if TYPE_CHECKING:
@@ -34,9 +37,22 @@ def environment() -> "jinja2.Environment":
 
 def _literal(value: float, dtype: dtypes.DType) -> str:
     """A constant of a real dtype. A bare 0.5 would be a double, which some devices lack."""
-    if dtype == np.float64:
-        return repr(float(value))
-    return f"{np.float32(value)!s}f"
+    number = np.float64 if dtype == np.float64 else np.float32
+    with np.errstate(over="ignore"):
+        rounded = number(value)
+    if np.isfinite(rounded):
+        magnitude = f"{abs(rounded)!s}{'f' if number is np.float32 else ''}"
+    else:
+        name = "NAN" if np.isnan(rounded) else "INFINITY"
+        magnitude = name if number is np.float32 else f"((double){name})"
+    return f"(-{magnitude})" if np.signbit(rounded) else magnitude  # `x-` before it stays a minus
+
+
+@functools.cache
+def digest() -> str:
+    """A hash of all templates, which changes whenever a kernel may have."""
+    paths = sorted(Path(kernels.__file__).parent.rglob("*.j2"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 def render(template: str, **parameters: object) -> str:

@@ -23,6 +23,7 @@ _RANGE_REFUSALS = (
     cl.status_code.INVALID_WORK_ITEM_SIZE,
     cl.status_code.OUT_OF_RESOURCES,  # how NVIDIA's driver says that a group lacks registers
 )
+_MOST_CPU_GROUPS = 1 << 32  # PoCL counts them in 32 bits, and crashes beyond
 # What pyopencl puts before and after the compiler's log.
 _AROUND_LOG = re.compile(r"\A.*?Build on <[^\n]*>:\n|\n\(options: .*\Z", re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d+)(?:\s+"(.*)")?')
@@ -68,18 +69,26 @@ class UserKernel(Launcher):
                 f"{self.name}: group {_show(group)} doesn't divide size {_show(size)}. Round the "
                 f"size up to {_show(whole)}, and have the kernel skip the extra work-items."
             )
-        try:
-            self._enqueue(size, group, arguments)
-        except cl.Error as error:
-            if error.code == cl.status_code.INVALID_ARG_SIZE:
-                raise TypeError(f"{self.name}: an argument has the wrong size: {error}") from None
-            if error.code not in _RANGE_REFUSALS:
-                raise
-            groups = f" in groups of {_show(group)}" if group else ""
-            raise ValueError(
-                f"{self.name}: {self._device.name} can't run size {_show(size)}{groups} ({error}). "
-                f"It promises this kernel groups of up to {self._largest_group} work-items."
-            ) from error
+        if self._device.specs.is_cpu and math.prod(size) >= _MOST_CPU_GROUPS:
+            group = group or (math.gcd(size[0], 64), 1, 1)[: len(size)]
+            if math.prod(size) // math.prod(group) >= _MOST_CPU_GROUPS:
+                raise ValueError(
+                    f"{self.name}: size {_show(size)} in groups of {_show(group)} is 2**32 groups "
+                    f"or more, which {self._device.name} can't count. Use larger groups."
+                )
+        self._enqueue(size, group, arguments)
+
+    def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
+        if error.code == cl.status_code.INVALID_ARG_SIZE:
+            return TypeError(f"{self.name}: an argument has the wrong size: {error}")
+        if error.code not in _RANGE_REFUSALS:
+            return super()._explain(error, size, group)
+        self._device.synchronize()  # raises if the cause is an earlier kernel's fault
+        groups = f" in groups of {_show(group)}" if group else ""
+        return ValueError(
+            f"{self.name}: {self._device.name} can't run size {_show(size)}{groups} ({error}). "
+            f"It promises this kernel groups of up to {self._largest_group} work-items."
+        )
 
     def _as_required(self, size: Shape, group: Shape | None) -> Shape:
         required = self._required_group[: len(size)]
@@ -134,6 +143,7 @@ def _build(device: Device, source: str) -> dict[str, UserKernel]:
         program = compile_with_signatures(device, source)
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
+        device.synchronize()  # raises if the cause is an earlier kernel's fault
         log = _AROUND_LOG.sub("", str(error)).strip()
         # The logs of Oclgrind and NVIDIA ignore #line.
         log = re.sub(

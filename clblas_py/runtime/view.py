@@ -1,6 +1,7 @@
 """An operand on a device: a buffer, an offset, a shape and strides."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ class View:
     offset: int
     shape: Shape
     strides: Strides
+    is_writable: bool = True
 
     @property
     def size(self) -> int:
@@ -40,7 +42,12 @@ class View:
         )
 
     def restrided(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
-        return View(self.device, self.buffer, self.dtype, self.offset + shift, shape, strides)
+        offset = self.offset + shift
+        return View(self.device, self.buffer, self.dtype, offset, shape, strides, self.is_writable)
+
+    def require_writable(self, routine: str, name: str) -> None:
+        if not self.is_writable:
+            raise ValueError(f"{routine}: {name} is written to, but is read-only")
 
     def transposed(self, axes: Sequence[int] | None = None) -> "View":
         if axes is None:
@@ -124,3 +131,13 @@ def dense_strides(shape: Shape, order: tuple[int, ...] | None = None) -> Strides
         strides[axis] = step
         step *= max(shape[axis], 1)
     return tuple(strides)
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape | None:
+    """None if they don't broadcast. NumPy's function of this name stops at 32 axes."""
+    extents = []
+    for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        if len(longer := set(axis) - {1}) > 1:
+            return None
+        extents.append(longer.pop() if longer else 1)
+    return tuple(reversed(extents))

@@ -116,11 +116,17 @@ def _build(device: Device, step: Pass) -> Kernel:
 @planner
 def _plan(device: Device, specs: Specs, job: Job) -> tuple[Plan, list[Kernel]]:
     planned, dtype = make_plan(_roomy(specs), job), complex_of(job.target.dtype)
+    _require_scratch(device, planned, dtype)
     needed = max(step.config.local_bytes(dtype) for step in planned.passes)
     # Past both limits, the build is refused and the plan is made again for a smaller device.
     if specs.local_bytes < needed <= specs.static_local_bytes and not _large_groups_work(device):
         planned = make_plan(specs, job)
     return planned, [_build(device, step) for step in planned.passes]
+
+
+def _require_scratch(device: Device, planned: Plan, dtype: DType) -> None:
+    """Refuse work that can't fit before seconds go into its kernels or its tables."""
+    memory.require(device, *(length * dtype.itemsize for length in planned.scratch.values()))
 
 
 @functools.cache
@@ -150,18 +156,21 @@ def _large_groups_work(device: Device) -> bool:
     return passes_self_check(device, "An FFT in large local memory", source, check)
 
 
-@functools.lru_cache(maxsize=8)
+@memory.table_cache(8)
 def _chirp_tables(device: Device, dtype: DType, length: int, padded: int) -> tuple[Buffer, View]:
     """The chirp with a zero after it, and the spectrum of its conjugate, wrapped round."""
     is_short = padded <= _LONGEST_HOST_TABLE
+    wide = COMPLEX128 if device.specs.fp64 and not is_short else dtype  # for the spectrum
+    memory.require(device, padded * wide.itemsize, (length if is_short else padded) * wide.itemsize)
     chirp = roots.chirp(length, roots.wider(dtype) if is_short else COMPLEX128)
     wrapped = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
     if is_short:
         spectrum = roots.spectrum_of(wrapped)
     else:
-        view = memory.upload(device, wrapped, COMPLEX128 if device.specs.fp64 else dtype)
+        view = memory.upload(device, wrapped, wide)
         transform("complex", view, view, padded, inverse=False, scale=1)
         spectrum = memory.download(view)
+        del view
     spectrum[1:] = (spectrum[1:] + spectrum[:0:-1]) / 2  # equal, but for errors that average out
     chirp_table = memory.upload(device, np.append(chirp, 0), dtype)
     return chirp_table.buffer, memory.upload(device, spectrum, dtype)
@@ -179,6 +188,7 @@ def _run(
     device, dtype = target.device, complex_of(target.dtype)
     real, chirp = real_of(dtype).type, None
     if planned.chirp:
+        _require_scratch(device, planned, dtype)
         chirp, spectrum = _chirp_tables(device, dtype, *planned.chirp)
         scale /= planned.chirp[1]
     views: dict[Place, View] = {"source": source, "target": target}

@@ -1,6 +1,5 @@
 """Roots of unity, computed on the host in high precision: a device's sine has no useful bound."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex
     )
 
 
-@functools.lru_cache(maxsize=64)
+@memory.table_cache(64)
 def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
     """`roots` of `fft_common.cl.j2`."""
     tables = [
@@ -59,7 +58,7 @@ def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buff
     return memory.upload(device, np.concatenate(tables, axis=None), dtype).buffer
 
 
-@functools.lru_cache(maxsize=16)
+@memory.table_cache(16)
 def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
     """`outer_roots` of `fft_common.cl.j2`, for a pass with that first stage."""
     inputs = np.concatenate(
@@ -71,7 +70,7 @@ def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer
     return memory.upload(device, table, dtype).buffer
 
 
-@functools.lru_cache(maxsize=8)
+@memory.table_cache(8)
 def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
     """Those that untangle a real transform of twice the length."""
     return memory.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer

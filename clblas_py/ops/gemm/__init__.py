@@ -1,5 +1,7 @@
 """Matrix products: the choice among the kernels, and what they all need done first."""
 
+import contextlib
+from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ from clblas_py.ops import elementwise, reduction
 from clblas_py.ops.gemm import cpu, cuts, tensor, tiled, tiny
 from clblas_py.ops.gemm.product import Factor, Launcher, Problem, Triangle, arguments, problem_of
 from clblas_py.ops.scalars import Scalar, is_known_zero, isolated
+from clblas_py.ops.sizes import power_of_two_at_most
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
@@ -17,12 +20,15 @@ from clblas_py.runtime.view import Shape, View
 Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config
 
 
-def choose(specs: Specs, problem: Problem, precision: str | None) -> Config:
+def choose(
+    specs: Specs, problem: Problem, precision: str | None, refused: Container[Config] = ()
+) -> Config:
+    """The best kernel whose scratch fits one allocation, apart from those that failed a check."""
     if specs.is_cpu:
-        return cpu.choose(specs, problem)
+        return cpu.choose(specs, problem) or tiny.Config(4, 1)
     return (
         tiny.choose(specs, problem)
-        or tensor.choose(specs, problem, precision)
+        or tensor.choose(specs, problem, precision, refused)
         or tiled.choose(specs, problem)
     )
 
@@ -35,18 +41,21 @@ class _Plan(NamedTuple):
 
 @planner
 def _plan(
-    device: Device, specs: Specs, problem: Problem, precision: str | None, packs: bool
+    device: Device, specs: Specs, problem: Problem, precision: str | None, room: int | None
 ) -> _Plan:
-    specs = specs if packs else replace(specs, max_allocation_bytes=0)
+    """`room` is the most scratch memory in bytes, if memory is short."""
     partials = None
-    if (count := cuts.count(specs, problem)) > 1:
+    if room is not None:
+        specs = replace(specs, max_allocation_bytes=room)
+    elif (count := cuts.count(specs, problem)) > 1:
         problem = cuts.cut(problem, count)
         partials = (*problem.batch, problem.m, problem.n)
-    config = choose(specs, problem, precision)
-    if isinstance(config, tensor.Config) and not tensor.works(
+    config, refused = choose(specs, problem, precision), []
+    while isinstance(config, tensor.Config) and not tensor.works(
         device, config, problem.dtype, problem.c_dtype
     ):
-        config = choose(specs, problem, "plain")
+        refused.append(config)
+        config = choose(specs, problem, precision, refused)
     return _Plan(config.prepare(device, problem), problem.pack(), partials)
 
 
@@ -82,17 +91,20 @@ def gemm(
     alpha, beta = isolated(alpha, number), isolated(beta, number)
 
     problem = problem_of(a, b, c, triangle)
-    plan = _plan(c.device, problem, precision, True)
-    partials = plan.partials and memory.empty(c.device, plan.partials, number)
-    operands = (
-        (one, a.view, b.view, zero, partials) if partials else (alpha, a.view, b.view, beta, c)
-    )
-    try:
-        plan.launch(arguments(plan.packed_problem, *operands))
-    except MemoryError:  # for the packed factors, before anything is written
-        _plan(c.device, problem, precision, False).launch(arguments(plan.packed_problem, *operands))
-    if partials:
+
+    def run(plan: _Plan) -> None:
+        if plan.partials is None:
+            plan.launch(arguments(plan.packed_problem, alpha, a.view, b.view, beta, c))
+            return
+        partials = memory.empty(c.device, plan.partials, number)
+        plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
         add_up(alpha, partials, beta, c, triangle)
+
+    with contextlib.suppress(MemoryError):  # Scratch is allocated before c is written.
+        return run(_plan(c.device, problem, precision, None))
+    # A power of two keeps the plans few.
+    room = power_of_two_at_most(memory.available(c.device)) if c.device.specs.is_cpu else 0
+    run(_plan(c.device, problem, precision, room))
 
 
 def add_up(

@@ -1,6 +1,7 @@
 """The register-blocked kernel for CPUs: `gemm_cpu.cl.j2`."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from clblas_py.ops.gemm.product import Arguments, Launcher, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
@@ -9,8 +10,6 @@ from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
 from clblas_py.runtime.program import build
 from clblas_py.runtime.specs import Specs
-
-_LARGEST_TILE_SIDE = 1056
 
 
 @dataclass(frozen=True)
@@ -21,16 +20,15 @@ class Config:
     block_m: int
     slice_reals: int  # real steps of k between two visits to the sums
     unroll: int = 4
+    largest_side: int = 1056  # of a tile
 
-    def prepare(self, device: Device, problem: Problem) -> Launcher:
+    def schedule(self, problem: Problem, cores: int) -> "_Schedule":
         dtype = working(problem.dtype)
         parts = parts_of(dtype)
-        kernel = build(device, "gemm_cpu", config=self, **problem.template_parameters)["gemm"]
-
         panel = (self.panel_m, self.vectors * self.width // parts)
-        shares = device.specs.compute_units * (2 if problem.is_structured else 1)  # tiles pair up
-        tile_m, tile_n = _tile(problem, panel, shares)
-        workers = min(problem.tiles(tile_m, tile_n), device.specs.compute_units)
+        shares = cores * (2 if problem.is_structured else 1)  # tiles pair up
+        tile_m, tile_n = _tile(problem, panel, shares, self.largest_side)
+        workers = min(problem.tiles(tile_m, tile_n), cores)
         slices = ceil_div(problem.k, self.slice_reals // parts)
         slice_k = ceil_div(problem.k, slices)
         block_m = min(tile_m, self.block_m)
@@ -38,12 +36,23 @@ class Config:
         numbers = parts * slice_k * tile_n + sums + block_m * slice_k
         vectors = round_up(ceil_div(numbers * parts, self.width), 4)  # whole cache lines
         scratch_bytes = workers * vectors * self.width * real_of(dtype).itemsize
+        return _Schedule(workers, (tile_m, tile_n, slice_k), vectors, scratch_bytes)
+
+    def prepare(self, device: Device, problem: Problem) -> Launcher:
+        kernel = build(device, "gemm_cpu", config=self, **problem.template_parameters)["gemm"]
+        workers, tile, vectors, scratch_bytes = self.schedule(problem, device.specs.compute_units)
 
         def launch(arguments: Arguments) -> None:
-            scratch = memory.allocate(device, scratch_bytes)
-            kernel(workers, *arguments, tile_m, tile_n, slice_k, scratch, vectors)
+            kernel(workers, *arguments, *tile, memory.allocate(device, scratch_bytes), vectors)
 
         return launch
+
+
+class _Schedule(NamedTuple):
+    workers: int
+    tile: tuple[int, int, int]  # m, n and k
+    worker_vectors: int  # of scratch memory
+    scratch_bytes: int
 
 
 # Rows and vectors of a block whose sums nearly fill the vector registers, by their number.
@@ -60,15 +69,21 @@ def candidates(specs: Specs, dtype: DType) -> list[Config]:
     return [*blocks, replace(blocks[0], block_m=2 * block_m, slice_reals=384)]
 
 
-def choose(specs: Specs, problem: Problem) -> Config:
-    return specs.preferred(f"gemm cpu {problem.dtype}", candidates(specs, problem.dtype))
+def choose(specs: Specs, problem: Problem) -> Config | None:
+    """With tiles small enough for their scratch to fit one allocation, or None if none are."""
+    config = specs.preferred(f"gemm cpu {problem.dtype}", candidates(specs, problem.dtype))
+    while config.schedule(problem, specs.compute_units).scratch_bytes > specs.max_allocation_bytes:
+        if config.largest_side <= config.panel_m:
+            return None
+        config = replace(config, largest_side=config.largest_side // 2)
+    return config
 
 
-def _tile(problem: Problem, panel: tuple[int, int], cores: int) -> tuple[int, int]:
+def _tile(problem: Problem, panel: tuple[int, int], cores: int, largest: int) -> tuple[int, int]:
     """The tile of whole panels that gives the busiest core least to multiply and pack."""
 
     def sides(extent: int, multiple: int) -> set[int]:
-        fewest = ceil_div(extent, _LARGEST_TILE_SIDE)
+        fewest = ceil_div(extent, largest)
         return {round_up(ceil_div(extent, fewest + more), multiple) for more in range(cores)}
 
     def cost(tile: tuple[int, int]) -> int:

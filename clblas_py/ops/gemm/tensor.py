@@ -1,6 +1,7 @@
 """Products on NVIDIA's tensor cores: `gemm_tensor*.cl.j2`."""
 
 import functools
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from clblas_py.ops.gemm import tiled
 from clblas_py.ops.gemm.packing import Format, Packing
-from clblas_py.ops.gemm.product import Arguments, Factor, Launcher, Problem, arguments, problem_of
+from clblas_py.ops.gemm.product import Arguments, Launcher, Layout, Problem, arguments
 from clblas_py.runtime import memory
 from clblas_py.runtime.device import Device
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, parts_of, real_of, working
@@ -126,7 +127,9 @@ def _format_for(dtype: DType, precision: str | None) -> Format:
     return "tf32" if precision == "tf32" else "split"
 
 
-def choose(specs: Specs, problem: Problem, precision: str | None) -> Config | None:
+def choose(
+    specs: Specs, problem: Problem, precision: str | None, refused: Container[object] = ()
+) -> Config | None:
     """The largest tile that fills the device, or None where tensor cores don't serve or pay."""
     format, dtype = _format_for(problem.dtype, precision), problem.dtype
     products = problem.members * problem.m * problem.n * problem.k * parts_of(dtype) ** 2
@@ -147,8 +150,12 @@ def choose(specs: Specs, problem: Problem, precision: str | None) -> Config | No
         return None
     suited = (size for size in sizes if problem.suits(specs, *sizes[size][0].tile(dtype)))
     size = next(suited, max(sizes))
-    config = specs.preferred(f"gemm {format} {dtype} size {size}", sizes[size])
-    return config if config.packing.is_affordable(problem, specs.max_allocation_bytes) else None
+    best = specs.preferred(f"gemm {format} {dtype} size {size}", sizes[size])
+    nearest_first = sorted(sizes, key=lambda other: (other < size, abs(other - size)))
+    ranked = [best, *(config for other in nearest_first for config in sizes[other])]
+    config = next((config for config in ranked if config not in refused), None)
+    is_affordable = config and config.packing.is_affordable(problem, specs.max_allocation_bytes)
+    return config if is_affordable else None
 
 
 @functools.cache
@@ -163,13 +170,14 @@ def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
     if dtype.kind == "c":
         a, b = a[:, :256] + 1j * a[:, 256:], b[:, :256] + 1j * b[:, 256:]
     number = working(dtype)
-    views = [memory.upload(device, x, dtype) for x in (a, b)]
-    c = memory.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
-    problem = problem_of(Factor(views[0]), Factor(views[1]), c)
+    (m, k), n = a.shape, len(b)
+    problem = Problem((), m, n, k, dtype, c_dtype, Layout((k, 1)), Layout((k, 1)), (n, 1))
 
     def check() -> bool:
+        rows, columns = (memory.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
+        c = memory.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
         one, zero = number.type(1), number.type(0)
-        config.prepare(device, problem)(arguments(problem.pack(), one, views[0], views[1], zero, c))
+        config.prepare(device, problem)(arguments(problem.pack(), one, rows, columns, zero, c))
         return np.array_equal(memory.download(c), (a @ b.T).astype(c_dtype))
 
     template, parameters = config.specialization(problem)

@@ -1,0 +1,63 @@
+"""A small FFT, reduction and product, which each new driver must get right before it is used."""
+
+import functools
+
+import numpy as np
+
+from clblas_py.ops import fft, gemm, reduction
+from clblas_py.ops.fft.roots import unit_roots
+from clblas_py.ops.gemm.product import Factor
+from clblas_py.runtime import memory, templates
+from clblas_py.runtime.device import Device
+from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
+from clblas_py.runtime.errors import DeviceError, WrongResult
+from clblas_py.runtime.program import self_check
+
+_EPSILON = float(np.finfo(FLOAT32).eps)
+
+
+@functools.cache
+def verified(device: Device) -> Device:
+    """The device, opened. Raises a `DeviceError` if it can't work or its driver miscompiles."""
+    device.connect()
+    if device.kind == "simulator":  # it is there to report faults, and is slow
+        return device
+    checks = {"FFT": _fft_is_right, "norm": _norm_is_right, "product": _product_is_right}
+    for name, check in checks.items():
+        try:
+            self_check(device, f"{name} of {templates.digest()}", functools.partial(check, device))
+        except WrongResult:
+            raise DeviceError(
+                f"{device.driver} miscompiles kernels for {device.name}: a test {name} gave wrong "
+                "numbers.\nUpdate the driver, or choose another device with CLBLAS_PY_DEVICE."
+            ) from None
+    return device
+
+
+def _integers(*shape: int) -> memory.HostArray:
+    """Small integers in no pattern that a wrong index would preserve."""
+    return (np.arange(np.prod(shape)) ** 2 % 101 % 9 - 4).reshape(shape)
+
+
+def _fft_is_right(device: Device) -> bool:
+    length = 64
+    signals = _integers(9, length) + 1j * _integers(length, 9).T
+    view = memory.upload(device, np.ascontiguousarray(signals), COMPLEX64)
+    fft.transform("complex", view, view, length, inverse=False, scale=1)
+    expected = signals @ unit_roots(np.outer(range(length), range(length)), length)
+    error = np.linalg.norm(memory.download(view) - expected) / np.linalg.norm(expected)
+    return bool(error <= _EPSILON * np.log2(length))
+
+
+def _norm_is_right(device: Device) -> bool:
+    x, result = _integers(10_000), memory.empty(device, (), FLOAT32)
+    reduction.reduce("nrm2", FLOAT32, (memory.upload(device, x, FLOAT32),), (0,), result)
+    # The sum of squares is exact, and OpenCL allows a square root 3 ulp.
+    return bool(abs(memory.download(result) / np.sqrt(x @ x) - 1) <= 4 * _EPSILON)
+
+
+def _product_is_right(device: Device) -> bool:
+    a, b, c = _integers(37, 50), _integers(41, 50)[::-1], memory.empty(device, (37, 41), FLOAT32)
+    rows, columns = (Factor(memory.upload(device, x, FLOAT32)) for x in (a, b))
+    gemm.gemm(np.float32(1), rows, columns, np.float32(0), c)
+    return np.array_equal(memory.download(c), a @ b.T)
