@@ -76,10 +76,13 @@ def _plan(
             operands.append(_Operand(f"out{index - inputs}", "output", dtype, layout[0]))
     walk = Walk.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
     config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
+    run_strides: Strides = ()
     if config.on_cpu:
         walk = walk.padded(3)
+        fastest = tuple(strides[0] if walk.size > 1 else 1 for strides in walk.strides)
+        run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": walk.rank}
-    kernel = build(device, "map", config=config, **parameters)["map"]
+    kernel = build(device, "map", config=config, run_strides=run_strides, **parameters)["map"]
     return kernel, ceil_div(walk.size, config.group_size * config.items), walk.pack()
 
 

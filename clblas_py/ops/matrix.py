@@ -79,6 +79,14 @@ class Matrix(NamedTuple):
         return struct.pack("9q2i", *fields, self.diagonal, self.conjugated)
 
 
+def contiguous_axes(a: Matrix, **vectors: View) -> tuple[str, ...]:
+    """The strides that a CPU's build may take to be 1. It is all or none, so builds are few."""
+    axis = 0 if a.runs_down else 1
+    strides = [a.view.strides[axis], *(vector.strides[-1] for vector in vectors.values())]
+    is_contiguous = a.view.device.specs.is_cpu and {*strides} == {1}
+    return (("row", "column")[axis], *vectors) if is_contiguous else ()
+
+
 def pack_vector(vector: View) -> bytes:
     return struct.pack("2q", vector.offset, vector.strides[-1])
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clblas_py.ops import elementwise, reduction
 from clblas_py.ops.gemm import add_up
-from clblas_py.ops.matrix import Matrix, pack_vector
+from clblas_py.ops.matrix import Matrix, contiguous_axes, pack_vector
 from clblas_py.ops.scalars import Scalar, by_value_or_address, is_known_zero, isolated
 from clblas_py.ops.sizes import ceil_div, clamp
 from clblas_py.runtime import memory
@@ -51,6 +51,7 @@ def _plan(
     rows: int,
     terms: int,
     across: bool,
+    contiguous: tuple[str, ...],
     may_split: bool,
 ) -> tuple[Kernel, reduction.Schedule]:
     config = choose(specs, dtypes[2])
@@ -59,7 +60,8 @@ def _plan(
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
     template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"
-    kernels = build(device, template, config=config, dtype=dtype, stored=stored, general=general)
+    assumptions = {"general": general, "contiguous": contiguous}
+    kernels = build(device, template, config=config, dtype=dtype, stored=stored, **assumptions)
     return kernels["matvec"], work
 
 
@@ -72,9 +74,10 @@ def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
     alpha, beta = isolated(alpha, y.dtype), isolated(beta, y.dtype)
     terms = clamp(a.below + a.above + 1, 1, columns)
     dtypes = (a.view.dtype, x.dtype, y.dtype)
+    layout = (a.is_general, rows, terms, a.runs_down, contiguous_axes(a, x=x))
 
     def run(may_split: bool) -> None:
-        kernel, work = _plan(y.device, dtypes, a.is_general, rows, terms, a.runs_down, may_split)
+        kernel, work = _plan(y.device, dtypes, *layout, may_split)
         out, scales = y, (alpha, beta)
         if work.splits > 1:
             out = memory.empty(y.device, (work.splits, rows), working(y.dtype))

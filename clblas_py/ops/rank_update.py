@@ -1,6 +1,6 @@
 """Updates of rank one or two, for any storage: `rank_update.cl.j2`."""
 
-from clblas_py.ops.matrix import Matrix, pack_vector
+from clblas_py.ops.matrix import Matrix, contiguous_axes, pack_vector
 from clblas_py.ops.scalars import Scalar, by_value_or_address, isolated
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.device import Device
@@ -12,14 +12,21 @@ from clblas_py.runtime.view import Shape, View
 
 @planner
 def _plan(
-    device: Device, specs: Specs, dtypes: tuple[DType, DType, DType], general: bool, shape: Shape
+    device: Device,
+    specs: Specs,
+    dtypes: tuple[DType, DType, DType],
+    general: bool,
+    shape: Shape,
+    contiguous: tuple[str, ...],
 ) -> tuple[Kernel, int, int]:
     """The kernel, its groups, and the columns of each."""
     rows, size = (32 if specs.is_cpu else 8), specs.group_size
     width = 4096 if specs.is_cpu else min(power_of_two_at_least(shape[1]), size)
     stored = tuple(zip("axy", dtypes, strict=True))
     parameters = {"on_cpu": specs.is_cpu, "group_size": size, "rows": rows, "general": general}
-    kernel = build(device, "rank_update", dtype=dtypes[0], stored=stored, **parameters)["update"]
+    kernel = build(
+        device, "rank_update", dtype=dtypes[0], stored=stored, contiguous=contiguous, **parameters
+    )["update"]
     groups = ceil_div(shape[0], rows * max(size // width, 1)) * ceil_div(shape[1], width)
     return kernel, groups, width
 
@@ -35,7 +42,8 @@ def update(alpha: Scalar, x: View, y: View, a: Matrix, conjugate_y: bool, twice:
     if a.runs_down:
         x, y, a, conjugates = y, x, a.transposed(), conjugates[::-1]
     dtypes = (a.view.dtype, x.dtype, y.dtype)
-    kernel, groups, width = _plan(x.device, dtypes, a.is_general and not twice, a.view.shape)
+    layout = (a.is_general and not twice, a.view.shape, contiguous_axes(a, x=x, y=y))
+    kernel, groups, width = _plan(x.device, dtypes, *layout)
     kernel(
         groups,
         *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(y), y.buffer),

@@ -80,8 +80,9 @@ class Loan:
                 f"Overlapping operands span {size:,} bytes, but a buffer on {self._device.name} "
                 f"is at most {limit:,} bytes."
             )
-        access = cl.mem_flags.READ_WRITE if region.written else cl.mem_flags.READ_ONLY
-        connection, flags = self._device.connect(), access | cl.mem_flags.USE_HOST_PTR
+        # Inputs are READ_WRITE too, since Intel's runtime copies an unaligned READ_ONLY buffer.
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+        connection = self._device.connect()
         with connection.errors:
             buffer = cl.Buffer(connection.context, flags, hostbuf=np.asarray(region))
         self._lent += ((region, buffer),)
