@@ -1,5 +1,6 @@
 """Finding and ranking devices, and drivers that are old, broken or wrong."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from clblas_py.ops import gemm
 from clblas_py.ops.gemm import tensor, tiled
 from clblas_py.runtime import discovery, pip_runtimes, probe, program
 from clblas_py.runtime.specs import Specs
+from tests.conftest import disguised
 from tests.forcing import dense_problem
 from tests.hardware import H100
 from tests.support import assert_equal, run_python
@@ -304,3 +306,16 @@ def test_what_mesa_once_miscompiled():
         clb.fft.fft(np.complex64([3 + 1j, 4 + 2j, 0, 0])), [7 + 3j, 5 - 3j, -1 - 1j, 1 + 5j]
     )
     assert blas.nrm2(np.ones(10000, "float32")) == 100
+
+
+def test_what_intels_cpu_compiler_once_crashed_on():
+    x = np.arange(1.0, 101, dtype="float32")
+    assert_equal(clb.elementwise(lambda b: (b % -1.25) % -1.25)(x), x % -1.25)
+    branching = clb.elementwise(lambda b: math.sqrt(math.fabs(b * b) if b > 3 else b * b))
+    np.testing.assert_allclose(branching(x), x, 3 * np.finfo("float32").eps)
+
+
+def test_work_items_as_the_lanes_of_a_cpus_vector(cpu):
+    x = np.arange(70_000 * 3).reshape(-1, 3).T
+    with clb.use_device(disguised(vectorizes_groups=True)):
+        assert_equal(clb.asarray(x) + x[0], x + x[0])

@@ -14,6 +14,7 @@ from clblas_py.jit.values import MIXED_SIGNED, Number, TupleType, Type
 from clblas_py.ops import elementwise as maps
 from clblas_py.runtime.dtypes import DType, complex_of
 from clblas_py.runtime.errors import DeviceError, KernelError
+from clblas_py.runtime.view import broadcast_shapes
 
 
 class Elementwise(Specializer):
@@ -81,10 +82,8 @@ class Elementwise(Specializer):
         if outs and len(outs) != len(results):
             raise ValueError(f"{call.name}: out must be {len(results)} arrays, got {len(outs)}")
         shapes = [x.shape for x in (*inputs, *outputs) if isinstance(x, Operand)]
-        try:
-            shape = shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
-        except ValueError:
-            raise ValueError(f"{call.name}: the shapes {shapes} don't broadcast") from None
+        if (shape := broadcast_shapes(*shapes)) is None:
+            raise ValueError(f"{call.name}: the shapes {shapes} don't broadcast")
         for output, dtype, type in zip(outputs, results, _result_types(found), strict=False):
             call.require_shape(output, shape)
             if type == MIXED_SIGNED and output.dtype.kind == "u":  # it may be a uint64's value

@@ -10,8 +10,8 @@ import numpy as np
 from clblas_py.array.call import Call, Operand
 from clblas_py.array.core import Array
 from clblas_py.array.host import as_host_array, has_own_dtype
-from clblas_py.jit import overlap
 from clblas_py.array.selection import current_device
+from clblas_py.jit import overlap
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
 from clblas_py.jit.unit import kind_of, weak

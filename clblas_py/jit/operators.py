@@ -98,8 +98,6 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
     symbol = _SYMBOLS.get(ufunc)
     if exponent == 2:
         code = unit.call_ufunc(np.square, dtype, codes[:1])
-    elif ufunc is np.absolute and dtype.kind == "i":  # compilers assume that abs can't overflow
-        code = f"({codes[0]} < 0 ? {unit.call_ufunc(np.negative, dtype, codes)} : {codes[0]})"
     elif symbol and (dtype.kind == "f" or (number == INTEGER and ufunc not in _OVERFLOWING)):
         code = f"({symbol}{codes[0]})" if len(codes) == 1 else f"({codes[0]} {symbol} {codes[1]})"
     else:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -79,6 +79,8 @@ def _plan(
     run_strides: Strides = ()
     if config.on_cpu:
         walk = walk.padded(3)
+        if specs.vectorizes_groups:
+            config = replace(config, group_size=16, items=config.items // 16)
         fastest = tuple(strides[0] if walk.size > 1 else 1 for strides in walk.strides)
         run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": walk.rank}

@@ -36,6 +36,9 @@ class Specs:
     fp64: bool
     nvidia_sm: int = 0  # compute capability times ten; 0 for other drivers
     vector_registers: int = 16  # of a CPU
+    # Intel's CPU compiler makes vectors of work-items well. Told to make them of a loop with
+    # branches and built-ins, it can crash.
+    vectorizes_groups: bool = False
     winners: tuple[Winner, ...] = field(default=(), repr=False)  # of tunings, most fitting first
 
     @classmethod
@@ -58,6 +61,7 @@ class Specs:
             fp64="cl_khr_fp64" in extensions,
             nvidia_sm=nvidia_sm,
             vector_registers=32 if vector_bytes == 64 or is_arm else 16,
+            vectorizes_groups=device.platform.name.startswith("Intel"),
         )
 
     @property
