@@ -6,7 +6,7 @@ import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
-from benchmarks.data import random, wide
+from benchmarks.data import MATRICES, random, sparse, wide
 
 SIZE = 4096
 ROWS = slice(0, 128)
@@ -22,6 +22,9 @@ def inputs() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     half = SIZE // 2
     near = -b[:half] + np.float32(1e-4) * b[half:]
     yield "Cancelling", np.tile(a[:, :half], 2), np.vstack([b[:half], near])
+    yield "1% dense, both", sparse(SIZE, 0.01), sparse(SIZE, 0.01, seed=1)
+    for name, matrix in MATRICES.items():
+        yield name[0].upper() + name[1:], matrix(SIZE), b
 
 
 def main() -> None:
@@ -36,7 +39,9 @@ def main() -> None:
         exact, scale = wide(a[ROWS]) @ wide(b), abs(wide(a[ROWS])) @ abs(wide(b)) * 2**-24
         if index == 0:
             print(f"| Input | {' | '.join(results)} |\n|{'---|' * (len(results) + 1)}")
-        errors = (f"{(abs(c - exact) / scale).max():.1f}" for c in results.values())
+        errors = (
+            f"{(abs(c - exact) / np.maximum(scale, 1e-300)).max():.1f}" for c in results.values()
+        )
         print(f"| {name} | {' | '.join(errors)} |")
 
 

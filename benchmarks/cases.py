@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from benchmarks import products, structured, transfers, transforms, user_kernels
+from benchmarks import products, small_calls, structured, transfers, transforms, user_kernels
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -56,6 +56,7 @@ def axpy(name: str, n: int, target: float, others: dict[str, Any]) -> Case:
         tolerance=EPSILON,
         calls={OURS: lambda clb, x, y: clb.blas.saxpy(0.5, x, y), **others},
         sample=slice(0, 1024),
+        updates=True,
     )
 
 
@@ -105,6 +106,7 @@ def gpu_cases() -> Iterator[Case]:
     for axis in (0, 1):
         yield _sum(f"sum 16384^2, axis {axis}", (16384, 16384), axis, 0.9)
     yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
+    yield from small_calls.gpu_cases()
     yield from transforms.gpu_cases()
     yield from user_kernels.gpu_cases()
     yield from transfers.gpu_cases()

@@ -1,7 +1,8 @@
-"""Seeded Gaussian inputs."""
+"""Seeded inputs."""
 
 import functools
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -35,3 +36,27 @@ def wide(x: np.ndarray) -> np.ndarray:
     """In the next higher precision."""
     is_double = np.finfo(x.dtype).bits == 64
     return x.astype(np.promote_types(x.dtype, np.longdouble if is_double else np.float64))
+
+
+def _kernel_matrix(n: int) -> np.ndarray:
+    points = random((n, 8), seed=2)
+    squares = (points**2).sum(1)
+    return np.exp(2 * points @ points.T - squares - squares[:, None])
+
+
+def _softmax(n: int) -> np.ndarray:
+    weights = np.exp(8 * random((n, n)))
+    return weights / weights.sum(1, keepdims=True)
+
+
+def sparse(n: int, density: float, seed: int = 0) -> np.ndarray:
+    is_kept = np.random.default_rng(seed).random((n, n), np.float32) < density
+    return random((n, n), seed=seed) * is_kept
+
+
+# Square float32 matrices whose rows span many orders of magnitude, or have few nonzeros.
+MATRICES: dict[str, Callable[[int], np.ndarray]] = {
+    "narrow RBF kernel": _kernel_matrix,
+    "sharp softmax": _softmax,
+    "0.1% dense": lambda n: sparse(n, 0.001),
+}

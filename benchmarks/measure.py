@@ -1,5 +1,6 @@
 """Checking and timing one case."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable
@@ -13,8 +14,10 @@ import clblas_py as clb
 from benchmarks import peers
 from clblas_py.runtime import memory
 
-ROUNDS = 7
+TURNS = 2
+ROUNDS = 3  # in a turn
 ROUND_SECONDS = 0.02
+REST_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Case:
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
     sample: Any = None  # the index of that part
     on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
+    updates: bool = False  # whether the result is in the memory of the last operand
 
 
 def _peak_bytes(call: Callable[[], Any]) -> int:
@@ -47,48 +51,77 @@ def _peak_bytes(call: Callable[[], Any]) -> int:
     return max(peaks) - before
 
 
-def _seconds_a_call(call: Callable[[], Any], wait: Callable[[], object], calls: int) -> float:
-    if clb.current_device().kind == "cpu":
-        time.sleep(0.15)  # OpenBLAS's idle threads spin for a while, on the next contender's cores
-    call()  # takes the device over from the previous contender
-    wait()
-    start = time.perf_counter()
-    for _ in range(calls):
-        call()
-    wait()
-    return (time.perf_counter() - start) / calls
+class _Contender:
+    """One library's way of doing a case, with operands of its own."""
+
+    def __init__(self, case: Case, name: str, peer: peers.Peer, inputs: tuple[Any, ...]) -> None:
+        self._case, self._name, self._peer, self._inputs = case, name, peer, inputs
+        self._operands = inputs if case.on_host else [peer.put(x) for x in inputs]
+        self.call = functools.partial(case.calls[name], peer.module, *self._operands)
+        self._calls = 0  # in a round
+        self._last_result: Any = None
+
+    def error(self, result: Any, exact: Any) -> float:
+        case = self._case
+        sample = self._peer.get(result if case.sample is None else result[case.sample])
+        error = np.linalg.norm(sample.astype(np.result_type(exact)) - exact) / np.linalg.norm(exact)
+        if self._name == peers.OURS and not error <= case.tolerance:
+            raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
+        return float(error)
+
+    def _round(self, calls: int) -> float:
+        call, self._last_result = self.call, None
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            call()
+        self._last_result = call()
+        self._peer.wait()
+        return (time.perf_counter() - start) / calls
+
+    def take_turn(self, rest: float) -> float:
+        """The seconds of a call in the median round, after a rest and a warm-up round."""
+        time.sleep(rest)
+        if not self._calls:
+            self._round(2)  # A first repeat may plan or record.
+            self._calls = max(round(ROUND_SECONDS / self._round(2)), 1)
+        self._round(self._calls)
+        times = []
+        for _ in range(ROUNDS):
+            if isinstance(self._last_result, clb.Array) and not self._case.updates:
+                self._last_result[...] = 0  # Its memory is reused, and must not hold the answer.
+                self._peer.wait()
+            times.append(self._round(self._calls))
+        return statistics.median(times)
+
+    def repeated_result(self) -> Any:
+        """That of the last timed call, or of one more if they may all have added to one operand."""
+        if not self._case.updates:
+            return self._last_result
+        self._operands[-1][:] = self._peer.put(self._inputs[-1])
+        return self.call()
 
 
 def measure(case: Case) -> dict[str, Any]:
-    """Check each contender's result, then time them in alternating rounds."""
+    """Check each contender's first result, time them in turns, and check a repeated result."""
     inputs = case.inputs()
     exact = case.exact(*inputs)
+    found = {name: peer for name in case.calls if (peer := peers.find(name))}
+    contenders = {name: _Contender(case, name, peer, inputs) for name, peer in found.items()}
     results: dict[str, dict[str, Any]] = {}
-    timers = {}
-    for name, function in case.calls.items():
-        if (peer := peers.find(name)) is None:
-            continue
-        operands = inputs if case.on_host else [peer.put(x) for x in inputs]
-
-        def call(function: Any = function, peer: Any = peer, operands: Any = operands) -> Any:
-            return function(peer.module, *operands)
-
-        result = call() if case.sample is None else call()[case.sample]
-        error = float(
-            np.linalg.norm(peer.get(result).astype(np.result_type(exact)) - exact)
-            / np.linalg.norm(exact)
-        )
-        if name == peers.OURS and not error <= case.tolerance:
-            raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
-        results[name] = {"error": error, "version": peer.version}
+    for name, each in contenders.items():
+        results[name] = {"error": each.error(each.call(), exact), "version": found[name].version}
         if case.family == "growth":
-            results[name]["bytes"] = _peak_bytes(call)
-        calls = max(round(ROUND_SECONDS / _seconds_a_call(call, peer.wait, 2)), 1)
-        timers[name] = (call, peer.wait, calls)
+            results[name]["bytes"] = _peak_bytes(each.call)
 
-    count = 3 if case.family == "transfers" else ROUNDS  # whose calls each outlast many rounds
-    rounds = [{name: _seconds_a_call(*timers[name]) for name in timers} for _ in range(count)]
+    # Heavy arithmetic leaves a GPU throttled, and OpenBLAS's idle threads spin for a while.
+    needs_rest = case.unit == "GFLOP/s" or clb.current_device().kind == "cpu"
+    turns = [
+        {name: each.take_turn(REST_SECONDS * needs_rest) for name, each in contenders.items()}
+        for _ in range(1 if case.family == "transfers" else TURNS)  # whose calls are long
+    ]
     for name, result in results.items():
-        result["seconds"] = statistics.median(times[name] for times in rounds)
+        each = contenders[name]
+        result["error"] = max(result["error"], each.error(each.repeated_result(), exact))
+        result["seconds"] = min(turn[name] for turn in turns)
     keys = ("family", "name", "target", "work", "unit")
     return {key: getattr(case, key) for key in keys} | {"results": results}

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyopencl.array
-import scipy
+import scipy.fft
+import scipy.linalg
+import threadpoolctl
 
 import clblas_py as clb
 
@@ -32,7 +34,13 @@ def _ours() -> Peer:
 
 
 def _scipy() -> Peer:
-    return Peer(f"SciPy {scipy.__version__}", scipy)
+    libraries = {
+        f"{each['internal_api']} {each['version']} with {each.get('architecture')} kernels "
+        f"on {each['num_threads']} threads"
+        for each in threadpoolctl.threadpool_info()
+        if each["user_api"] == "blas"
+    }
+    return Peer(f"SciPy {scipy.__version__} ({', '.join(sorted(libraries))})", scipy)
 
 
 def _cupy() -> Peer:
@@ -66,7 +74,7 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
     **dict.fromkeys(("OpenCL C", "no limit", "usual size"), ("clblas_py", False, _ours)),
     "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
-    "CuPy": ("cupy", True, _cupy),
+    **dict.fromkeys(("CuPy", "cupy.fuse"), ("cupy", True, _cupy)),
     "device copy": ("torch", True, _torch),  # CuPy's copy is a slower kernel of its own
     "SciPy": ("scipy", False, _scipy),
     "cuBLAS": ("cupy", True, _cupy),

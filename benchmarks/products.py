@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyopencl.array
 
-from benchmarks.data import random, wide
+from benchmarks.data import MATRICES, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
 
@@ -67,13 +68,19 @@ def product(
         calls["cuBLAS via torch"] = lambda _, a, b: a @ b
     else:
         calls["cuBLAS"] = lambda cupy, a, b: cupy.matmul(op(a, 0), op(b, 1))
-    if len(shape) == 1 and trans == "NN" and letter in "sd" and m >= 2048:
+    if (
+        len(shape) == 1
+        and trans == "NN"
+        and not precision
+        and letter in "sd"
+        and m == (4096 if on_gpu else 1024)
+    ):
         calls["CLBlast"] = _clblast_gemm
 
     details = [" x ".join(map(str, shape)), *[trans] * (trans != "NN"), *filter(None, [precision])]
     short = letter == "h" or precision == "tf32"
     return Case(
-        family="gemm" if len(shape) == 1 else "gemm shapes",
+        family="gemm" if len(shape) == 1 or on_gpu else "chosen gemm shapes",
         name=f"{letter}gemm {', '.join(details)}",
         target=target,
         work=(8 if dtype.kind == "c" else 2) * math.prod(batch) * m * n * k / 1e9,
@@ -83,6 +90,31 @@ def product(
         tolerance=2**-11 if short else float(np.finfo(dtype).eps) * math.sqrt(k),
         calls=calls,
         sample=sample,
+    )
+
+
+def drawn_shapes(seed: int, count: int) -> Iterator[tuple[int, ...]]:
+    """Sides log-uniform from 8 to 2^17, a third in batches, of 2 to 200 GFLOP and under 4 GiB."""
+    rng = np.random.default_rng(seed)
+    for index in range(count):
+        while True:
+            m, n, k, members = (int(2**bits) for bits in rng.uniform((3, 3, 3, 1), 17))
+            members = members if index % 3 == 2 else 1
+            fits = 4 * members * (m * k + k * n + m * n) < 4 << 30
+            if fits and 2e9 <= 2 * members * m * n * k <= 2e11:
+                yield (m, n, k) if members == 1 else (members, m, n, k)
+                break
+
+
+def _on_data(name: str) -> Case:
+    """The product of a matrix as programs make them with a Gaussian one."""
+    case = product(True, "s", (4096,), None)
+    return replace(
+        case,
+        family="gemm data",
+        name=f"sgemm 4096, {name}",
+        inputs=lambda: (MATRICES[name](4096), random((4096, 4096), seed=1)),
+        calls={key: case.calls[key] for key in (OURS, "cuBLAS")},
     )
 
 
@@ -104,6 +136,9 @@ def gpu_cases() -> Iterator[Case]:
         *((100000, 8, 8, 8), (4096, 64, 64, 64), (64, 512, 512, 512)),
     ):
         yield product(True, "s", shape, 0.7)
+    yield from map(_on_data, MATRICES)
+    for shape in drawn_shapes(seed=0, count=60):
+        yield replace(product(True, "s", shape, None), family="drawn gemm shapes")
 
 
 def cpu_cases() -> Iterator[Case]:

@@ -12,7 +12,8 @@ ROOT = Path(__file__).parent.parent
 HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
 
 HEADLINES = (
-    *("sgemm 4096", "sgemm 8192", "hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
+    *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 8192 x 8192 x 64"),
+    *("hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
     *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
     *("convolve 16384 x 3841 with 256", "sgemm 8192, NumPy in and out"),
 )
@@ -29,7 +30,7 @@ def ratios(case: Record) -> dict[str, float]:
 
 def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
-    if seconds < 5e-5:
+    if seconds < 5e-5 or case["family"] == "small calls":
         return f"{seconds * 1e6:.1f} µs"
     speed = case["work"] / seconds
     return f"{speed:,.{int(speed < 10)}f} {case['unit']}"
@@ -53,10 +54,15 @@ def row(case: Record) -> tuple[str, ...]:
     )
 
 
+def _listed(run: Record) -> list[Record]:
+    """Drawn shapes are too many to list, and are only summed up."""
+    return [case for case in run["cases"] if not case["family"].startswith("drawn")]
+
+
 def table(run: Record) -> str:
     versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
-    rows = [row(case) for case in run["cases"]]
+    rows = [row(case) for case in _listed(run)]
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
     body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
@@ -68,10 +74,11 @@ def _startup(run: Record) -> str:
     if "startup" not in run:
         return ""
     imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
-    ffts = run["startup"]["first fft"]
+    ffts, new = run["startup"]["first fft"], run["startup"]["new driver"]
     return (
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
-        f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1)."
+        f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1). "
+        f"With a driver that is new, and so is checked first, that takes {new:.1f} s."
         f"\n\n| First `fft` of length | {' | '.join(ffts)} |\n| --- |{' --- |' * len(ffts)}\n"
         f"| Seconds | {' | '.join(f'{seconds:.1f}' for seconds in ffts.values())} |"
     )
@@ -88,22 +95,24 @@ def _memory(run: Record) -> str:
 
 
 def _means(run: Record) -> str:
-    """A family whose name ends in "shapes" is judged as a whole."""
-    families: dict[str, list[float]] = {}
+    """A family whose name ends in "shapes" or "calls" is judged as a whole."""
+    families: dict[str, list[tuple[float, str]]] = {}
     for case in run["cases"]:
-        if case["family"].endswith("shapes") and ratios(case):
-            families.setdefault(case["family"], []).append(next(iter(ratios(case).values())))
+        if case["family"].endswith(("shapes", "calls")) and ratios(case):
+            ratio = next(iter(ratios(case).values()))
+            families.setdefault(case["family"], []).append((ratio, case["name"]))
     return "".join(
-        f"\n\nThe geometric mean over the {len(values)} {family} is "
-        f"**{statistics.geometric_mean(values):.2f}**."
-        for family, values in families.items()
+        f"\n\nThe geometric mean over the {len(rows)} {family} is "
+        f"**{statistics.geometric_mean(ratio for ratio, _ in rows):.2f}**. "
+        "The worst is {:.2f} ({}), and the best {:.2f} ({}).".format(*min(rows), *max(rows))
+        for family, rows in families.items()
     )
 
 
 def plot(run: Record, path: Path, only: tuple[str, ...] = ()) -> None:
     from matplotlib.figure import Figure
 
-    compared = [case for case in run["cases"] if ratios(case)]
+    compared = [case for case in _listed(run) if ratios(case)]
     compared = [case for case in compared if not only or case["name"] in only]
     peers, values = zip(*(next(iter(ratios(case).items())) for case in compared), strict=True)
     labels = [f"{case['name']} / {peer}" for case, peer in zip(compared, peers, strict=True)]

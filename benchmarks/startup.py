@@ -1,13 +1,19 @@
 """How long a new process takes to import the package, and to get its first results."""
 
+import contextlib
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+
+from clblas_py.runtime.disk import cache_directory
 
 PROCESSES = 3
 
@@ -38,10 +44,17 @@ assert numpy.allclose(spectra[-1].get(), scipy.fft.fft(x[-1]), atol=1e-5 * lengt
 _FFT_LENGTHS = (1000, 6000, 1 << 14, 1 << 16, 1 << 20, 1 << 24, 1009, 4099, 8191, 65537, 1000003)
 
 
-def _first_fft(length: int) -> float:
-    """The seconds of a first call, with the library's and the driver's caches empty."""
+@contextlib.contextmanager
+def _empty_caches() -> Iterator[dict[str, str]]:
+    """Settings that give the library and the drivers a new folder for their caches."""
     with tempfile.TemporaryDirectory() as cache:
-        folders = dict.fromkeys(("CLBLAS_PY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache)
+        yield dict.fromkeys(("CLBLAS_PY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache)
+
+
+def _first_fft(length: int) -> float:
+    """The seconds of a first call, on a driver that has passed its check but built nothing."""
+    with _empty_caches() as folders:
+        shutil.copytree(cache_directory() / "proven", Path(folders["POCL_CACHE_DIR"], "proven"))
         command = [sys.executable, "-c", _FIRST_FFT, str(length)]
         return float(subprocess.check_output(command, env=os.environ | folders))
 
@@ -52,15 +65,19 @@ def measure() -> dict[str, Any]:
         # An installed package has its bytecode, which a checkout may lack.
         settings = os.environ | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
 
-        def run(script: str) -> float:
-            return float(subprocess.check_output([sys.executable, "-c", script], env=settings))
+        def run(script: str, **folders: str) -> float:
+            command = [sys.executable, "-c", script]
+            return float(subprocess.check_output(command, env=settings | folders))
 
-        def first_saxpy() -> float:
+        def first_saxpy(**folders: str) -> float:
             start = time.time()
-            return run(_FIRST_SAXPY) - start
+            return run(_FIRST_SAXPY, **folders) - start
 
         first_saxpy()  # warms the caches
+        with _empty_caches() as folders:
+            new_driver = first_saxpy(**folders)
         return {
+            "new driver": new_driver,
             "import": statistics.median(run(_IMPORT) for _ in range(PROCESSES)),
             "first saxpy": statistics.median(first_saxpy() for _ in range(PROCESSES)),
             "first fft": {length: _first_fft(length) for length in _FFT_LENGTHS},

@@ -73,6 +73,7 @@ def ger(n: int, order: str) -> Case:
         tolerance=EPSILON,
         calls={OURS: ours, "cuBLAS": cublas},
         sample=n - 1,
+        updates=True,
     )
 
 

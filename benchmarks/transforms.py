@@ -12,6 +12,7 @@ from benchmarks.measure import Case
 from benchmarks.peers import OURS
 
 TOTAL = 1 << 26
+_VKFFT_LENGTHS = (1000, 1024, 4099, 1 << 16)
 
 
 def _size(n: int) -> str:
@@ -28,7 +29,7 @@ def transform(
         calls["cuFFT"] = lambda torch, x: getattr(torch.fft, name)(x)
     else:
         calls["SciPy"] = lambda scipy, x: getattr(scipy.fft, name)(x, workers=-1)
-    if name == "fft":
+    if name == "fft" and shape[-1] in _VKFFT_LENGTHS and dtype == np.complex64:
         calls["VkFFT"] = lambda vkfft, x: vkfft.fftn(x, ndim=1, norm=0)
 
     def exact(x: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def fused(name: str, bits: int, peer: str, target: float) -> Case:
+def fused(name: str, bits: int, peer: str, target: float | None) -> Case:
     function, n = _FUNCTIONS[name], 1 << bits
     kernel, operands = clb.elementwise(function), function.__code__.co_argcount
 
@@ -59,6 +59,10 @@ def fused(name: str, bits: int, peer: str, target: float) -> Case:
         return x.clone()
 
     theirs = copy if peer == "device copy" else lambda _, x: function(x)
+    calls = {OURS: lambda _, *arrays: kernel(*arrays), peer: theirs}
+    if peer == "cupy.fuse":
+        fuse = functools.cache(lambda cupy: cupy.fuse(function))
+        calls |= {peer: lambda cupy, x: fuse(cupy)(x), "CuPy": theirs}
     return Case(
         family="kernels",
         name=f"elementwise {name} 2^{bits}" + ("" if peer == "device copy" else ", fused"),
@@ -68,7 +72,7 @@ def fused(name: str, bits: int, peer: str, target: float) -> Case:
         inputs=inputs,
         exact=lambda *arrays: np.vectorize(function)(*(wide(x[:1024]) for x in arrays)),
         tolerance=4 * EPSILON,
-        calls={OURS: lambda _, *arrays: kernel(*arrays), peer: theirs},
+        calls=calls,
         sample=slice(0, 1024),
     )
 
@@ -98,7 +102,7 @@ def tiled_product(n: int) -> Case:
 
 def gpu_cases() -> Iterator[Case]:
     yield from (fused(name, 27, "device copy", 0.9) for name in _FUNCTIONS)
-    yield fused("polynomial", 27, "CuPy", 2.0)
+    yield fused("polynomial", 27, "cupy.fuse", None)
     yield tiled_product(2048)
 
 

@@ -215,7 +215,10 @@ def test_int_of_uint64_is_returned_with_the_sign_that_it_needs():
     f = clb.elementwise(lambda u, v: (int(u) - 9, int(v) | 1, int(u) if u > 5 else -1))
     assert [x.item() for x in f(np.uint64([3]), np.uint64([2**63]))] == [-6, 2**63 + 1, -1]
     u = np.uint64([2**63])
-    assert clb.elementwise(lambda u, n: int(u) + n)(u, -1, out=u) == 2**63 - 1
+    shifted = clb.elementwise(lambda u, n: int(u) + n)
+    assert shifted(u, 1) == 2**63 + 1
+    assert shifted(u // u, -3, out=np.zeros(u.shape, "int64")) == -2
+    assert shifted(u, -1, out=u) == 2**63 - 1
 
 
 def test_arithmetic_between_uint64_and_negative_integers(load):

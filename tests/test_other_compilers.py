@@ -1,4 +1,4 @@
-"""clang compiles the templates for GPUs that the tests can't run on."""
+"""clang and Intel's ocloc compile the templates for GPUs that the tests can't run on."""
 
 import os
 import shutil
@@ -24,20 +24,31 @@ AMD = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib", "-O1"]
 NVPTX = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-nocudalib", "-O1", "-Dasm=__asm__"]
 
 
+def find(program):
+    path = shutil.which(program)
+    if not path:
+        assert not os.environ.get("CI"), f"CI must have {program}"
+        pytest.skip(f"{program} is not installed")
+    return path
+
+
 def assemble(source, target):
-    clang = shutil.which("clang")
-    if not clang:
-        assert not os.environ.get("CI"), "CI must have clang"
-        pytest.skip("clang is not installed")
     language = ["-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", "-include", "opencl-c.h"]
-    command = [clang, *language, *target, "-S", "-o", "-", "-"]
+    command = [find("clang"), *language, *target, "-S", "-o", "-", "-"]
     result = subprocess.run(command, input=source, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_portable_kernels_for_amd(simulator, dtype):
+@clb.kernel
+def reverse(x, y):
+    tile = clb.local_array(32, x.dtype)
+    tile[clb.local_id(0)] = x[clb.global_id(0)]
+    clb.barrier()
+    y[clb.global_id(0)] = tile[-1 - clb.local_id(0)]
+
+
+def portable_sources(simulator, dtype):
     x = clb.ones((32, 32), dtype)
     with recording_sources() as sources:
         for routine in (blas.nrm2, blas.iamax, fft.fft):
@@ -45,14 +56,34 @@ def test_portable_kernels_for_amd(simulator, dtype):
         blas.axpy(2, x[0], x[1])
         blas.ger(1, blas.gemv(1, x, x[0]), blas.trsv(x[:2, :2], x[0, :2]))
         blas.gemm(1, x[:2], x[:, :2])
+        x[[1, 0]] = np.exp(x[[0, 1]]) + clb.arange(32, dtype="float32")
+        fft.irfft(fft.rfft(x.real[:2, :30]), 37)
+    sources[reverse.source(x[0], x[1])] = None
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):
         config = tiled.candidates(simulator.specs, problem.dtype, shape_class)[0]
         parameters = {"config": config, "packing": config.packing, **problem.template_parameters}
         sources[render("gemm_tiled", **parameters)] = None
     sources[render("gemm_pack", **parameters)] = None
-    for source in sources:
+    return sources
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_portable_kernels_for_amd(simulator, dtype):
+    for source in portable_sources(simulator, dtype):
         assert ".amdhsa_kernel" in assemble(source, AMD)
+
+
+# Arc cards have no double precision, so their build also shows that float kernels use none.
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_portable_kernels_for_intel(simulator, tmp_path, dtype):
+    gpu = "skl" if np.finfo(dtype).bits == 64 else "acm-g10"
+    for number, source in enumerate(portable_sources(simulator, dtype)):
+        (tmp_path / f"{number}.cl").write_text(source)
+        command = [find("ocloc"), "compile", "-file", f"{number}.cl", "-device", gpu]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout
+        assert list(tmp_path.glob(f"{number}_*.bin"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ Python integer on one path and a uint64 on another.
 import numpy as np
 
 from clblas_py.jit.unit import Unit
-from clblas_py.jit.values import MIXED_SIGNED, MIXED_UINT64, MIXED_UNSIGNED, Number, Value
+from clblas_py.jit.values import INTEGER, MIXED_SIGNED, MIXED_UINT64, MIXED_UNSIGNED, Number, Value
 
 _NAMES = """
     add subtract multiply floor_divide remainder fmod power square negative absolute sign
@@ -41,8 +41,11 @@ def as_python_integer(unit: Unit, x: Value) -> Value:
 def _result_type(ufunc: np.ufunc, operands: tuple[Value, ...]) -> Number:
     if any(each.type == MIXED_UINT64 for each in operands):
         return MIXED_UINT64
+    # A Python integer that is known only at run time leaves the result unsigned, as in NumPy.
     has_sign = ufunc in (np.subtract, np.negative, np.invert) or any(
-        each.number.dtype.kind == "i" if each.constant is None else each.constant < 0
+        each.number.dtype.kind == "i" and each.type != INTEGER
+        if each.constant is None
+        else each.constant < 0
         for each in operands
     )
     return MIXED_SIGNED if has_sign and ufunc is not np.absolute else MIXED_UNSIGNED
