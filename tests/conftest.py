@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,9 @@ from tests.support import ROOT
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A cache of their own keeps the developer's tuning out of the tests.
 os.environ["CLBLAS_PY_CACHE_DIR"] = str(ROOT / ".test_cache")

@@ -11,14 +11,23 @@ from tests.support import assert_equal, random, roundoff, wide
 each_mode = pytest.mark.parametrize("mode", ["full", "same", "valid"])
 
 
+def reference(a, b, mode, axes):
+    """SciPy's "same" crops even the axes that broadcast, unless `a` has their full extent."""
+    if axes is not None:
+        shape = np.maximum(a.shape, b.shape)
+        shape[np.atleast_1d(axes)] = np.take(a.shape, axes)
+        a = np.broadcast_to(a, shape)
+    return fftconvolve(a, b, mode, axes)
+
+
 def check(a, b, mode="full", axes=None, put=np.array):
     """A transform's error is spread evenly, so it scales with the full result in every mode."""
     first, second = put(a), put(b)
-    result, expected = fft.convolve(first, second, mode, axes), fftconvolve(a, b, mode, axes)
+    result, expected = fft.convolve(first, second, mode, axes), reference(a, b, mode, axes)
     assert isinstance(result, type(first))
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
     full = fftconvolve(wide(a), wide(b), "full", axes)
-    error = np.linalg.norm(wide(result) - fftconvolve(wide(a), wide(b), mode, axes))
+    error = np.linalg.norm(wide(result) - reference(wide(a), wide(b), mode, axes))
     assert error <= 4 * roundoff(result.dtype) * np.log2(2 * full.size) ** 0.5 * np.linalg.norm(
         full
     )

@@ -162,13 +162,14 @@ def test_a_kernel_that_fails_its_check_is_replaced(gpu_shaped, monkeypatch, tmp_
             program.build(device, template, **parameters | {"c_dtype": np.dtype("D")})
         return lambda arguments: None
 
-    def choose(specs, problem, precision):
-        return None if precision else tensor_configs("split")[0]
+    def choose(specs, problem, precision, refused):
+        return None if refused else tensor_configs("split")[0]
 
+    device = clb.asarray([1], device=clb.Device(gpu_shaped.handle, gpu_shaped.specs)).device
     monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(tensor, "choose", choose)
     monkeypatch.setattr(tensor.Config, "prepare", prepare)
-    with clb.use_device(clb.Device(gpu_shaped.handle, gpu_shaped.specs)):
+    with clb.use_device(device):
         a = integers((20, 256))
         with pytest.warns(RuntimeWarning, match="tensor-core kernel failed its check"):
             assert_equal(blas.gemm(1, a, a.T), a @ a.T)

@@ -22,7 +22,9 @@ def queue():
 
 @pytest.fixture(scope="module")
 def foreign():
-    return cl.CommandQueue(cl.Context([clb.current_device().handle]))
+    context = cl.Context([clb.current_device().handle])
+    yield cl.CommandQueue(context)  # Intel's runtime needs the context to be kept alive.
+    del context
 
 
 @pytest.mark.parametrize("key", [np.s_[:], np.s_[1:, ::2], np.s_[::-1, 3], np.s_[2, ::-2]])

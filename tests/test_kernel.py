@@ -87,6 +87,9 @@ def test_local_memory_follows_a_captured_size(device, monkeypatch):
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_atomic_add(device, dtype):
+    if dtype == "int64" and "int64_base_atomics" not in device.handle.extensions:
+        pytest.skip("needs atomics of 64 bits")
+
     @clb.kernel
     def histogram(values, counts, ranks):
         i = clb.global_id(0)

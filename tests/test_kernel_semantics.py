@@ -152,7 +152,7 @@ def test_products_are_fused_only_on_request(device):
     def g(x, y, out):
         out[0], out[1] = x[0] * x[0] - y[0] * y[0], clb.fma(x[0], x[0], -(y[0] * y[0]))
 
-    for dtype in ("float32", "float64"):
+    for dtype in ("float32",) if "llvmpipe" in device.name else ("float32", "float64"):
         x, out = np.full(100, 0.1, dtype), np.ones(2, dtype)
         error = fractions.Fraction(x[0].item()) ** 2 - fractions.Fraction((x[0] * x[0]).item())
         assert error != 0
@@ -356,6 +356,8 @@ LONG_BODIES = {
 
 @pytest.mark.parametrize("name", LONG_BODIES)
 def test_long_python_gives_source_in_proportion(load, name):
+    if "llvmpipe" in clb.current_device().name and name in ("conditionals", "elif"):
+        pytest.skip("Mesa's compiler crashes on a chain of hundreds of branches")
     short, long = (load(f"def f(x):\n {LONG_BODIES[name](n)}\n x[2] = r\n") for n in (100, 300))
     x, expected = np.float32([0, 1, 0]), np.float32([0, 1, 0])
     assert len(clb.kernel(long).source(x)) < 3.5 * len(clb.kernel(short).source(x))

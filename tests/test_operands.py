@@ -105,14 +105,14 @@ def test_a_cpu_works_on_numpys_own_memory():
     x, y = np.ones((2, 1 << 22), "float32")
     blas.axpy(1, x[::-2], y[::2])
     pool = clb.current_device().connect().pool
-    pool.free_held()
-    before = pool.managed_bytes
+    pool.free_idle()
+    before = pool.active_bytes
     tracemalloc.start()
     blas.axpy(1, x[::-2], y[::2])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1 << 16
-    assert pool.managed_bytes <= before
+    assert pool.active_bytes + pool.idle_bytes <= before
     assert_equal(y[:2], [3, 1])
 
 

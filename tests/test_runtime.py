@@ -72,10 +72,10 @@ def test_threads_from_a_cold_start():
 def test_memory_is_reused():
     x, pool = clb.ones(300_000, "float32"), clb.current_device().connect().pool
     blas.dot(x, x)
-    before = pool.managed_bytes
+    before = pool.active_bytes + pool.idle_bytes
     for _ in range(2500):
         total = blas.dot(x, x)
-    assert pool.managed_bytes <= before + 4096
+    assert pool.active_bytes + pool.idle_bytes <= before + 4096
     assert_equal(total, 300_000)
 
 

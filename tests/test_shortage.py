@@ -120,16 +120,15 @@ def test_a_streamed_product_is_all_done_or_not_begun(n):
     assert outcomes == {"refused", "done"}
 
 
-def interrupt_at_line(number):
-    """A trace function that sends SIGINT at that line, counted over all code in this thread."""
-    lines = itertools.count()
+def interrupt_at(number):
+    """A profile function that sends SIGINT at one of the points where Python looks for signals."""
+    points = itertools.count()
 
-    def trace(frame, event, argument):
-        if event == "line" and next(lines) == number:
+    def profile(frame, event, argument):
+        if event in ("call", "c_return") and next(points) == number:
             signal.raise_signal(signal.SIGINT)
-        return trace
 
-    return trace, lines
+    return profile, points
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
@@ -142,23 +141,21 @@ def test_ctrl_c_anywhere_in_a_streamed_call_leaves_no_copy_running():
         download(*arguments)
         running.pop()
 
-    def axpy(line):
-        y, (trace, lines) = np.zeros_like(x), interrupt_at_line(line)
+    def axpy(point):
+        y, (profile, points) = np.zeros_like(x), interrupt_at(point)
         try:
-            sys.settrace(trace)
+            sys.setprofile(profile)
             blas.axpy(1, x, y)
         except KeyboardInterrupt:
             pass
         finally:
-            sys.settrace(None)
+            sys.setprofile(None)
         assert not running
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        return y, next(lines)
+        return y, next(points)
 
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with room_for(20_000), mock.patch.object(memory, "download", slow_download):
         axpy(-1)
-        finished = {axpy(line)[0].sum() for line in range(0, axpy(-1)[1], 11)}
+        finished = {axpy(point)[0].sum() for point in range(0, axpy(-1)[1], 5)}
         assert_equal(axpy(-1)[0], x)
-    signal.signal(signal.SIGINT, handler)
     assert len(finished) > 2  # Ctrl-C took effect between blocks.
