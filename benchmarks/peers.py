@@ -12,6 +12,7 @@ import pyopencl.array
 import scipy.fft
 import scipy.linalg
 import threadpoolctl
+from pyopencl.tools import ImmediateAllocator, MemoryPool
 
 import clblas_py as clb
 
@@ -65,7 +66,8 @@ def _torch() -> Peer:
 def _on_pyopencl(package: str, module: str) -> Peer:
     queue = clb.current_device().connect().queue
     version = f"{package} {importlib.metadata.version(package)}"
-    put = functools.partial(pyopencl.array.to_device, queue)
+    pool = MemoryPool(ImmediateAllocator(queue))  # Results come from their operand's allocator.
+    put = functools.partial(pyopencl.array.to_device, queue, allocator=pool)
     return Peer(version, importlib.import_module(module), put, lambda x: x.get(), queue.finish)
 
 

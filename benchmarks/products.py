@@ -17,7 +17,7 @@ DTYPES = {"h": np.float16, "s": np.float32, "d": np.float64, "c": np.complex64, 
 
 def _clblast_gemm(clblast: Any, a: Any, b: Any) -> Any:
     (m, k), n = a.shape, b.shape[1]
-    c = pyopencl.array.empty(a.queue, (m, n), a.dtype)
+    c = pyopencl.array.empty(a.queue, (m, n), a.dtype, allocator=a.allocator)
     clblast.gemm(a.queue, m, n, k, a, b, c, a_ld=k, b_ld=n, c_ld=n)
     return c
 

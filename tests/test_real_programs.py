@@ -50,8 +50,8 @@ def hold_up(device):
 
 
 def keep_busy(device, seconds):
-    """NVIDIA's driver can crash if a second thread opens a gate, so a GPU gets real work."""
-    if device.kind != "gpu":
+    """NVIDIA's driver can crash if a second thread opens a gate, so it gets real work."""
+    if not device.specs.nvidia_sm:
         threading.Timer(seconds, hold_up(device)).start()
         return
     a = clb.ones((4096, 4096), "float32", device)
