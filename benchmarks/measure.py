@@ -12,7 +12,7 @@ import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
-from clblas_py.runtime import memory
+from clblas_py.runtime.memory import pool
 
 TURNS = 2
 ROUNDS = 3  # in a turn
@@ -38,15 +38,15 @@ class Case:
 
 def _peak_bytes(call: Callable[[], Any]) -> int:
     """The most device memory that a call of ours takes, beyond its operands'."""
-    pool, allocate = clb.current_device().connect().pool, memory.allocate
-    peaks = [before := pool.active_bytes]
+    allocator, allocate = clb.current_device().connect().allocator, pool.allocate
+    peaks = [before := allocator.active_bytes]
 
     def watched(*arguments: Any) -> Any:
         buffer = allocate(*arguments)
-        peaks.append(pool.active_bytes)
+        peaks.append(allocator.active_bytes)
         return buffer
 
-    with mock.patch.object(memory, "allocate", watched):
+    with mock.patch.object(pool, "allocate", watched):
         call()
     return max(peaks) - before
 

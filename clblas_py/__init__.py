@@ -1,17 +1,17 @@
 """BLAS and FFT for NumPy on any OpenCL device."""
 
 from clblas_py import blas, fft
-from clblas_py.array import subscripts as _subscripts  # noqa: F401 (it gives Array its indexing)
-from clblas_py.array.constructors import arange, empty_like, full_like, ones_like, zeros_like
-from clblas_py.array.core import Array
-from clblas_py.array.creation import asarray, empty, full, ones, zeros
-from clblas_py.array.functions import allclose, angle, clip, where
-from clblas_py.array.interop import resident
-from clblas_py.array.products import matmul
-from clblas_py.array.rearranging import concatenate, roll
-from clblas_py.array.reductions import all, any, argmax, argmin, max, mean, min, sum
-from clblas_py.array.selection import current_device, use_device
-from clblas_py.array.settings import pinned_empty, set_memory_limit, show_progress
+from clblas_py.core.array import Array
+from clblas_py.core.selection import current_device, use_device
+from clblas_py.core.settings import pinned_empty, set_memory_limit, show_progress
+from clblas_py.functions import indexing as _subscripts  # noqa: F401 (it gives Array its indexing)
+from clblas_py.functions.constructors import arange, empty_like, full_like, ones_like, zeros_like
+from clblas_py.functions.creation import asarray, empty, full, ones, zeros
+from clblas_py.functions.interop import resident
+from clblas_py.functions.linear_algebra import matmul
+from clblas_py.functions.manipulation import concatenate, roll
+from clblas_py.functions.others import allclose, angle, clip, where
+from clblas_py.functions.statistical import all, any, argmax, argmin, max, mean, min, sum
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
     atomic_add,
@@ -27,8 +27,8 @@ from clblas_py.jit.intrinsics import (
 )
 from clblas_py.jit.kernel import kernel
 from clblas_py.jit.opencl import compile_opencl
-from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import devices, synchronize
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.discovery import devices, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
 
 __all__ = [

@@ -9,10 +9,10 @@ import scipy.fft
 from scipy.linalg import blas as scipy_blas
 
 from clblas_py import blas, fft
-from clblas_py.array.creation import asarray
-from clblas_py.array.selection import current_device
-from clblas_py.runtime.discovery import synchronize
-from clblas_py.runtime.memory import HostArray
+from clblas_py.core.selection import current_device
+from clblas_py.functions.creation import asarray
+from clblas_py.runtime.devices.discovery import synchronize
+from clblas_py.runtime.memory.pool import HostArray
 
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 

@@ -10,14 +10,14 @@ from typing import Any, cast
 import numpy as np
 
 from clblas_py import fft
-from clblas_py.array import products, reductions
-from clblas_py.array.indexing import ShapeLike
-from clblas_py.array.selection import current_device, find_device, use_device
+from clblas_py.core.selection import current_device, find_device, use_device
+from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft.arguments import several_lengths
-from clblas_py.runtime.device import Device
-from clblas_py.runtime.discovery import devices, tier
+from clblas_py.functions import linear_algebra, statistical
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.discovery import devices, tier
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX128, DType, complex_of, working
-from clblas_py.runtime.memory import HostArray
+from clblas_py.runtime.memory.pool import HostArray
 
 try:
     import dask.array as da
@@ -82,7 +82,7 @@ def _workers_device() -> use_device:
 def matmul(a: da.Array, b: da.Array) -> da.Array:
     """The lazy product of vectors, matrices or batches of matrices, as `clblas_py.matmul`."""
     left, right = _operand("matmul", "a", a), _operand("matmul", "b", b)
-    products.product_shape("matmul", left.shape, right.shape)
+    linear_algebra.product_shape("matmul", left.shape, right.shape)
     floats = [x.dtype for x in (left, right) if x.dtype.kind in "fc"]
     if not floats:
         raise TypeError(
@@ -121,9 +121,9 @@ def matmul(a: da.Array, b: da.Array) -> da.Array:
 
 
 def _partial_product(a: HostArray, b: HostArray, dtype: DType) -> HostArray:
-    out = np.empty(products.product_shape("matmul", a.shape, b.shape), dtype)
+    out = np.empty(linear_algebra.product_shape("matmul", a.shape, b.shape), dtype)
     with _workers_device():
-        products.matmul(a, b, out)
+        linear_algebra.matmul(a, b, out)
     return out[..., None, :, :]
 
 
@@ -137,7 +137,7 @@ def _sum(stack: HostArray, axis: tuple[int], keepdims: bool, result: DType) -> A
         total = stack
     elif stack.size:  # Dask tries a reduction on an empty array while it builds the graph
         with _workers_device():
-            reductions.sum(stack, axis, out=total, keepdims=True)
+            statistical.sum(stack, axis, out=total, keepdims=True)
     return total if keepdims else total.squeeze(axis)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from tests.support import ROOT
+from tests.support.checks import ROOT
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")

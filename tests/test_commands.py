@@ -7,7 +7,7 @@ import pytest
 import clblas_py as clb
 from benchmarks import report
 from clblas_py import cli
-from tests.support import ROOT, run_python
+from tests.support.checks import ROOT, run_python
 
 
 def test_devices(capsys):

@@ -10,7 +10,7 @@ import pytest
 
 import clblas_py as clb
 from tests.conftest import disguised
-from tests.support import assert_equal, integers, relative_error, run_python
+from tests.support.checks import assert_equal, integers, relative_error, run_python
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")

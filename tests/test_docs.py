@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import ROOT, run_python
+from tests.support.checks import ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import ROOT, run_python
+from tests.support.checks import ROOT, run_python
 
 pytestmark = pytest.mark.slow
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
-from clblas_py.array.folding import Fold, reduction_blocks
-from clblas_py.array.routine import routine
-from clblas_py.array.streaming import blocks
 from clblas_py.blas.options import is_read, real_scalar
-from clblas_py.ops import elementwise, reduction
-from clblas_py.runtime import memory
+from clblas_py.core.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.core.out_of_core.pipeline import blocks
+from clblas_py.core.out_of_core.running_reduction import RunningReduction, reduction_blocks
+from clblas_py.core.routine import routine
+from clblas_py.ops import elementwise, reduce
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import View
 
 
 @routine
@@ -101,7 +101,7 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32."""
     scalar, inputs = call.scalar("sb", sb), _declare_wide_dot(call, x, y)
     result = call.new_output((), FLOAT32)
-    total = memory.empty(call.device, (), FLOAT64)
+    total = pool.empty(call.device, (), FLOAT64)
     addend = _single(scalar) if isinstance(scalar, View) else np.float64(np.float32(scalar))
     for block in _wide_blocks(call, inputs, result):
         block.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), total)
@@ -146,7 +146,9 @@ def _declare_wide_dot(call: Call, x: ArrayLike, y: ArrayLike) -> tuple[Operand, 
     return first, second
 
 
-def _wide_blocks(call: Call, inputs: tuple[Operand, Operand], result: Operand) -> Iterator[Fold]:
+def _wide_blocks(
+    call: Call, inputs: tuple[Operand, Operand], result: Operand
+) -> Iterator[RunningReduction]:
     return reduction_blocks(
         call, "dot", FLOAT32, inputs, tuple(range(len(inputs[0].shape))), result
     )
@@ -161,7 +163,7 @@ def _reduce(call: Call, operation: str, *inputs: Operand) -> Any:
     shape = inputs[0].shape
     call.require_shape(inputs[-1], shape)
     dtype = call.float_dtype()
-    result = call.new_output((), reduction.result_dtype(operation, dtype))
+    result = call.new_output((), reduce.result_dtype(operation, dtype))
     for block in reduction_blocks(call, operation, dtype, inputs, tuple(range(len(shape))), result):
         block.reduce(dtype, tuple(operand.view for operand in inputs), result.view)
     return call.scalar_result(result)

@@ -5,9 +5,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Operand, Output, ScalarLike, as_scalar
-from clblas_py.array.indexing import as_integer
-from clblas_py.array.routine import replayed_routine
 from clblas_py.blas import operands
 from clblas_py.blas.options import (
     Flag,
@@ -16,12 +13,15 @@ from clblas_py.blas.options import (
     parse_flag,
     parse_trans,
 )
-from clblas_py.ops import matrix
-from clblas_py.ops.elementwise import apart_from, widened
-from clblas_py.ops.matrix import Diagonal, Matrix, Storage
-from clblas_py.ops.matvec import matvec
-from clblas_py.ops.scalars import Scalar, isolated
-from clblas_py.runtime.view import View
+from clblas_py.core.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.core.routine import replayed_routine
+from clblas_py.core.shapes import as_integer
+from clblas_py.ops.elementwise import copy_if_overlap, widened
+from clblas_py.ops.level2 import matrix
+from clblas_py.ops.level2.matrix import Diagonal, Matrix, Storage
+from clblas_py.ops.level2.matvec import matvec
+from clblas_py.ops.scalars import Scalar, in_own_buffer
+from clblas_py.runtime.memory.view import View
 
 
 @replayed_routine
@@ -168,7 +168,7 @@ def _place(
     target, dtype = operands.place_with_output(call, "y", y, shape[:1], is_read=is_read(beta))
     return (
         as_scalar(alpha, dtype),
-        apart_from(target.view, source.view),
+        copy_if_overlap(target.view, source.view),
         as_scalar(beta, dtype),
         target,
     )
@@ -188,7 +188,7 @@ def _general(
     op, columns = parse_trans(call, "trans", trans), a.shape[1]
     shape = (rows, columns) if op == "N" else (columns, rows)
     alpha, x, beta, target = _place(call, alpha, shape, x, beta, y)
-    stored = accessor(apart_from(target.view, a.view))
+    stored = accessor(copy_if_overlap(target.view, a.view))
     matvec(alpha, stored if op == "N" else stored.transposed(op == "C"), x, beta, target.view)
     return call.result(target)
 
@@ -208,8 +208,8 @@ def _symmetric(
     lower = parse_flag(call, "lower", lower)
     source, n = operands.square(call, storage, a)
     alpha, x, beta, target = _place(call, alpha, (n, n), x, beta, y)
-    stored = matrix.triangle(storage, apart_from(target.view, source.view), lower)
-    alpha = isolated(alpha, target.dtype)
+    stored = matrix.triangle(storage, copy_if_overlap(target.view, source.view), lower)
+    alpha = in_own_buffer(alpha, target.dtype)
     with widened(target.view) as y:
         matvec(alpha, stored.off_diagonal(Diagonal.REAL) if hermitian else stored, x, beta, y)
         matvec(alpha, stored.off_diagonal().transposed(hermitian), x, as_scalar(1, y.dtype), y)

@@ -4,9 +4,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.array.products import check_precision, product_blocks
-from clblas_py.array.routine import replayed_routine
 from clblas_py.blas import operands
 from clblas_py.blas.options import (
     Flag,
@@ -18,11 +15,14 @@ from clblas_py.blas.options import (
     parse_trans,
     real_scalar,
 )
-from clblas_py.ops import gemm as products
-from clblas_py.ops.elementwise import apart_from, widened
-from clblas_py.ops.gemm.product import Factor, Precision, Structure, Triangle
-from clblas_py.ops.scalars import Scalar, conjugated, isolated
-from clblas_py.runtime.view import View
+from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.routine import replayed_routine
+from clblas_py.functions.linear_algebra import check_precision, product_blocks
+from clblas_py.ops.elementwise import copy_if_overlap, widened
+from clblas_py.ops.level3 import gemm as products
+from clblas_py.ops.level3.problem import Factor, Precision, Structure, Triangle
+from clblas_py.ops.scalars import Scalar, conjugated, in_own_buffer
+from clblas_py.runtime.memory.view import View
 
 
 @replayed_routine
@@ -237,14 +237,14 @@ def _rank_k(
     n = sources[0].shape[op != "N"]
     target, dtype = operands.place_with_output(call, "c", c, (n, n), is_read=True, zeroed=True)
 
-    views = [apart_from(target.view, source.view) for source in sources]
+    views = [copy_if_overlap(target.view, source.view) for source in sources]
     views = views if op == "N" else [view.swapped() for view in views]
 
     def add(alpha: Scalar, left: View, right: View, beta: Scalar, c: View) -> None:
         factors = Factor(left, hermitian and op != "N"), Factor(right, hermitian and op == "N")
         products.gemm(alpha, *factors, beta, c, precision, triangle)
 
-    alpha = isolated(as_scalar(alpha, dtype), dtype)
+    alpha = in_own_buffer(as_scalar(alpha, dtype), dtype)
     with widened(target.view) as c:
         add(alpha, views[0], views[-1], as_scalar(beta, dtype), c)
         if twice:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from clblas_py.array.call import Call, Operand
 from clblas_py.blas.options import Flag, parse_flag
+from clblas_py.core.call import Call, Operand
 from clblas_py.ops import elementwise
-from clblas_py.ops.matrix import Storage, packed_order
+from clblas_py.ops.level2.matrix import Storage, packed_order
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.view import Shape
+from clblas_py.runtime.memory.view import Shape
 
 
 def matrix(call: Call, name: str, value: Any) -> Operand:

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeVar
 
-from clblas_py.array.call import Call
-from clblas_py.runtime.view import View
+from clblas_py.core.call import Call
+from clblas_py.runtime.memory.view import View
 
 Trans = bool | int | str
 Side = int | str

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.array.core import Array
-from clblas_py.array.creation import asarray
-from clblas_py.array.host import as_host_array
-from clblas_py.array.routine import routine
-from clblas_py.array.streaming import blocks
 from clblas_py.blas.options import real_scalar
+from clblas_py.core.array import Array
+from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.host import as_host_array
+from clblas_py.core.out_of_core.pipeline import blocks
+from clblas_py.core.routine import routine
+from clblas_py.functions.creation import asarray
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 

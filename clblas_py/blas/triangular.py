@@ -8,9 +8,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, ScalarLike, as_scalar
-from clblas_py.array.products import check_precision
-from clblas_py.array.routine import replayed_routine
 from clblas_py.blas import operands
 from clblas_py.blas.options import (
     Flag,
@@ -20,15 +17,19 @@ from clblas_py.blas.options import (
     parse_flag,
     parse_trans,
 )
-from clblas_py.ops import elementwise, matrix
-from clblas_py.ops import gemm as products
-from clblas_py.ops.elementwise import apart_from, widened
-from clblas_py.ops.gemm.product import Factor, Precision, Structure
-from clblas_py.ops.matrix import Diagonal, Matrix, Storage
-from clblas_py.ops.matvec import matvec
-from clblas_py.ops.scalars import is_known_zero, isolated
-from clblas_py.ops.solve import solve
-from clblas_py.runtime.view import View
+from clblas_py.core.call import Call, ScalarLike, as_scalar
+from clblas_py.core.routine import replayed_routine
+from clblas_py.functions.linear_algebra import check_precision
+from clblas_py.ops import elementwise
+from clblas_py.ops.elementwise import copy_if_overlap, widened
+from clblas_py.ops.level2 import matrix
+from clblas_py.ops.level2.matrix import Diagonal, Matrix, Storage
+from clblas_py.ops.level2.matvec import matvec
+from clblas_py.ops.level2.solve import solve
+from clblas_py.ops.level3 import gemm as products
+from clblas_py.ops.level3.problem import Factor, Precision, Structure
+from clblas_py.ops.scalars import in_own_buffer, is_known_zero
+from clblas_py.runtime.memory.view import View
 
 
 @replayed_routine
@@ -185,13 +186,13 @@ def _with_vector(
     call.require_shape(source, (n,))
     target, dtype = operands.place_with_result(call, source)
 
-    stored = _triangle(storage, apart_from(target.view, triangle.view), lower, op, unit)
+    stored = _triangle(storage, copy_if_overlap(target.view, triangle.view), lower, op, unit)
     if solves:
         elementwise.copy(source.view, target.view)
         with widened(target.view) as x:
             solve(stored, x.with_axis(1))
     else:
-        x = apart_from(target.view, source.view)
+        x = copy_if_overlap(target.view, source.view)
         matvec(as_scalar(1, dtype), stored, x, as_scalar(0, dtype), target.view)
     return call.result(target)
 
@@ -218,8 +219,8 @@ def _with_matrix(
     call.require_shape(source, (source.shape[0], n) if right else (n, source.shape[1]))
     target, dtype = operands.place_with_result(call, source)
 
-    alpha, zero = isolated(as_scalar(alpha, dtype), dtype), as_scalar(0, dtype)
-    stored = _triangle("dense", apart_from(target.view, triangle.view), lower, op, unit)
+    alpha, zero = in_own_buffer(as_scalar(alpha, dtype), dtype), as_scalar(0, dtype)
+    stored = _triangle("dense", copy_if_overlap(target.view, triangle.view), lower, op, unit)
     b, result = source.view, target.view
     if right:  # the same on the left, for the transposes
         stored, b, result = stored.transposed(), b.swapped(), result.swapped()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from clblas_py.array.routine import Signature, with_dtype
+from clblas_py.core.routine import Signature, with_dtype
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
 _DTYPES: dict[str, DType] = {

@@ -4,17 +4,17 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.array.routine import replayed_routine
 from clblas_py.blas import operands
 from clblas_py.blas.options import (
     Flag,
     parse_flag,
     real_scalar,
 )
-from clblas_py.ops import matrix, rank_update
-from clblas_py.ops.elementwise import apart_from
-from clblas_py.ops.matrix import Diagonal, Storage
+from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.routine import replayed_routine
+from clblas_py.ops.elementwise import copy_if_overlap
+from clblas_py.ops.level2 import matrix, rank_update
+from clblas_py.ops.level2.matrix import Diagonal, Storage
 
 
 @replayed_routine
@@ -122,7 +122,7 @@ def _general(call: Call, alpha: Any, x: Any, y: Any, a: Any, conjugate_y: bool) 
     left, right = operands.vector(call, "x", x), operands.vector(call, "y", y)
     shape = left.shape + right.shape
     target, dtype = operands.place_with_output(call, "a", a, shape, is_read=True, zeroed=True)
-    x, y = apart_from(target.view, left.view), apart_from(target.view, right.view)
+    x, y = copy_if_overlap(target.view, left.view), copy_if_overlap(target.view, right.view)
     rank_update.update(
         as_scalar(alpha, dtype), x, y, matrix.general(target.view), conjugate_y, twice=False
     )
@@ -149,7 +149,7 @@ def _symmetric(
     call.require_shape(sources[-1], (n,))
     name, shape = ("a", (n, n)) if storage == "dense" else ("ap", (n * (n + 1) // 2,))
     target, dtype = operands.place_with_output(call, name, a, shape, is_read=True, zeroed=True)
-    views = [apart_from(target.view, source.view) for source in sources]
+    views = [copy_if_overlap(target.view, source.view) for source in sources]
     stored = matrix.triangle(storage, target.view, lower)
     stored = stored.off_diagonal(Diagonal.REAL) if hermitian else stored
     rank_update.update(as_scalar(alpha, dtype), views[0], views[-1], stored, hermitian, twice)

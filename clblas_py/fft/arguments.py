@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clblas_py.array.indexing import as_axes, as_integer, as_integers
+from clblas_py.core.shapes import as_axes, as_integer, as_integers
 from clblas_py.fft.steps import Lengths
-from clblas_py.ops.fft import Kind
-from clblas_py.runtime.view import Shape
+from clblas_py.ops.fft.execute import Kind
+from clblas_py.runtime.memory.view import Shape
 
 Norm = Literal["backward", "ortho", "forward"] | None
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.array.core import Array
-from clblas_py.array.selection import current_device
+from clblas_py.core.array import Array
+from clblas_py.core.selection import current_device
 from clblas_py.fft.transforms import BY_NAME
 from clblas_py.runtime.dtypes import FLOAT64
 

@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Operand
-from clblas_py.array.host import has_own_dtype
-from clblas_py.array.indexing import ShapeLike
-from clblas_py.array.routine import replayed_routine
+from clblas_py.core.call import Call, Operand
+from clblas_py.core.host import has_own_dtype
+from clblas_py.core.routine import replayed_routine
+from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import distinct_axes
 from clblas_py.fft.steps import Step, axis_last
-from clblas_py.ops import fft as engine
+from clblas_py.ops.fft import execute as engine
 from clblas_py.runtime.dtypes import DType, complex_of, working
-from clblas_py.runtime.view import Shape, View, memory_order
+from clblas_py.runtime.memory.view import Shape, View, memory_order
 
 Mode = Literal["full", "same", "valid"]
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from clblas_py.array.core import Array
-from clblas_py.array.indexing import ShapeLike, as_integers
-from clblas_py.array.selection import find_device
+from clblas_py.core.array import Array
+from clblas_py.core.selection import find_device
+from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.ops import elementwise
-from clblas_py.runtime import memory
-from clblas_py.runtime.memory import HostArray
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import View
 
 
 def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
@@ -38,7 +38,7 @@ def _deliver(frequencies: HostArray, xp: Any, device: Any) -> Any:
     if not is_ours:
         return (xp or np).asarray(frequencies, device=device)
     target = find_device(device)
-    return Array(memory.upload(target, frequencies, target.default_float))
+    return Array(pool.upload(target, frequencies, target.default_float))
 
 
 def _count(routine: str, n: Any) -> int:
@@ -71,7 +71,7 @@ def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Any
 
 def _rolled(source: View, shifts: list[int]) -> View:
     """Each shifted axis has two parts that change places, so there is a copy for each corner."""
-    target = memory.empty(source.device, source.shape, source.dtype)
+    target = pool.empty(source.device, source.shape, source.dtype)
     parts = []  # for each axis: where a part starts, where it goes, and its extent
     for extent, shift in zip(source.shape, shifts, strict=True):
         shift %= max(extent, 1)

@@ -5,12 +5,12 @@ import textwrap
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clblas_py.array.indexing import ShapeLike, as_integer, as_integers
-from clblas_py.array.selection import current_device
+from clblas_py.core.selection import current_device
+from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
 from clblas_py.fft.arguments import several_lengths
 from clblas_py.fft.steps import steps_for
-from clblas_py.ops import fft as engine
-from clblas_py.ops.fft import Kind
+from clblas_py.ops.fft import execute as engine
+from clblas_py.ops.fft.execute import Kind
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.dtypes import complex_of
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clblas_py.ops import fft as engine
-from clblas_py.ops.fft import Kind
+from clblas_py.ops.fft import execute as engine
 from clblas_py.ops.fft.config import SECTOR_BYTES
+from clblas_py.ops.fft.execute import Kind
 from clblas_py.ops.sizes import round_up
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.view import Shape, View, memory_order
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import Shape, View, memory_order
 
 Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
 
@@ -55,7 +55,7 @@ def scratch(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...]) 
     fastest, pitched = order[-1], list(shape)
     if shape[fastest] > _LONG_ROW:
         pitched[fastest] = round_up(shape[fastest], SECTOR_BYTES // dtype.itemsize)
-    return memory.empty(device, tuple(pitched), dtype, order).sliced(fastest, 0, shape[fastest])
+    return pool.empty(device, tuple(pitched), dtype, order).sliced(fastest, 0, shape[fastest])
 
 
 def run(

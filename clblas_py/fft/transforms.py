@@ -7,16 +7,16 @@ from typing import Any, Concatenate
 
 from numpy.typing import ArrayLike
 
-from clblas_py.array.call import Call, Operand, Output
-from clblas_py.array.division import Division
-from clblas_py.array.indexing import ShapeLike
-from clblas_py.array.routine import Signature, replayed_routine
-from clblas_py.array.streaming import blocks
+from clblas_py.core.call import Call, Operand, Output
+from clblas_py.core.out_of_core.pipeline import blocks
+from clblas_py.core.out_of_core.tiling import Tiling
+from clblas_py.core.routine import Signature, replayed_routine
+from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
 from clblas_py.fft.steps import Lengths, Step
 from clblas_py.ops import elementwise
-from clblas_py.ops.fft import Kind
+from clblas_py.ops.fft.execute import Kind
 from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
 
@@ -121,8 +121,8 @@ def _transform(
         source.shape = source.host.shape
     labels = [None if axis in lengths else axis for axis in range(len(shape))]
     scratch = (2 if all(map(is_smooth, lengths.values())) else 8) * (1 + (kind == "hermitian"))
-    division = Division({source: labels, target: labels}, output_scratch=scratch)
-    for _ in blocks(call, real_of(dtype) if kind == "real" else dtype, division):
+    tiling = Tiling({source: labels, target: labels}, output_scratch=scratch)
+    for _ in blocks(call, real_of(dtype) if kind == "real" else dtype, tiling):
         if lengths:
             series = steps.steps_for(kind, lengths)
             steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.array.call import Call, Operand
-from clblas_py.array.host import has_own_dtype
+from clblas_py.core.call import Call, Operand
+from clblas_py.core.host import has_own_dtype
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
-from clblas_py.jit.statements import define
-from clblas_py.jit.unit import kind_of, weak
-from clblas_py.jit.values import MIXED_SIGNED, Number, TupleType, Type
+from clblas_py.jit.translate.statements import define
+from clblas_py.jit.translate.unit import kind_of, weak
+from clblas_py.jit.translate.values import MIXED_SIGNED, Number, TupleType, Type
 from clblas_py.ops import elementwise as maps
 from clblas_py.runtime.dtypes import DType, complex_of
 from clblas_py.runtime.errors import DeviceError, KernelError
-from clblas_py.runtime.view import broadcast_shapes
+from clblas_py.runtime.memory.view import broadcast_shapes
 
 
 class Elementwise(Specializer):
@@ -70,7 +70,7 @@ class Elementwise(Specializer):
         numbers: list[Any] = [*found.types, *(each.type for each in unit.passed), *results]
         define(unit, found.entry)
         source = unit.render(
-            "jit_elementwise", entry=found.entry, types=found.types, results=results
+            "jit/elementwise", entry=found.entry, types=found.types, results=results
         )
         return maps.Function("py_entry", source, tuple(number.dtype for number in numbers))
 

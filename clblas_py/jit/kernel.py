@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.array.call import Call, Operand
-from clblas_py.array.core import Array
-from clblas_py.array.host import as_host_array, has_own_dtype
-from clblas_py.array.selection import current_device
+from clblas_py.core.array import Array
+from clblas_py.core.call import Call, Operand
+from clblas_py.core.host import as_host_array, has_own_dtype
+from clblas_py.core.selection import current_device
 from clblas_py.jit import overlap
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
-from clblas_py.jit.unit import kind_of, weak
-from clblas_py.jit.values import ArrayType, Number, Type
+from clblas_py.jit.translate.unit import kind_of, weak
+from clblas_py.jit.translate.values import ArrayType, Number, Type
 from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import power_of_two_at_least, round_up
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.runtime.errors import KernelError
-from clblas_py.runtime.user_program import build_user_program
-from clblas_py.runtime.view import Shape, View
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.programs.user_program import build_user_program
 
 _REPORT_LENGTH = 8  # `py_report_t` in longs
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
@@ -77,7 +77,7 @@ class Kernel(Specializer):
         return self._specialize(types, precision, **options)
 
     def _product_of(self, found: Specialization) -> str:
-        return found.unit.render("jit_kernel", entry=found.entry, types=found.types)
+        return found.unit.render("jit/kernel", entry=found.entry, types=found.types)
 
     def _launch(
         self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any
@@ -135,7 +135,7 @@ class Kernel(Specializer):
         if not unit.is_checked:
             kernel.launch(size, group, arguments)
             return
-        report = memory.empty(device, (_REPORT_LENGTH,), INT64)
+        report = pool.empty(device, (_REPORT_LENGTH,), INT64)
         elementwise.fill(report, 0)
         kernel.launch(size, group, [*arguments, report.buffer])
         _raise_if_reported(report, unit.places)
@@ -186,7 +186,7 @@ def _convenient_group(device: Device, size: Shape) -> Shape:
 
 
 def _raise_if_reported(report: View, places: list[str]) -> None:
-    record = memory.download(report)
+    record = pool.download(report)
     if place := record.view(np.int32)[0]:
         axis, index, extent = record[1:4]
         raise IndexError(

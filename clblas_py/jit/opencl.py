@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from clblas_py.array.core import Array
-from clblas_py.array.selection import current_device
+from clblas_py.core.array import Array
+from clblas_py.core.selection import current_device
 from clblas_py.jit.launch import RangeLike, parse_range
 from clblas_py.jit.opencl_arguments import Arguments
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.errors import KernelError
-from clblas_py.runtime.user_program import UserKernel, build_user_program
+from clblas_py.runtime.programs.user_program import UserKernel, build_user_program
 
 _FILE = "<source>"  # in the compiler's log
 
@@ -31,7 +31,7 @@ class Module:
     """The kernels of a source, as attributes and items. `source` is the text that was compiled."""
 
     def __init__(self, text: str, values: dict[str, object], call_site: str) -> None:
-        from clblas_py.runtime import user_templates  # Jinja is slow to import
+        from clblas_py.runtime.programs import user_templates  # Jinja is slow to import
 
         self._text, self._values, self._call_site = text, values, call_site
         try:
@@ -71,7 +71,7 @@ class Module:
     def _compiler_error(self, log: str) -> KernelError:
         place = re.compile(rf"{_FILE}:(\d+)")
         if self._values:
-            from clblas_py.runtime import user_templates
+            from clblas_py.runtime.programs import user_templates
 
             origins = user_templates.origins(self._text, self._values)
             log = place.sub(lambda at: f"{_FILE}:{origins.get(int(at[1]), at[1])}", log)

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.array.core import Array
-from clblas_py.array.host import as_host_array, repeats_elements
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.core.array import Array
+from clblas_py.core.host import as_host_array, repeats_elements
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType, complex_of
-from clblas_py.runtime.memory import HostArray
-from clblas_py.runtime.pointers import as_pointer
-from clblas_py.runtime.signature import Parameter
-from clblas_py.runtime.user_program import LocalMemory, UserKernel
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.pointers import as_pointer
+from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.signature import Parameter
+from clblas_py.runtime.programs.user_program import LocalMemory, UserKernel
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Arguments:
     def copy_back(self) -> None:
         for copy in self._copies.values():
             if copy.is_written:
-                memory.download(copy.view, copy.host)
+                pool.download(copy.view, copy.host)
 
     def _convert(self, parameter: Parameter, value: Any) -> Any:
         label = f"{self._routine}: {parameter.name} ({parameter.type_name})"
@@ -92,7 +92,7 @@ class Arguments:
             )
         key = (host.ctypes.data, host.dtype, host.shape, host.strides)
         if key not in self._copies:
-            view = memory.upload(self._device, np.ascontiguousarray(host, dtype).ravel(), dtype)
+            view = pool.upload(self._device, np.ascontiguousarray(host, dtype).ravel(), dtype)
             self._copies[key] = _Copy(host, view.reshaped(host.shape) or view, is_written=False)
         copy = self._copies[key]
         copy.is_written |= not parameter.is_const

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from clblas_py.array.call import Operand
-from clblas_py.array.core import Array
-from clblas_py.array.host import may_overlap
+from clblas_py.core.array import Array
+from clblas_py.core.call import Operand
+from clblas_py.core.host import may_overlap
 from clblas_py.ops import elementwise
-from clblas_py.runtime import memory
-from clblas_py.runtime.memory import HostArray
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import View
 
 _HostOperands = dict[Operand, HostArray]
 
@@ -38,7 +38,7 @@ def resolved(routine: str, operands: Collection[Operand]) -> Iterator[dict[Opera
     outputs = [operand for operand in operands if operand.is_output]
     for operand in operands:
         for output in () if operand.is_output else outputs:
-            views[operand] = elementwise.apart_from(output.view, views[operand])
+            views[operand] = elementwise.copy_if_overlap(output.view, views[operand])
     shared: dict[Operand, View] = {}
     for group in _overlapping({x: x.host for x in outputs if x.host is not None}):
         if any(operand.is_staged for operand in group):
@@ -74,7 +74,7 @@ def _in_one_buffer(routine: str, group: _HostOperands) -> dict[Operand, View]:
                 "so they must be aligned and in the native byte order"
             )
     device = next(iter(group)).view.device
-    buffer = memory.empty(device, (max(stops) - start,), np.dtype(np.uint8)).buffer
+    buffer = pool.empty(device, (max(stops) - start,), np.dtype(np.uint8)).buffer
     views = {}
     for operand, host in group.items():
         offset, *strides = (n // host.itemsize for n in (host.ctypes.data - start, *host.strides))

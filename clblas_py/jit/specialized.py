@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.jit.definition import definition_of
-from clblas_py.jit.recursion import deep_recursion
-from clblas_py.jit.statements import Translated, translate
-from clblas_py.jit.unit import NeedsConstant, Unit, weak
-from clblas_py.jit.values import Number, Type, Value
-from clblas_py.runtime.device import Device
+from clblas_py.jit.translate.definition import definition_of
+from clblas_py.jit.translate.recursion import deep_recursion
+from clblas_py.jit.translate.statements import Translated, translate
+from clblas_py.jit.translate.unit import NeedsConstant, Unit, weak
+from clblas_py.jit.translate.values import Number, Type, Value
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, real_of, working
 
 _KEPT_FOR_EACH = 8  # list of types; they differ in their helpers or the sizes of local arrays

@@ -1,4 +1,4 @@
-"""Functions of single elements, applied over whole views: `map.cl.j2`."""
+"""Functions of single elements, applied over whole views: `elementwise/map.cl.j2`."""
 
 import contextlib
 import functools
@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from clblas_py.ops.sizes import ceil_div
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, working
-from clblas_py.runtime.program import Argument, Kernel, build, planner
-from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.templates import render
-from clblas_py.runtime.view import Shape, Strides, View, memory_order
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import Shape, Strides, View, memory_order
+from clblas_py.runtime.programs.program import Argument, Kernel, build, planner
+from clblas_py.runtime.programs.templates import render
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
@@ -25,7 +25,7 @@ class Function(NamedTuple):
     """`source` defines `INLINE void name(...)`, with inputs by value, then outputs by address.
 
     Each parameter has the working type of its entry in `dtypes`. The source may use the macros of
-    the preamble in `dtypes.cl.j2`.
+    the preamble in `common/dtypes.cl.j2`.
     """
 
     name: str
@@ -74,7 +74,7 @@ def _plan(
             operands.append(_Operand(f"x{index}", "input", dtype, layout[0]))
         else:
             operands.append(_Operand(f"out{index - inputs}", "output", dtype, layout[0]))
-    walk = Walk.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
+    walk = StridedIterator.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
     config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
     run_strides: Strides = ()
     if config.on_cpu:
@@ -84,7 +84,9 @@ def _plan(
         fastest = tuple(strides[0] if walk.size > 1 else 1 for strides in walk.strides)
         run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": walk.rank}
-    kernel = build(device, "map", config=config, run_strides=run_strides, **parameters)["map"]
+    kernel = build(device, "elementwise/map", config=config, run_strides=run_strides, **parameters)[
+        "map"
+    ]
     return kernel, ceil_div(walk.size, config.group_size * config.items), walk.pack()
 
 
@@ -102,7 +104,7 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
         if isinstance(operand, View):
             for output in outputs:
                 if operand.buffer is output.buffer and not operand.coincides(output):
-                    operand = apart_from(output, operand)
+                    operand = copy_if_overlap(output, operand)
             if operand.shape != shape:
                 operand = operand.broadcast(shape)
             layouts.append((operand.dtype, operand.strides))
@@ -119,11 +121,13 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
 
 @functools.cache
 def _blas_function(name: str, dtype: DType, operands: int) -> Function:
-    return Function(name, render("map_functions", function=name, dtype=dtype), (dtype,) * operands)
+    return Function(
+        name, render("elementwise/blas_functions", function=name, dtype=dtype), (dtype,) * operands
+    )
 
 
 def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:
-    """Run a function of `map_functions.cl.j2` in `dtype`."""
+    """Run a function of `elementwise/blas_functions.cl.j2` in `dtype`."""
     run(_blas_function(name, dtype, len(inputs) + len(outputs)), inputs, outputs)
 
 
@@ -137,7 +141,7 @@ def fill(target: View, value: complex | np.generic) -> None:
 
 def update_pair(function: str, dtype: DType, inputs: tuple[Scalar, ...], x: View, y: View) -> None:
     """Apply a function with two outputs. Where they share an element, it gets y's new value."""
-    new_y = apart_from(x, y)
+    new_y = copy_if_overlap(x, y)
     apply(function, dtype, inputs, (x, new_y))
     if new_y is not y:
         copy(new_y, y)
@@ -145,7 +149,7 @@ def update_pair(function: str, dtype: DType, inputs: tuple[Scalar, ...], x: View
 
 def duplicate(view: View, dtype: DType | None = None) -> View:
     """A dense copy with the same order of axes in memory."""
-    result = memory.empty(view.device, view.shape, dtype or view.dtype, memory_order(view.strides))
+    result = pool.empty(view.device, view.shape, dtype or view.dtype, memory_order(view.strides))
     copy(view, result)
     return result
 
@@ -161,6 +165,6 @@ def widened(view: View) -> Iterator[View]:
         copy(wide, view)
 
 
-def apart_from(output: View, view: View) -> View:
+def copy_if_overlap(output: View, view: View) -> View:
     """`view`, or a copy of it if writing to `output` could change it."""
     return duplicate(view) if view.may_overlap(output) else view

@@ -1,4 +1,4 @@
-"""Reading and writing the places along one axis that an array of indices names: `gather.cl.j2`.
+"""Gather and scatter along one axis, by an array of indices: `gather/gather.cl.j2`.
 
 Indices are int64, alone in their buffer in C order, and in range. In the shape of the list of
 elements, their axes stand for the indexed one.
@@ -8,13 +8,13 @@ import numpy as np
 
 from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import ceil_div
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.program import Kernel, build, planner
-from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.view import Shape, Strides, View
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import Shape, Strides, View
+from clblas_py.runtime.programs.program import Kernel, build, planner
 
 MOST_SCATTERED = 1 << 32  # indices: only atomics of 32 bits are portable
 
@@ -24,7 +24,7 @@ def list_shape(array: View, axis: int, indices: View) -> Shape:
 
 
 def gather(array: View, axis: int, indices: View) -> View:
-    result = memory.empty(array.device, list_shape(array, axis, indices), array.dtype)
+    result = pool.empty(array.device, list_shape(array, axis, indices), array.dtype)
     _move(result, array, axis, indices, scatters=False)
     return result
 
@@ -40,11 +40,11 @@ def scatter(values: View, array: View, axis: int, indices: View) -> None:
 def _plan(
     device: Device, specs: Specs, dtype: DType, scatters: bool, shape: Shape, *strides: Strides
 ) -> tuple[dict[str, Kernel], int, bytes]:
-    config, walk = elementwise.choose(specs, dtype), Walk.over(shape, strides)
+    config, walk = elementwise.choose(specs, dtype), StridedIterator.over(shape, strides)
     if config.on_cpu:
         walk = walk.padded(3)
     parameters = {"itemsize": dtype.itemsize, "scatters": scatters, "rank": walk.rank}
-    kernels = build(device, "gather", config=config, **parameters)
+    kernels = build(device, "gather/gather", config=config, **parameters)
     return kernels, config.group_size * config.items, walk.pack()
 
 
@@ -59,7 +59,7 @@ def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool)
 
     extent, last_turns = array.shape[axis], None
     if scatters:
-        turns = memory.empty(array.device, (extent,), np.dtype(np.uint32))
+        turns = pool.empty(array.device, (extent,), np.dtype(np.uint32))
         elementwise.fill(turns, 0)
         last_turns, count = turns.buffer, indices.size
         kernels["claim"](ceil_div(count, share), indices.buffer, extent, last_turns, count)

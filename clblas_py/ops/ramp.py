@@ -1,20 +1,20 @@
-"""Evenly spaced values: `ramp.cl.j2`."""
+"""Evenly spaced values: `elementwise/ramp.cl.j2`."""
 
 import numpy as np
 
 from clblas_py.ops.elementwise import choose
 from clblas_py.ops.sizes import ceil_div
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.program import Kernel, build, planner
-from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.program import Kernel, build, planner
 
 
 @planner
 def _plan(device: Device, specs: Specs, dtype: DType, work: DType) -> tuple[Kernel, int]:
     config = choose(specs, dtype)
-    kernel = build(device, "ramp", config=config, dtype=dtype, work=work)["ramp"]
+    kernel = build(device, "elementwise/ramp", config=config, dtype=dtype, work=work)["ramp"]
     return kernel, config.group_size * config.items
 
 

@@ -1,19 +1,19 @@
-"""alpha and beta as kernel arguments: SCALAR_PARAMETERS of `dtypes.cl.j2`."""
+"""alpha and beta as kernel arguments: SCALAR_PARAMETERS of `common/dtypes.cl.j2`."""
 
 import numpy as np
 
 from clblas_py.ops.elementwise import Scalar as Scalar
 from clblas_py.ops.elementwise import apply, duplicate
 from clblas_py.runtime.dtypes import DType, working
-from clblas_py.runtime.program import Argument
-from clblas_py.runtime.view import View
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.program import Argument
 
 
 def is_known_zero(scalar: Scalar) -> bool:
     return not isinstance(scalar, View) and bool(scalar == 0)
 
 
-def isolated(scalar: Scalar, dtype: DType) -> Scalar:
+def in_own_buffer(scalar: Scalar, dtype: DType) -> Scalar:
     """A scalar on the device goes to a buffer of its own, which no output can overlap."""
     return duplicate(scalar, working(dtype)) if isinstance(scalar, View) else scalar
 
@@ -27,7 +27,7 @@ def conjugated(scalar: Scalar) -> Scalar:
 
 
 def by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
-    """For an isolated scalar."""
+    """For an in_own_buffer scalar."""
     if isinstance(scalar, View):
         return scalar.dtype.type(0), scalar.buffer
     return scalar, None

@@ -1,4 +1,4 @@
-"""NumPy's ufuncs as functions of OpenCL C: `ufuncs.cl.j2`."""
+"""NumPy's ufuncs as functions of OpenCL C: `elementwise/ufuncs/function.cl.j2`."""
 
 import functools
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from clblas_py.ops.elementwise import Function
 from clblas_py.runtime.dtypes import DType, working
-from clblas_py.runtime.templates import render
+from clblas_py.runtime.programs.templates import render
 
 _NAMES = """
     add subtract multiply divide floor_divide remainder fmod power float_power negative positive
@@ -48,9 +48,11 @@ def definitions(uses: Iterable[tuple[np.ufunc, DType]]) -> str:
 
 @functools.cache
 def function(name: str, dtypes: tuple[DType, ...]) -> Function:
-    """A ufunc or another function of `ufuncs_map.cl.j2`, for the inputs' and output's dtypes."""
+    """A function of `ufuncs/map_function.cl.j2`, for the dtypes of its inputs and its output."""
     loop = [working(dtype) for dtype in dtypes]
-    source, callees = _render("ufuncs_map", _Symbol(name, loop[0]), dtypes=loop)
+    source, callees = _render(
+        "elementwise/ufuncs/map_function", _Symbol(name, loop[0]), dtypes=loop
+    )
     return Function(f"py_{name}", f"{_link(callees)}\n{source}", dtypes)
 
 
@@ -70,7 +72,7 @@ def _link(symbols: Iterable[_Symbol]) -> str:
 
 @functools.cache
 def _definition(symbol: _Symbol) -> tuple[str, list[_Symbol]]:
-    source, callees = _render("ufuncs", symbol, finfo=np.finfo)
+    source, callees = _render("elementwise/ufuncs/function", symbol, finfo=np.finfo)
     ufunc = _UFUNCS.get(symbol.name)
     if not source.strip() or (ufunc and not _has_loop(ufunc, symbol.dtype)):
         raise TypeError(f"{symbol.name} is not offered for {symbol.dtype}")

@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 
 import clblas_py as clb
-from clblas_py.runtime.program import forget_plans
-from clblas_py.runtime.slots import Winner, describe, recording_choices
+from clblas_py.runtime.programs.program import forget_plans
+from clblas_py.runtime.tuning.choice import Winner, describe, recording_choices
 from clblas_py.tune.workloads import Step, Workload
 
 _ROUNDS = 5

@@ -10,8 +10,8 @@ from multiprocessing.process import BaseProcess
 from typing import TypeVar, cast
 
 import clblas_py as clb
-from clblas_py.runtime.slots import Winner
-from clblas_py.runtime.specs import Specs
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.tuning.choice import Winner
 from clblas_py.tune.bench import Bench
 from clblas_py.tune.workloads import Workload
 

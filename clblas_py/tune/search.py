@@ -12,8 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 import clblas_py as clb
-from clblas_py.runtime import tuning
-from clblas_py.runtime.slots import Winner
+from clblas_py.runtime.tuning import files
+from clblas_py.runtime.tuning.choice import Winner
 from clblas_py.tune.bench import Bench
 from clblas_py.tune.child import Child, Failure, OutOfTime
 from clblas_py.tune.workloads import Workload
@@ -59,8 +59,8 @@ def _require_writable(folder: Path) -> None:
 class _Search:
     def __init__(self, device: clb.Device, workloads: Sequence[Workload], child: Child) -> None:
         self._workloads, self._child, self._path = workloads, child, device.tuning_path
-        self._tuning = tuning.read_own(device.blank_tuning, self._path)
-        self._shipped = tuning.shipped_winners(device.blank_tuning)
+        self._tuning = files.read_own(device.blank_tuning, self._path)
+        self._shipped = files.shipped_winners(device.blank_tuning)
         self._searched: set[str] = set()
         self.stored = 0
         self.failed = False

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from clblas_py.ops.fft.lengths import factorizations, fewest_factors, prime_factors
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_most
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.specs import Specs
 
 _LOCAL_BANK_BYTES = 128
 SECTOR_BYTES = 32  # the least that a GPU reads from memory

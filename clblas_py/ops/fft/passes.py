@@ -1,4 +1,4 @@
-"""One pass of FFTs through memory, and what is fused into it: the twin of `fft_common.cl.j2`."""
+"""One pass of FFTs through memory, and what is fused into it: the twin of `fft/common.cl.j2`."""
 
 import struct
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from clblas_py.ops.fft import roots
 from clblas_py.ops.fft.config import Config
 from clblas_py.runtime.dtypes import DType, complex_of
-from clblas_py.runtime.view import Strides
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import Strides
 
 Place = Literal["source", "target", "scratch", "spectrum", "tangled"]
 Reading = Literal["plain", "pairs", "mirrored", "spectrum", "tangled"]
@@ -17,7 +17,7 @@ Writing = Literal["plain", "pairs", "untangled", "spectrum"]
 
 @dataclass(frozen=True)
 class Ends:
-    """What a pass does as it loads and stores: `fft_ends.cl.j2`.
+    """What a pass does as it loads and stores: `fft/ends.cl.j2`.
 
     "pairs" are two reals taken as one number. The transform of those is "tangled", and a real
     "spectrum" is tangled as it is read. A "mirrored" source is half of a spectrum of odd length.
@@ -75,7 +75,7 @@ class Pass:
     ends: Ends
     source: Port
     target: Port
-    batch: Walk  # over its transforms, in the source, the target, the filter and the positions
+    batch: StridedIterator  # over its transforms: source, target, filter and position
     steps: tuple[int, int]  # between the positions of its inputs, and of its outputs
     span: int  # the product of the lengths of the passes before it
     length: int  # of the whole transform, before any padding for a convolution
@@ -91,7 +91,7 @@ class Pass:
         return self.config.width // (2 if self.ends.has_twins else 1)
 
     def specialization(self) -> tuple[str, dict[str, object]]:
-        return "fft_cpu" if self.config.on_cpu else "fft_gpu", {
+        return "fft/cpu" if self.config.on_cpu else "fft/gpu", {
             "config": self.config,
             "ends": self.ends,
             "dtype": self.dtype,

@@ -15,10 +15,10 @@ from clblas_py.ops.fft.config import choose, for_untangling, pass_lengths, witho
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Ends, Pass, Place, Port, Reading
 from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, complex_of
-from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.view import Shape, Strides, dense_strides, memory_order
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import Shape, Strides, dense_strides, memory_order
 
 # Complex to complex; real to half a spectrum; half a spectrum to real.
 Kind = Literal["complex", "real", "hermitian"]
@@ -154,9 +154,9 @@ class _Planner:
             for axis, n in enumerate(self._job.batch)
         ]
 
-    def _walk(self, axes: list[Any]) -> Walk:
+    def _walk(self, axes: list[Any]) -> StridedIterator:
         extents, *steps = zip(*axes or [(1, 0, 0, 0, 0)], strict=True)
-        return Walk.over(extents, steps).padded(3 if self._specs.is_cpu else 1)
+        return StridedIterator.over(extents, steps).padded(3 if self._specs.is_cpu else 1)
 
     def _add_passes(
         self,

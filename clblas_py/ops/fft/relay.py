@@ -1,4 +1,4 @@
-"""Two passes in one kernel, whose middle stays in an NVIDIA GPU's cache: `fft_relay.cl.j2`."""
+"""Two passes in one kernel, with the middle in an NVIDIA GPU's L2: `fft/nvidia/relay.cl.j2`."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -11,14 +11,14 @@ from clblas_py.ops.fft.config import with_pitch
 from clblas_py.ops.fft.passes import Pass, Port
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.sizes import ceil_div
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import COMPLEX64
-from clblas_py.runtime.program import build, passes_self_check
-from clblas_py.runtime.specs import Specs
-from clblas_py.runtime.templates import render
-from clblas_py.runtime.view import View
-from clblas_py.runtime.walk import Walk
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.program import build, passes_self_check
+from clblas_py.runtime.programs.templates import render
 
 LENGTHS = tuple(1 << bits for bits in range(15, 20))  # the ring for 2^20 outgrows the cache
 _LEAST_BYTES = 64 << 20  # a smaller batch finds much of its middle in the cache anyway
@@ -42,12 +42,14 @@ class Relay:
             "butterflies": roots.butterflies(configs[0].radices + configs[1].radices),
         }
 
-    def run(self, source: View, target: View, rows: Walk, sign: int, scale: float) -> None:
+    def run(
+        self, source: View, target: View, rows: StridedIterator, sign: int, scale: float
+    ) -> None:
         device, transforms, (first, second) = target.device, rows.size, self.passes
-        ring = memory.empty(device, (self.slots, first.length), COMPLEX64)
-        counters = memory.empty(device, (2 * transforms + 1,), np.dtype(np.uint32))
+        ring = pool.empty(device, (self.slots, first.length), COMPLEX64)
+        counters = pool.empty(device, (2 * transforms + 1,), np.dtype(np.uint32))
         elementwise.fill(counters, 0)
-        build(device, "fft_relay", **self.parameters())["fft"](
+        build(device, "fft/nvidia/relay", **self.parameters())["fft"](
             self.groups_per_unit * device.specs.compute_units,
             *(source.buffer, target.buffer, ring.buffer, counters.buffer),
             *(roots.stage_roots(device, COMPLEX64, step.config.stages) for step in self.passes),
@@ -62,8 +64,8 @@ class Relay:
         return f"source to target, through the cache: {first}, then {second}"
 
 
-def rows_of(job: Job) -> Walk:
-    return Walk.over(job.batch, [job.source.strides[:-1], job.target.strides[:-1]])
+def rows_of(job: Job) -> StridedIterator:
+    return StridedIterator.over(job.batch, [job.source.strides[:-1], job.target.strides[:-1]])
 
 
 def choose(specs: Specs, job: Job) -> Relay | None:
@@ -100,15 +102,15 @@ def works(device: Device, relay: Relay) -> bool:
     def check() -> bool:
         # Row i holds a spike of height i + 1, and the ring goes round twice.
         length, rows = relay.passes[0].length, 2 * relay.slots + 1
-        spikes = memory.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
-        view = memory.empty(device, (rows, length), COMPLEX64)
+        spikes = pool.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
+        view = pool.empty(device, (rows, length), COMPLEX64)
         elementwise.fill(view, 0)
         elementwise.copy(spikes, view.sliced(1, 3, 4))
-        relay.run(view, view, Walk((rows,), ((length,), (length,))), 1, 1)
+        relay.run(view, view, StridedIterator((rows,), ((length,), (length,))), 1, 1)
         sample = view.restrided((rows, length // 97), (length, 97))
         turns = roots.unit_roots(3 * 97 * np.arange(length // 97), length)
         expected = np.outer(np.arange(1, rows + 1), turns)
-        return np.allclose(memory.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
+        return np.allclose(pool.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
 
-    source = render("fft_relay", **relay.parameters())
+    source = render("fft/nvidia/relay", **relay.parameters())
     return passes_self_check(device, "An FFT through the cache", source, check)

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from clblas_py.ops.fft.config import Stage
 from clblas_py.ops.fft.lengths import prime_factors
-from clblas_py.runtime import memory
-from clblas_py.runtime.device import Device
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, DType
-from clblas_py.runtime.view import Buffer
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import Buffer
 
 _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
 
@@ -49,31 +49,31 @@ def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex
     )
 
 
-@memory.table_cache(64)
+@pool.table_cache(64)
 def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
-    """`roots` of `fft_common.cl.j2`."""
+    """`roots` of `fft/common.cl.j2`."""
     tables = [
         unit_roots(np.outer(range(r), range(span)), r * span, dtype) for r, span, *_ in stages
     ]
-    return memory.upload(device, np.concatenate(tables, axis=None), dtype).buffer
+    return pool.upload(device, np.concatenate(tables, axis=None), dtype).buffer
 
 
-@memory.table_cache(16)
+@pool.table_cache(16)
 def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
-    """`outer_roots` of `fft_common.cl.j2`, for a pass with that first stage."""
+    """`outer_roots` of `fft/common.cl.j2`, for a pass with that first stage."""
     inputs = np.concatenate(
         [np.arange(first.butterflies), first.butterflies * np.arange(first.radix)]
     )
     table = unit_roots(
         np.outer(inputs, np.arange(span)), span * first.butterflies * first.radix, dtype
     )
-    return memory.upload(device, table, dtype).buffer
+    return pool.upload(device, table, dtype).buffer
 
 
-@memory.table_cache(8)
+@pool.table_cache(8)
 def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
     """Those that untangle a real transform of twice the length."""
-    return memory.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer
+    return pool.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer
 
 
 def chirp(length: int, dtype: DType) -> NDArray[Any]:

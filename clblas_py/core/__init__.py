@@ -1,0 +1,1 @@
+"""`Array`, and the way of a call's operands to a device and back."""

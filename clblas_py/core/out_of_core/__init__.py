@@ -1,0 +1,1 @@
+"""Host operands that pass through a device in tiles."""

@@ -1,0 +1,40 @@
+"""What users can say about memory and long work."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clblas_py.core.out_of_core import pipeline
+from clblas_py.core.selection import DeviceLike, find_device
+from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.pool import HostArray
+
+
+def set_memory_limit(nbytes: int | None) -> None:
+    """Cap the memory that the library holds on each device, or with None lift the cap.
+
+    Work on host operands then goes through in smaller blocks. Arrays that exist stay, and count.
+    """
+    if isinstance(nbytes, float) and nbytes.is_integer():  # such as 1e9
+        nbytes = int(nbytes)
+    limit = None if nbytes is None else as_integer("set_memory_limit", "nbytes", nbytes)
+    if limit is not None and limit <= 0:
+        raise ValueError(f"set_memory_limit: nbytes must be positive or None, got {nbytes}")
+    pool.set_limit(limit)
+
+
+def show_progress(enabled: bool = True) -> None:
+    """Show a bar on standard error for each call whose operands go through in blocks."""
+    pipeline.shows_progress = bool(enabled)
+
+
+def pinned_empty(
+    shape: ShapeLike, dtype: DTypeLike = float, device: DeviceLike | None = None
+) -> HostArray:
+    """A NumPy array of arbitrary values that a GPU copies directly, with no staging."""
+    extents, wanted = as_integers("pinned_empty", "shape", shape), np.dtype(dtype)
+    if min(extents, default=0) < 0:
+        raise ValueError(f"pinned_empty: shape must not be negative, got {extents}")
+    if wanted.kind not in "biufc":
+        raise TypeError(f"pinned_empty: dtype must be one of numbers, got {wanted}")
+    return pool.pinned_empty(find_device(device), extents, wanted)

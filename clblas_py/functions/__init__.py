@@ -1,0 +1,1 @@
+"""NumPy's functions, in one module for each section of the array API standard."""

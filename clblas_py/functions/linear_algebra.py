@@ -1,0 +1,128 @@
+"""NumPy's matmul."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clblas_py.core.array import COUNTERPARTS
+from clblas_py.core.call import Call, Operand, Output
+from clblas_py.core.host import has_own_dtype
+from clblas_py.core.out_of_core.pipeline import Block, blocks
+from clblas_py.core.out_of_core.tiling import Labels, Tiling
+from clblas_py.core.routine import replayed_routine
+from clblas_py.ops import reduce
+from clblas_py.ops.level3 import gemm
+from clblas_py.ops.level3.problem import Factor, Precision
+from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
+from clblas_py.runtime.memory.view import Shape, View, broadcast_shapes
+
+
+@replayed_routine
+def matmul(
+    call: Call,
+    a: ArrayLike,
+    b: ArrayLike,
+    out: Output | None = None,
+    *,
+    precision: Precision = None,
+) -> Any:
+    """The product of vectors, matrices or batches of matrices, as `numpy.matmul`.
+
+    `precision` is that of `blas.gemm`. The result is always float or complex, so two integer arrays
+    are refused unless `out` says which float they are to be.
+    """
+    check_precision(call.name, precision)
+    left, right = call.input("a", a), call.input("b", b)
+    shape = product_shape(call.name, left.shape, right.shape)
+    target = call.optional_output("out", out, shape, is_read=False)
+    are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
+    if (
+        are_integers
+        and (out is None or not has_own_dtype(out))
+        and (has_own_dtype(a) or has_own_dtype(b))
+    ):
+        raise TypeError(  # NumPy's result would be an exact integer, which a float might round
+            f"{call.name}: a or b must be float or complex, got {left.dtype} and {right.dtype}; "
+            "convert one with astype"
+        )
+    dtype = call.float_dtype()
+    output = target or call.new_output(shape, dtype)
+
+    has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
+    labels = {
+        left: _labels(left.shape, "mk" if has_rows else "k"),
+        right: _labels(right.shape, "kn" if has_columns else "k"),
+        output: _labels(shape, "m" * has_rows + "n" * has_columns),
+    }
+    for block in product_blocks(call, dtype, labels):
+        rows, columns, c = left.view, right.view, output.view
+        if not has_columns:
+            columns, c = columns.with_axis(1), c.with_axis(len(c.shape))
+        if not has_rows:
+            rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
+        _multiply(rows, columns.swapped(), c, precision, adds=not block.is_first)
+    return call.scalar_result(output) if out is None else call.result(output)
+
+
+COUNTERPARTS[np.matmul] = matmul
+
+
+def check_precision(routine_name: str, value: Precision) -> None:
+    if value is not None and str(value) not in ("plain", "tf32"):
+        raise ValueError(
+            f"{routine_name}: precision must be None, 'plain' or 'tf32', got {value!r}"
+        )
+
+
+def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -> Iterable[Block]:
+    """For operands whose axes are m, n, k and those of a batch. Only C is copied back, so k is cut
+    finest; but not for float16, whose partial sums would be rounded."""
+    if dtype == FLOAT16:
+        labels = {x: [None if each == "k" else each for each in axes] for x, axes in labels.items()}
+    specs = call.device.specs
+    packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.1)
+    weights = {"m": 1, "n": 1, "k": 4}
+    return blocks(call, dtype, Tiling(labels, packing, 2 * specs.is_cpu, weights))
+
+
+def _labels(shape: Shape, last: str) -> Labels:
+    """The axes of a batch are numbered from its end, as they broadcast."""
+    batch = shape[: len(shape) - len(last)]
+    return [*(None if n == 1 else axis - len(batch) for axis, n in enumerate(batch)), *last]
+
+
+def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:
+    if not a or not b:
+        raise ValueError(f"{routine_name}: a and b must not be scalars, got shapes {a} and {b}")
+    if a[-1] != b[-2 if len(b) > 1 else 0]:
+        raise ValueError(
+            f"{routine_name}: b must have as many rows as a has columns, got shapes {a} and {b}"
+        )
+    if (batch := broadcast_shapes(a[:-2], b[:-2])) is None:
+        raise ValueError(
+            f"{routine_name}: the batches of a and b must broadcast, got shapes {a} and {b}"
+        )
+    return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
+
+
+def _multiply(rows: View, columns: View, c: View, precision: Precision, adds: bool) -> None:
+    if 0 in c.shape:
+        return
+    if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
+        # A batch that shares its b is one tall product, if its rows are evenly spaced.
+        (n, k), m = columns.shape[-2:], c.size // c.shape[-1]
+        if (tall := rows.reshaped((m, k))) and (tall_c := c.reshaped((m, n))):
+            rows, columns, c = tall, columns.restrided((n, k), columns.strides[-2:]), tall_c
+    # With a vector, nothing is used twice: these are dot products.
+    if 1 in c.shape[-2:] and not adds:
+        if c.shape[-1] > 1:  # the first input's memory sets the order of the work
+            rows, columns, c = columns, rows, c.swapped()
+        c = c.restrided(c.shape[:-1], c.strides[:-1])
+        shape = (*c.shape, rows.shape[-1])
+        inputs = rows.broadcast(shape), columns.broadcast(shape)
+        reduce.reduce("dot", c.dtype, inputs, (len(c.shape),), c)
+    else:
+        number = working(c.dtype).type
+        gemm.gemm(number(1), Factor(rows), Factor(columns), number(adds), c, precision)

@@ -1,0 +1,1 @@
+"""The translator from Python to OpenCL C."""

@@ -1,0 +1,223 @@
+"""All that the functions of one translation share: its precision, captures and definitions."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from clblas_py.jit.translate.values import (
+    INTEGER,
+    MIXED_SIGNED,
+    MIXED_UINT64,
+    MIXED_UNSIGNED,
+    TRUTH,
+    UINT64,
+    ArrayType,
+    Number,
+    TupleType,
+    Type,
+    Unsupported,
+    Value,
+    converted,
+    literal,
+)
+from clblas_py.ops import ufuncs
+from clblas_py.runtime.dtypes import INT64, DType, available, complex_of, real_of, working
+from clblas_py.runtime.programs.templates import render
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    "b": (bool, np.bool_),
+    "i": (int, np.integer),
+    "f": (float, np.floating),
+    "c": (complex, np.complexfloating),
+}
+
+
+def kind_of(value: object) -> str | None:
+    """Which of Python's kinds of number it is, if any."""
+    return next((kind for kind, types in _KINDS.items() if isinstance(value, types)), None)
+
+
+def weak(kind: str, precision: DType) -> Number:
+    if kind in "fc":
+        return Number(complex_of(precision) if kind == "c" else precision, is_weak=True)
+    return TRUTH if kind == "b" else INTEGER
+
+
+@dataclass(eq=False)
+class Capture:
+    """Something that the function reads from outside. It is looked up again for each call."""
+
+    key: tuple[object, ...]  # the path to it: a start, then for each step its kind and its name
+    get: Callable[[], Any]
+    value: Any
+    name: str = ""  # in C, for a number that is passed at run time
+    type: Number | None = None
+
+    def still_holds(self) -> bool:
+        now = self.get()
+        if self.type:
+            return kind_of(now) == kind_of(self.value)
+        return now is self.value or (type(now) is type(self.value) is int and now == self.value)
+
+
+class NeedsConstant(Exception):
+    """A captured number sizes a local array, so the translation must start again with it fixed."""
+
+
+@dataclass
+class Unit:
+    precision: DType  # of Python's floats
+    has_fp64: bool
+    is_kernel: bool = False
+    is_checked: bool = False
+    fixed: set[object] = field(default_factory=set)  # keys of captures that are constants
+    floated: set[object] = field(default_factory=set)  # integers from outside that come as floats
+
+    captures: dict[object, Capture] = field(default_factory=dict)
+    integer_uses: Counter[object] = field(default_factory=Counter)
+    functions: dict[tuple[object, ...], Any] = field(default_factory=dict)
+    function_sources: list[str] = field(default_factory=list)
+    types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
+    accessors: dict[str, tuple[ArrayType, int]] = field(default_factory=dict)
+    fma_types: dict[str, None] = field(default_factory=dict)
+    ufuncs: dict[tuple[np.ufunc, DType], None] = field(default_factory=dict)
+    places: list[str] = field(default_factory=list)  # of each checked index
+    written: set[str] = field(default_factory=set)
+    barriers: int = 0
+    uses_groups: bool = False
+    uses_mixed: bool = False
+    long_atomic_place: str = ""  # of an atomic_add on 64 bits, which not every device has
+
+    def weak(self, kind: str) -> Number:
+        return weak(kind, self.precision)
+
+    def constant(self, value: Any) -> Value:
+        if (kind := kind_of(value)) is None:
+            return Value("", None, value)
+        number = self.weak(kind)
+        is_too_large = kind == "i" and not -(2**63) <= value < 2**63  # a float may still take it
+        code = "an_integer_beyond_64_bits" if is_too_large else literal(value, number.dtype)
+        return Value(code, number, value.item() if isinstance(value, np.generic) else value)
+
+    def capture(self, key: tuple[object, ...], get: Callable[[], Any]) -> Value:
+        if key not in self.captures:
+            capture = self.captures[key] = Capture(key, get, get())
+            if (kind := kind_of(capture.value)) and key not in self.fixed:
+                capture.name = f"captured{len(self.captures)}_{identifier(str(key[-1]))[:-1]}"
+                capture.type = self.weak("f" if key in self.floated else kind)
+        capture = self.captures[key]
+        if capture.type:
+            return self.note_read(Value(f"py->{capture.name}", capture.type, source=key))
+        value = self.constant(capture.value)
+        return Value(value.code, value.type, value.constant, source=key)
+
+    def note_read(self, value: Value) -> Value:
+        """`integer_uses` ends at zero for an outside integer that only ever becomes a float."""
+        if value.source is not None and value.type == INTEGER:
+            self.integer_uses[value.source] += 1
+        return value
+
+    def convert(self, value: Value, dtype: DType) -> str:
+        is_enough = real_of(dtype).itemsize <= working(self.precision).itemsize
+        if (
+            value.type == INTEGER
+            and dtype.kind in "fc"
+            and is_enough
+            and value.source in self.integer_uses
+        ):
+            self.integer_uses[value.source] -= 1
+        return converted(value, dtype)
+
+    def convert_to(self, value: Value, number: Number) -> str:
+        if not number.is_mixed:
+            return self.convert(value, number.dtype)
+        self.uses_mixed = True
+        if value.number.is_mixed:
+            return value.code
+        if value.number.dtype == UINT64:
+            return f"py_mixed_of_ulong({value.code})"
+        if (value.constant or 0) >= 2**63:
+            return f"py_mixed_int(py_mixed_of_ulong({converted(value, UINT64)}))"
+        return f"py_mixed_of_long({converted(value, INT64)})"
+
+    def supported(self, dtype: DType) -> DType:
+        return available(dtype, self.has_fp64)
+
+    def promote(self, a: Number, b: Number) -> Number:
+        """NumPy's rule, except that Python's floats have the precision of the arrays."""
+        if a.is_weak and b.is_weak:
+            return max(a, b, key=lambda number: (number.rank, number.is_mixed))
+        if MIXED_UINT64 in (a, b) and (a == b or not (a.rank and b.rank)):
+            return MIXED_UINT64
+        if not a.is_weak and not b.is_weak:
+            return Number(self.supported(np.promote_types(a.dtype, b.dtype)))
+        python, numpy = (a, b) if a.is_weak else (b, a)
+        if python.rank <= numpy.rank:
+            return numpy
+        return Number(complex_of(numpy.dtype)) if numpy.dtype.kind == "f" else python
+
+    def join(self, a: Type, b: Type) -> Type:
+        """The type of what may be either."""
+        if isinstance(a, Number) and isinstance(b, Number):
+            number = self.promote(a, b)
+            is_mixed = a.is_mixed or b.is_mixed or (INTEGER in (a, b) and number.dtype == UINT64)
+            if number.rank == 1 and is_mixed:
+                if any(each.dtype == UINT64 and not each.is_weak for each in (a, b)):
+                    return MIXED_UINT64
+                return MIXED_SIGNED if "i" in (a.dtype.kind, b.dtype.kind) else MIXED_UNSIGNED
+            return INTEGER if INTEGER in (a, b) and number.is_narrow else number
+        if isinstance(a, ArrayType) and isinstance(b, ArrayType) and a.c_type == b.c_type:
+            return ArrayType(a.dtype, a.ndim, a.space, a.origins | b.origins)
+        if isinstance(a, TupleType) and isinstance(b, TupleType) and len(a.items) == len(b.items):
+            return TupleType(tuple(map(self.join, a.items, b.items)))
+        kinds = (Value("", each).description for each in (a, b))
+        raise Unsupported("a value can't be {} on one path and {} on another".format(*kinds))
+
+    def common(self, values: list[Value]) -> Type:
+        """The type of what may be any of these. A literal doesn't widen it, so it must fit."""
+        if all(value.items for value in values) and len({len(v.items or ()) for v in values}) == 1:
+            columns = zip(*(value.items or () for value in values), strict=True)
+            return TupleType(tuple(self.common([*column]) for column in columns))
+        computed = [value.type for value in values if value.type and value.constant is None]
+        literals = [value.number for value in values if value.constant is not None]
+        type, *others = computed or literals
+        for other in others:
+            type = self.join(type, other)
+        for number in literals:
+            type = (
+                self.promote(type, number) if isinstance(type, Number) else self.join(type, number)
+            )
+        if type == MIXED_UNSIGNED and any((value.constant or 0) < 0 for value in values):
+            return MIXED_SIGNED
+        return type
+
+    def c_type(self, type: Type) -> str:
+        if isinstance(type, TupleType):
+            for item in type.items:
+                self.c_type(item)
+        if not isinstance(type, Number):
+            self.types.setdefault(type.c_type, type)
+        return type.c_type
+
+    def call_ufunc(self, ufunc: np.ufunc, dtype: DType, codes: list[str]) -> str:
+        self.ufuncs[ufunc, working(dtype)] = None
+        return f"{ufuncs.c_name(ufunc, dtype)}({', '.join(codes)})"
+
+    @property
+    def passed(self) -> list[Capture]:
+        return [capture for capture in self.captures.values() if capture.type]
+
+    def render(self, template: str, **parameters: object) -> str:
+        source = render(template, unit=self, library=ufuncs.definitions(self.ufuncs), **parameters)
+        pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+        return pragma * bool(re.search(r"\bdouble2?\b", source)) + source
+
+
+def identifier(name: str) -> str:
+    """Any Python name as one that C neither reserves nor has: it ends in an underscore."""
+    plain = re.sub(r"[^A-Za-z0-9_]", lambda found: f"u{ord(found[0]):x}", name)
+    return f"{plain}_" if plain[:1].isalpha() else f"v{plain}_"

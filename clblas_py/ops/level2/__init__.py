@@ -1,0 +1,1 @@
+"""Matrix-vector kernels for dense, band and packed storage."""

@@ -1,0 +1,1 @@
+"""Matrix products, and the rest of level 3 on top of them."""

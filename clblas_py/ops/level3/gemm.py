@@ -1,0 +1,141 @@
+"""Matrix products: the choice among the kernels, and what they all need done first."""
+
+import contextlib
+from collections.abc import Container
+from dataclasses import replace
+from typing import NamedTuple
+
+from clblas_py.ops import elementwise, reduce
+from clblas_py.ops.level3 import cpu, split_k, tensor, tiled, tiny
+from clblas_py.ops.level3.problem import Factor, Launcher, Problem, Triangle, arguments, problem_of
+from clblas_py.ops.scalars import Scalar, in_own_buffer, is_known_zero
+from clblas_py.ops.sizes import power_of_two_at_most
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.programs.program import planner
+
+Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config
+
+
+def choose(
+    specs: Specs, problem: Problem, precision: str | None, refused: Container[Config] = ()
+) -> Config:
+    """The best kernel whose scratch fits one allocation, apart from those that failed a check."""
+    if specs.is_cpu:
+        return cpu.choose(specs, problem) or tiny.Config(4, 1)
+    return (
+        tiny.choose(specs, problem)
+        or tensor.choose(specs, problem, precision, refused)
+        or tiled.choose(specs, problem)
+    )
+
+
+class _Plan(NamedTuple):
+    launch: Launcher
+    packed_problem: bytes
+    partials: Shape | None  # the shape of the partial products, if k is cut
+
+
+@planner
+def _plan(
+    device: Device, specs: Specs, problem: Problem, precision: str | None, room: int | None
+) -> _Plan:
+    """`room` is the most scratch memory in bytes, if memory is short."""
+    partials = None
+    if room is not None:
+        specs = replace(specs, max_allocation_bytes=room)
+    elif (count := split_k.count(specs, problem)) > 1:
+        problem = split_k.cut(problem, count)
+        partials = (*problem.batch, problem.m, problem.n)
+    config, refused = choose(specs, problem, precision), []
+    while isinstance(config, tensor.Config) and not tensor.works(
+        device, config, problem.dtype, problem.c_dtype
+    ):
+        refused.append(config)
+        config = choose(specs, problem, precision, refused)
+    return _Plan(config.prepare(device, problem), problem.pack(), partials)
+
+
+def gemm(
+    alpha: Scalar,
+    a: Factor,
+    b: Factor,
+    beta: Scalar,
+    c: View,
+    precision: str | None = None,
+    triangle: Triangle | None = None,
+    is_apart: bool = False,
+) -> None:
+    """c = alpha * a * b + beta * c for each member of a batch, in the dtype of c.
+
+    The factors' batches broadcast to that of c. Any input may overlap c, and is then copied,
+    unless the caller knows that the factors are apart from c, if only by interleaving.
+    """
+    if 0 in c.shape:
+        return
+    number = working(c.dtype)
+    one, zero = number.type(1), number.type(0)
+    if a.view.shape[-1] == 0 or is_known_zero(alpha):
+        if beta != 1:
+            _update(zero, zero, beta, c, triangle)
+        return
+    if c.shape[-1] == 1 or (c.shape[-2] > 1 and abs(c.strides[-2]) < abs(c.strides[-1])):
+        a, b, c = b, a, c.swapped()  # every kernel stores along rows
+        triangle = triangle and triangle._replace(lower=not triangle.lower)
+    halves = c.dtype == FLOAT32 and a.view.dtype == b.view.dtype == FLOAT16
+    dtype = FLOAT16 if halves else c.dtype
+    a, b = _factor(a, dtype, c, is_apart), _factor(b, dtype, c, is_apart)
+    alpha, beta = in_own_buffer(alpha, number), in_own_buffer(beta, number)
+
+    problem = problem_of(a, b, c, triangle)
+
+    def run(plan: _Plan) -> None:
+        if plan.partials is None:
+            plan.launch(arguments(plan.packed_problem, alpha, a.view, b.view, beta, c))
+            return
+        partials = pool.empty(c.device, plan.partials, number)
+        plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
+        add_up(alpha, partials, beta, c, triangle)
+
+    with contextlib.suppress(MemoryError):  # Scratch is allocated before c is written.
+        return run(_plan(c.device, problem, precision, None))
+    # A power of two keeps the plans few.
+    room = power_of_two_at_most(pool.available(c.device)) if c.device.specs.is_cpu else 0
+    run(_plan(c.device, problem, precision, room))
+
+
+def add_up(
+    alpha: Scalar, partials: View, beta: Scalar, c: View, triangle: Triangle | None = None
+) -> None:
+    """c = alpha * the sum of the partial results along their first axis + beta * c."""
+    is_bare = alpha == 1 and beta == 0 and not triangle
+    sums = c if is_bare else pool.empty(c.device, c.shape, partials.dtype)
+    reduce.reduce("sum", partials.dtype, (partials,), (0,), sums)
+    if not is_bare:
+        _update(alpha, sums, beta, c, triangle)
+
+
+def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triangle | None) -> None:
+    if triangle is None:
+        elementwise.apply("axpby", working(c.dtype), (alpha, sums, beta), (c,))
+        return
+    # One mark for each diagonal of c, from the top right corner on.
+    n = c.shape[0]
+    marks = pool.empty(c.device, (2 * n - 1,), FLOAT32)
+    elementwise.fill(marks.sliced(0, 0, n - 1), not triangle.lower)
+    elementwise.fill(marks.sliced(0, n - 1, n), 1 + triangle.has_real_diagonal)
+    elementwise.fill(marks.sliced(0, n, 2 * n - 1), triangle.lower)
+    where = marks.restrided((n, n), (1, -1), n - 1)
+    elementwise.apply("axpby_where", working(c.dtype), (where, alpha, sums, beta), (c,))
+
+
+def _factor(factor: Factor, dtype: DType, c: View, is_apart: bool) -> Factor:
+    view = factor.view
+    if view.dtype != dtype or (not is_apart and view.may_overlap(c)):
+        view = elementwise.duplicate(view, dtype)
+    if len(c.shape) > 2:
+        view = view.broadcast(c.shape[:-2] + view.shape[-2:])
+    return factor if view is factor.view else factor._replace(view=view)

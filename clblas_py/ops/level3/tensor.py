@@ -1,0 +1,188 @@
+"""Products on NVIDIA's tensor cores: `gemm_tensor*.cl.j2`."""
+
+import functools
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from clblas_py.ops.level3 import tiled
+from clblas_py.ops.level3.packing import Format, Packing
+from clblas_py.ops.level3.problem import Arguments, Launcher, Layout, Problem, arguments
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, parts_of, real_of, working
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.programs.program import build, passes_self_check
+from clblas_py.runtime.programs.templates import render
+
+SHORTEST_K = 256  # below this, packing doesn't pay, and the plain kernel is the more accurate
+_LEAST_PRODUCTS = 6e8  # real ones: fewer take less time than the further launches
+
+# On other cards, tensor cores are too slow to do three products in the time of one, or float64.
+_DATA_CENTRE_CARDS = {"split": (80, 90, 100), "double": (80, 90)}
+
+
+@dataclass(frozen=True)
+class Config:
+    micro_kernel: Literal["hopper", "ampere", "portable"]
+    format: Format
+    a_lines: int
+    b_lines: int
+    chunks: int
+    stages: int
+    warps: tuple[int, int] = (0, 0)  # down and across, for mma
+
+    @property
+    def packing(self) -> Packing:
+        group = (16, 512) if self.format == "split" else (32, 256)
+        if self.micro_kernel == "portable":
+            group = (16, 32)
+        return Packing(self.format, self.a_lines, self.b_lines, self.chunks, *group)
+
+    def fits(self, specs: Specs) -> bool:
+        lines = self.a_lines + self.b_lines
+        local_bytes = self.stages * self.packing.pieces * self.chunks * lines * 16
+        runs = specs.nvidia_sm == 90 if self.micro_kernel == "hopper" else specs.nvidia_sm >= 80
+        return runs and local_bytes <= specs.static_local_bytes
+
+    def tile(self, dtype: DType) -> tuple[int, int]:
+        return self.a_lines, self.b_lines // parts_of(dtype)
+
+    def fallback(self, dtype: DType) -> tiled.Config:
+        """The plain kernel for the tiles that the guard gives up. Its own tile divides them."""
+        tile_m, tile_n = self.tile(dtype)
+        return tiled.Config(min(tile_m, 64), min(tile_n, 64), 16 // parts_of(dtype), 4, 4)
+
+    def specialization(self, problem: Problem) -> tuple[str, dict[str, object]]:
+        parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
+        name = (
+            "tensor_portable" if self.micro_kernel == "portable" else f"nvidia/{self.micro_kernel}"
+        )
+        return f"level3/{name}", parameters
+
+    def prepare(self, device: Device, problem: Problem) -> Launcher:
+        template, parameters = self.specialization(problem)
+        multiply = build(device, template, **parameters)["gemm"]
+        pack = self.packing.prepare(device, problem)
+        tile = self.tile(problem.dtype)
+        tiles = problem.tiles(*tile)
+        groups = min(tiles, device.specs.compute_units) if self.micro_kernel == "hopper" else tiles
+        if self.format != "split":
+            return lambda arguments: multiply(groups, *arguments, pack(arguments), None)
+
+        plain = self.fallback(problem.dtype)
+        redo, redo_groups = plain.build(device, problem), problem.tiles(plain.tile_m, plain.tile_n)
+
+        def launch(arguments: Arguments) -> None:
+            packed = pack(arguments)
+            given_up = pool.allocate(device, tiles)
+            multiply(groups, *arguments, packed, given_up)
+            redo(redo_groups, *arguments, given_up, *tile)
+
+        return launch
+
+
+def _unsplit(format: Format) -> tuple[tuple[Config, ...], ...]:
+    return (
+        (
+            Config("hopper", format, 128, 256, 8, 4),
+            Config("hopper", format, 256, 192, 8, 4),
+            Config("ampere", format, 128, 128, 4, 3, (2, 2)),
+        ),
+        (Config("hopper", format, 128, 128, 8, 6),),
+        (Config("hopper", format, 128, 64, 8, 6), Config("ampere", format, 64, 64, 8, 3, (2, 2))),
+    )
+
+
+# Sets of candidates, from large tiles to small. In each, the first that fits is the default.
+CANDIDATES: dict[Format, tuple[tuple[Config, ...], ...]] = {
+    "split": (
+        (Config("hopper", "split", 256, 128, 8, 2),),
+        (
+            Config("hopper", "split", 128, 128, 8, 3),
+            Config("ampere", "split", 128, 128, 4, 3, (2, 4)),
+        ),
+        (Config("hopper", "split", 128, 64, 8, 4), Config("ampere", "split", 64, 64, 4, 3, (2, 2))),
+    ),
+    "half": _unsplit("half"),
+    "tf32": _unsplit("tf32"),
+    "double": (
+        (
+            Config("hopper", "double", 128, 128, 16, 3, (2, 4)),
+            Config("hopper", "double", 128, 128, 8, 6, (2, 4)),
+            Config("ampere", "double", 128, 128, 8, 3, (2, 4)),
+        ),
+        (
+            Config("hopper", "double", 128, 64, 8, 6, (4, 2)),
+            Config("ampere", "double", 64, 64, 8, 3, (2, 2)),
+        ),
+    ),
+}
+
+
+def _format_for(dtype: DType, precision: str | None) -> Format:
+    if dtype == FLOAT16:
+        return "half"
+    if real_of(dtype) == FLOAT64:
+        return "double"
+    return "tf32" if precision == "tf32" else "split"
+
+
+def choose(
+    specs: Specs, problem: Problem, precision: str | None, refused: Container[object] = ()
+) -> Config | None:
+    """The largest tile that fills the device, or None where tensor cores don't serve or pay."""
+    format, dtype = _format_for(problem.dtype, precision), problem.dtype
+    products = problem.members * problem.m * problem.n * problem.k * parts_of(dtype) ** 2
+    if (
+        precision == "plain"
+        or specs.nvidia_sm not in _DATA_CENTRE_CARDS.get(format, [specs.nvidia_sm])
+        or min(problem.m, problem.n) < 128
+        or problem.k < SHORTEST_K
+        or products < _LEAST_PRODUCTS
+    ):
+        return None
+    sizes = {
+        size: fitting
+        for size, known in enumerate(CANDIDATES[format])
+        if (fitting := [config for config in known if config.fits(specs)])
+    }
+    if not sizes:
+        return None
+    suited = (size for size in sizes if problem.suits(specs, *sizes[size][0].tile(dtype)))
+    size = next(suited, max(sizes))
+    best = specs.preferred(f"gemm {format} {dtype} size {size}", sizes[size])
+    nearest_first = sorted(sizes, key=lambda other: (other < size, abs(other - size)))
+    ranked = [best, *(config for other in nearest_first for config in sizes[other])]
+    config = next((config for config in ranked if config not in refused), None)
+    is_affordable = config and config.packing.is_affordable(problem, specs.max_allocation_bytes)
+    return config if is_affordable else None
+
+
+@functools.cache
+def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
+    """NVIDIA doesn't promise that OpenCL reaches the tensor cores, so each driver is tried once."""
+    # Sums of integers are exact. The split needs both pieces of A or of B for these.
+    rng, largest = np.random.default_rng(0), 8000 if config.format == "split" else 8
+    wide = rng.integers(-largest, largest, (300, 2 * SHORTEST_K))
+    narrow = rng.integers(-4, 4, wide.shape)
+    odd = np.arange(wide.shape[1]) % 2 == 1
+    a, b = np.where(odd, wide, narrow), np.where(odd, narrow, wide)[:200]
+    if dtype.kind == "c":
+        a, b = a[:, :256] + 1j * a[:, 256:], b[:, :256] + 1j * b[:, 256:]
+    number = working(dtype)
+    (m, k), n = a.shape, len(b)
+    problem = Problem((), m, n, k, dtype, c_dtype, Layout((k, 1)), Layout((k, 1)), (n, 1))
+
+    def check() -> bool:
+        rows, columns = (pool.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
+        c = pool.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
+        one, zero = number.type(1), number.type(0)
+        config.prepare(device, problem)(arguments(problem.pack(), one, rows, columns, zero, c))
+        return np.array_equal(pool.download(c), (a @ b.T).astype(c_dtype))
+
+    template, parameters = config.specialization(problem)
+    source = render(template, **parameters)
+    return passes_self_check(device, "The tensor-core kernel", source, check)

@@ -1,0 +1,114 @@
+"""The portable kernel for GPUs, tiled in local memory: `level3/tiled.cl.j2`."""
+
+from dataclasses import dataclass, replace
+
+from clblas_py.ops.level3.packing import Packing
+from clblas_py.ops.level3.problem import Launcher, Problem
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.programs.program import Kernel, build
+
+
+@dataclass(frozen=True)
+class Config:
+    tile_m: int
+    tile_n: int
+    tile_k: int
+    item_m: int
+    item_n: int
+    packed: bool = False
+
+    @property
+    def group_size(self) -> int:
+        return self.tile_m * self.tile_n // (self.item_m * self.item_n)
+
+    @property
+    def packing(self) -> Packing:
+        side = min(self.tile_m, self.tile_n, 32 if self.group_size > 64 else 16)
+        return Packing("plain", self.tile_m, self.tile_n, self.tile_k, side, self.group_size)
+
+    def fits(self, specs: Specs, dtype: DType) -> bool:
+        size = working(dtype).itemsize
+        slice_bytes = self.tile_k * ((self.tile_m + self.tile_n) * size + 32)
+        # Only NVIDIA's work-items are known to have the registers for 512 bytes of sums.
+        has_registers = self.item_m * self.item_n * size <= (512 if specs.nvidia_sm else 256)
+        has_memory = 2 * slice_bytes <= specs.local_bytes
+        return has_registers and has_memory and self.group_size <= specs.group_size
+
+    def build(self, device: Device, problem: Problem) -> Kernel:
+        parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
+        return build(device, "level3/tiled", **parameters)["gemm"]
+
+    def prepare(self, device: Device, problem: Problem) -> Launcher:
+        kernel, tiles = self.build(device, problem), problem.tiles(self.tile_m, self.tile_n)
+        if not self.packed:
+            return lambda arguments: kernel(tiles, *arguments, None, 1, 1)
+        pack = self.packing.prepare(device, problem)
+        return lambda arguments: kernel(tiles, *arguments, pack(arguments))
+
+
+_Tiles = tuple[tuple[int, int, int, int, int], ...]
+
+# By the class of a shape, and the bytes of a number in registers. The default comes first.
+_TILES: dict[str, dict[int, _Tiles]] = {
+    "large": {
+        4: ((128, 128, 8, 8, 16), (128, 128, 16, 8, 8), (128, 128, 8, 8, 8), (128, 64, 16, 8, 8)),
+        8: ((128, 64, 8, 8, 4), (64, 64, 8, 8, 4)),
+        16: ((64, 64, 8, 4, 4),),
+    },
+    "medium": {
+        4: ((64, 64, 16, 8, 4), (64, 64, 16, 4, 4), (64, 64, 8, 8, 8)),
+        8: ((64, 64, 8, 4, 4), (64, 64, 8, 8, 4)),
+        16: ((32, 32, 8, 2, 2),),
+    },
+    "small": {
+        4: ((32, 32, 32, 4, 4), (32, 32, 16, 4, 4)),
+        8: ((32, 32, 16, 2, 2), (32, 32, 8, 4, 4)),
+        16: ((16, 16, 8, 2, 2),),
+    },
+    "flat": {
+        4: ((16, 128, 16, 4, 4), (16, 128, 8, 8, 4)),
+        8: ((16, 64, 8, 4, 2),),
+        16: ((8, 64, 8, 2, 2),),
+    },
+}
+_SMALLEST = {4: (16, 16, 8, 4, 4), 8: (16, 16, 8, 4, 4), 16: (8, 8, 8, 2, 2)}
+SHAPE_CLASSES = ("packed", "large", "medium", "small", "flat", "thin")
+
+
+def candidates(specs: Specs, dtype: DType, shape_class: str) -> list[Config]:
+    """Those of a class that fit the device. If none does, those of a smaller class."""
+    size = working(dtype).itemsize
+    if shape_class == "packed":
+        return [replace(config, packed=True) for config in candidates(specs, dtype, "large")]
+    if shape_class == "thin":
+        flat = candidates(specs, dtype, "flat")
+        return [Config(c.tile_n, c.tile_m, c.tile_k, c.item_n, c.item_m) for c in flat]
+    known = (Config(*tile) for tile in _TILES[shape_class][size])
+    if fitting := [config for config in known if config.fits(specs, dtype)]:
+        return fitting
+    if shape_class == "small":
+        return [Config(*_SMALLEST[size])]
+    return candidates(specs, dtype, "medium" if shape_class == "large" else "small")
+
+
+def classify(specs: Specs, problem: Problem) -> str:
+    """The class with the largest tiles that are mostly used and fill the device."""
+    m, n = problem.m, problem.n
+    if min(m, n) <= 16 and max(m, n) > 64:
+        return "flat" if m < n else "thin"
+    for shape_class in ("large", "medium"):
+        config = candidates(specs, problem.dtype, shape_class)[0]
+        if problem.suits(specs, config.tile_m, config.tile_n):
+            packing_pays = shape_class == "large" and min(m, n) >= 1024 and problem.k >= 64
+            if packing_pays and config.packing.is_affordable(problem, specs.max_allocation_bytes):
+                return "packed"
+            return shape_class
+    return "small"
+
+
+def choose(specs: Specs, problem: Problem) -> Config:
+    shape_class = classify(specs, problem)
+    fitting = candidates(specs, problem.dtype, shape_class)
+    return specs.preferred(f"gemm {shape_class} {problem.dtype}", fitting)

@@ -1,0 +1,139 @@
+"""Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
+
+from dataclasses import dataclass
+
+from clblas_py.ops.elementwise import copy_if_overlap
+from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import INT64, DType, real_of
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.view import Shape, Strides, View, dense_strides, pick
+from clblas_py.runtime.programs.program import Kernel, build, planner
+
+_STATE_BYTES = 32  # the largest state in `reduce/operations.cl.j2`
+
+
+@dataclass(frozen=True)
+class Config:
+    group_size: int
+    items: int  # elements that a work-item takes in at a time
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How the work is dealt out. These are run-time arguments, so they cause no build."""
+
+    across: bool
+    width: int
+    blocks: int  # sets of `width` outputs
+    splits: int
+    combine_width: int
+
+
+def choose(specs: Specs, dtype: DType) -> Config:
+    if specs.is_cpu:
+        candidates = [Config(1, items) for items in (256, 128, 512, 1024)]
+    else:
+        group_sizes = (specs.group_size, min(specs.group_size, 128))
+        candidates = [Config(size, items) for size in group_sizes for items in (16, 8, 32)]
+    return specs.preferred(f"reduction {dtype}", candidates)
+
+
+def schedule(
+    specs: Specs, config: Config, kept: StridedIterator, reduced: StridedIterator
+) -> Schedule:
+    kept_is_faster = 0 < abs(kept.strides[0][0]) < abs(reduced.strides[0][0])
+    if specs.is_cpu:
+        across = kept.size > 1 and (kept_is_faster or reduced.size < 32)
+        width = min(kept.extents[0], config.items) if across else 1
+        blocks = kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
+        splits = min(8 * specs.compute_units // blocks, reduced.size * width >> 16)
+        return Schedule(across, width, blocks, max(splits, 1), combine_width=config.items)
+
+    group_size = config.group_size
+    across = kept_is_faster
+    lanes = min(power_of_two_at_least(ceil_div(reduced.size, config.items)), group_size)
+    width = group_size // lanes
+    if across:
+        width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
+    blocks = ceil_div(kept.size, width)
+    batches = ceil_div(reduced.size, group_size // width * config.items)
+    splits = clamp(batches // 2, 1, max(64 * specs.compute_units // blocks, 1))
+    combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
+    return Schedule(across, width, blocks, splits, combine_width)
+
+
+def result_dtype(operation: str, dtype: DType) -> DType:
+    if operation in ("iamax", "argmin", "argmax"):
+        return INT64
+    return real_of(dtype) if operation in ("asum", "nrm2", "amax") else dtype
+
+
+@dataclass(frozen=True)
+class _Plan:
+    kernels: dict[str, Kernel]
+    schedule: Schedule
+    outputs: int
+    walks: tuple[bytes, bytes]
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    operation: str,
+    dtype: DType,
+    shape: Shape,
+    axes: tuple[int, ...],
+    dtypes: tuple[DType, DType, DType],
+    strides: tuple[Strides, Strides, Strides],
+) -> _Plan:
+    x, y, out = strides
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    kept = StridedIterator.over(pick(shape, others), [pick(x, others), pick(y, others), out])
+    # Positions keep axes from merging, so they are counted only where they are the result.
+    counted = operation in ("iamax", "argmin", "argmax")
+    positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
+    reduced = StridedIterator.over(pick(shape, axes), [pick(x, axes), pick(y, axes), positions])
+    if specs.is_cpu:
+        kept, reduced = kept.padded(2), reduced.padded(2)
+    config = choose(specs, dtype)
+    kernels = build(
+        device,
+        "reduce/cpu" if specs.is_cpu else "reduce/gpu",
+        config=config,
+        operation=operation,
+        dtype=dtype,
+        result_dtype=result_dtype(operation, dtype),
+        x_dtype=dtypes[0],
+        y_dtype=dtypes[1],
+        out_dtype=dtypes[2],
+        kept_rank=kept.rank,
+        reduced_rank=reduced.rank,
+    )
+    walks = (kept.pack(), reduced.pack())
+    return _Plan(kernels, schedule(specs, config, kept, reduced), kept.size, walks)
+
+
+def reduce(
+    operation: str, dtype: DType, inputs: tuple[View, ...], axes: tuple[int, ...], out: View
+) -> None:
+    """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
+    if 0 in out.shape:
+        return
+    safe = [copy_if_overlap(out, view) for view in inputs]
+    x, y = safe[0], safe[-1]
+    dtypes, strides = (x.dtype, y.dtype, out.dtype), (x.strides, y.strides, out.strides)
+    plan = _plan(out.device, operation, dtype, x.shape, axes, dtypes, strides)
+    work = plan.schedule
+    partials = None
+    if work.splits > 1:
+        partials = pool.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES)
+    operands = (x.buffer, x.offset, y.buffer, y.offset, out.buffer, out.offset)
+    arguments = (*operands, partials, work.splits, *plan.walks)
+    plan.kernels["reduce"](work.blocks * work.splits, *arguments, work.width, int(work.across))
+    if work.splits > 1:
+        groups = ceil_div(plan.outputs, work.combine_width)
+        plan.kernels["combine"](groups, *arguments, work.combine_width, 1)

@@ -1,0 +1,1 @@
+"""Finding devices, what they can do, and checks of their drivers."""

@@ -1,0 +1,143 @@
+"""An operand on a device: a buffer, an offset, a shape and strides."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pyopencl as cl
+
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.dtypes import DType
+
+Buffer = cl.Buffer  # or a pool's, which acts like one
+Shape = tuple[int, ...]
+Strides = tuple[int, ...]
+
+
+@dataclass(slots=True, eq=False)
+class View:
+    """The offset and the strides count elements. Strides may be negative or zero."""
+
+    device: Device
+    buffer: Buffer
+    dtype: DType
+    offset: int
+    shape: Shape
+    strides: Strides
+    is_writable: bool = True
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the elements fill one block of memory, forwards, in some order of the axes."""
+        dense = dense_strides(self.shape, memory_order(self.strides))
+        return all(
+            n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
+        )
+
+    def restrided(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
+        offset = self.offset + shift
+        return View(self.device, self.buffer, self.dtype, offset, shape, strides, self.is_writable)
+
+    def require_writable(self, routine: str, name: str) -> None:
+        if not self.is_writable:
+            raise ValueError(f"{routine}: {name} is written to, but is read-only")
+
+    def transposed(self, axes: Sequence[int] | None = None) -> "View":
+        if axes is None:
+            return self.restrided(self.shape[::-1], self.strides[::-1])
+        return self.restrided(pick(self.shape, axes), pick(self.strides, axes))
+
+    def swapped(self) -> "View":
+        """With the last two axes exchanged: each matrix of a batch is transposed."""
+        shape, strides = self.shape, self.strides
+        return self.restrided(shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1])
+
+    def with_axis(self, axis: int) -> "View":
+        """With a new axis of length 1 in that place."""
+        shape, strides = self.shape, self.strides
+        return self.restrided(
+            (*shape[:axis], 1, *shape[axis:]), (*strides[:axis], 0, *strides[axis:])
+        )
+
+    def sliced(self, axis: int, start: int, stop: int) -> "View":
+        shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        return self.restrided(shape, self.strides, start * self.strides[axis])
+
+    def broadcast(self, shape: Shape) -> "View":
+        """Repeat along new leading axes and axes of length 1. The shapes must be compatible."""
+        kept = (0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return self.restrided(shape, (*[0] * (len(shape) - len(self.shape)), *kept))
+
+    def reshaped(self, shape: Shape) -> Self | None:
+        """The same elements in C order under a new shape, or None if that takes a copy."""
+        if self.size <= 1:
+            return replace(self, shape=shape, strides=dense_strides(shape))
+        axes = [axis for axis in zip(self.shape, self.strides, strict=True) if axis[0] != 1]
+        strides = []
+        left, stride = 1, 1  # an evenly spaced run that the new axes have yet to use up
+        for extent in reversed(shape):
+            while left % extent:
+                old_extent, old_stride = axes.pop()
+                if left == 1:
+                    stride = old_stride
+                elif old_stride != left * stride:
+                    return None
+                left *= old_extent
+            strides.append(stride)
+            left, stride = left // extent, stride * extent
+        return replace(self, shape=shape, strides=tuple(reversed(strides)))
+
+    def byte_range(self) -> tuple[int, int]:
+        reach = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        first = self.offset + sum(step for step in reach if step < 0)
+        last = self.offset + sum(step for step in reach if step > 0)
+        return first * self.dtype.itemsize, (last + 1) * self.dtype.itemsize
+
+    def may_overlap(self, other: "View") -> bool:
+        if self.buffer is not other.buffer:
+            return False
+        (start, stop), (other_start, other_stop) = self.byte_range(), other.byte_range()
+        return start < other_stop and other_start < stop
+
+    def coincides(self, other: "View") -> bool:
+        """Whether each index means the same bytes in both views."""
+        mine = (self.dtype.itemsize, self.offset, self.shape, self.strides)
+        theirs = (other.dtype.itemsize, other.offset, other.shape, other.strides)
+        return self.buffer is other.buffer and mine == theirs
+
+
+def pick(values: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(values[axis] for axis in axes)
+
+
+def memory_order(strides: Strides) -> tuple[int, ...]:
+    """The axes from slowest to fastest. Repeated axes, of stride 0, count as slowest."""
+    return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]) or -math.inf))
+
+
+@functools.lru_cache(maxsize=256)
+def dense_strides(shape: Shape, order: tuple[int, ...] | None = None) -> Strides:
+    """Strides without gaps, for axes in `order` from slowest to fastest; C order by default."""
+    strides = [0] * len(shape)
+    step = 1
+    for axis in reversed(order or range(len(shape))):
+        strides[axis] = step
+        step *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape | None:
+    """None if they don't broadcast. NumPy's function of this name stops at 32 axes."""
+    extents = []
+    for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        if len(longer := set(axis) - {1}) > 1:
+            return None
+        extents.append(longer.pop() if longer else 1)
+    return tuple(reversed(extents))

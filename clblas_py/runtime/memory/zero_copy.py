@@ -1,0 +1,114 @@
+"""Host arrays as views on a CPU device, with no copy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.lib.array_utils import byte_bounds
+
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import Buffer, View
+
+
+def can_map(device: Device, array: HostArray) -> bool:
+    itemsize, (start, stop) = array.itemsize, byte_bounds(array)
+    return (
+        device.specs.is_cpu
+        and array.size > 0
+        and stop - start <= device.specs.max_allocation_bytes
+        and array.dtype.isnative
+        and not any(step % itemsize for step in (array.ctypes.data, *array.strides))
+    )
+
+
+@dataclass
+class _Region:
+    """A range of addresses, which NumPy can present as an array of bytes."""
+
+    start: int
+    stop: int
+    arrays: list[HostArray] = field(default_factory=list)
+    written: bool = False
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        size = self.stop - self.start
+        return {"version": 3, "typestr": "|u1", "shape": (size,), "data": (self.start, False)}
+
+
+class ZeroCopyMapping:
+    """The host memory that one call has lent to a device."""
+
+    _lent: tuple[tuple[_Region, Buffer], ...] = ()
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    def map(self, arrays: Sequence[HostArray], written: Sequence[bool]) -> list[View]:
+        """Views of the arrays. Those that overlap share a buffer, as OpenCL demands."""
+        regions: list[_Region] = []
+        by_address = sorted(
+            zip(arrays, written, strict=True), key=lambda pair: byte_bounds(pair[0])
+        )
+        alignment = max(array.itemsize for array in arrays)
+        for array, is_written in by_address:
+            start, stop = byte_bounds(array)
+            start -= start % alignment
+            if not regions or start >= regions[-1].stop:
+                regions.append(_Region(start, stop))
+            region = regions[-1]
+            region.stop = max(region.stop, stop)
+            region.written |= is_written
+            region.arrays.append(array)
+        views = {}
+        for region in regions:
+            buffer = self._wrap(region)
+            for array in region.arrays:
+                offset = (array.ctypes.data - region.start) // array.itemsize
+                strides = tuple(step // array.itemsize for step in array.strides)
+                view = View(self._device, buffer, array.dtype, offset, array.shape, strides)
+                views[id(array)] = view
+        return [views[id(array)] for array in arrays]
+
+    def _wrap(self, region: _Region) -> Buffer:
+        size, limit = region.stop - region.start, self._device.specs.max_allocation_bytes
+        if size > limit:
+            raise MemoryError(
+                f"Overlapping operands span {size:,} bytes, but a buffer on {self._device.name} "
+                f"is at most {limit:,} bytes."
+            )
+        # Inputs are READ_WRITE too, since Intel's runtime copies an unaligned READ_ONLY buffer.
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+        connection = self._device.connect()
+        with connection.errors:
+            buffer = cl.Buffer(connection.context, flags, hostbuf=np.asarray(region))
+        self._lent += ((region, buffer),)
+        return buffer
+
+    def unmap(self) -> None:
+        """Wait until the device is done with the memory, and the host sees what it wrote.
+
+        Ctrl-C takes effect after this wait, or the caller's arrays would go on changing.
+        """
+        connection, byte = self._device.connect(), np.dtype(np.uint8)
+        queue = connection.queue
+        with connection.errors:
+            try:
+                for region, buffer in self._lent:
+                    if region.written:
+                        shape = (region.stop - region.start,)
+                        mapping: Any = cl.enqueue_map_buffer(
+                            queue, buffer, cl.map_flags.READ, 0, shape, byte, is_blocking=False
+                        )
+                        mapping[0].base.release(queue)
+            finally:
+                queue.finish()
+                self._lent = ()
+
+    def __del__(self) -> None:
+        """An interrupt can skip `unmap`, but the memory must outlive the kernels that use it."""
+        if self._lent:
+            self.unmap()

@@ -1,0 +1,96 @@
+"""From OpenCL C to a built program, through a cache on disk."""
+
+import contextlib
+import hashlib
+import re
+import warnings
+from typing import cast
+
+import pyopencl as cl
+from pyopencl.characterize import has_src_build_cache
+
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.disk import cache_directory, write_atomically
+
+# Marks PTX that only the target sm_90a has, which no build option selects.
+_SM_90A_MARKER = "//sm_90a "
+# How a template leaves room for more groups on a multiprocessor, which OpenCL C can't express.
+_REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
+
+
+def compile_source(device: Device, source: str) -> cl.Program:
+    options = _options(device)
+    if device.specs.nvidia_sm and (limit := _REGISTER_LIMIT.search(source)):
+        options.append(f"-cl-nv-maxrregcount={limit[1]}")
+    with _quietly():
+        if has_src_build_cache(device.handle):
+            program = _from_source(device, source, options)
+        else:
+            program = _through_cache(device, source, options)
+        return _retarget(device, program) if _SM_90A_MARKER in source else program
+
+
+def compile_with_signatures(device: Device, source: str) -> cl.Program:
+    """A program whose kernels can tell their parameters, which one from a stored binary can't."""
+    with _quietly():
+        return _from_source(device, source, [*_options(device), "-cl-kernel-arg-info"])
+
+
+def kernel_names(program: cl.Program) -> list[str]:
+    return [name for name in str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if name]
+
+
+def _options(device: Device) -> list[str]:
+    options = ["-w"]
+    if device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+    if device.handle.platform.name in ("rusticl", "Clover"):
+        options.append("-DON_MESA")
+    return options
+
+
+def _quietly() -> contextlib.AbstractContextManager[None]:
+    """Drivers chat even when told not to."""
+    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+
+
+def _from_source(device: Device, source: str, options: list[str]) -> cl.Program:
+    program = cl.Program(device.connect().context, source)
+    # pyopencl's cache trusts damaged files. An adopted context may have other devices.
+    program.build(options, [device.handle], cache_dir=cast("str", False))
+    return program
+
+
+def _from_binary(device: Device, binary: bytes, options: list[str]) -> cl.Program:
+    program = cl.Program(device.connect().context, [device.handle], [binary])
+    program.build(options)
+    return program
+
+
+def _binary_of(program: cl.Program) -> bytes:
+    """Those for the context's other devices are empty."""
+    return max(cast("list[bytes]", program.get_info(cl.program_info.BINARIES)), key=len)
+
+
+def _through_cache(device: Device, source: str, options: list[str]) -> cl.Program:
+    """An entry starts with its own digest, since a damaged binary can crash a driver."""
+    key = hashlib.sha256(f"{device.identity}{options}{source}".encode()).hexdigest()
+    path = cache_directory() / "binaries" / key
+    with contextlib.suppress(OSError, cl.Error):
+        entry = path.read_bytes()
+        if entry[:32] == hashlib.sha256(entry[32:]).digest():
+            return _from_binary(device, entry[32:], options)
+    program = _from_source(device, source, options)
+    with contextlib.suppress(OSError, cl.Error):
+        binary = _binary_of(program)
+        write_atomically(path, hashlib.sha256(binary).digest() + binary)
+    return program
+
+
+def _retarget(device: Device, program: cl.Program) -> cl.Program:
+    """Rebuild the driver's own PTX for sm_90a, with the marked instructions uncovered."""
+    ptx = _binary_of(program).decode().rstrip("\0")
+    ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
+    # setmaxnreg is ignored unless the number of registers at entry is pinned.
+    ptx = re.sub(r"^\.reqntid .*$", r"\g<0>\n.minnctapersm 1", ptx, flags=re.MULTILINE)
+    return _from_binary(device, ptx.encode(), [])

@@ -1,0 +1,1 @@
+"""Tuning files, and the choice among a kernel's candidates."""

@@ -1,0 +1,99 @@
+"""The choice of a kernel is a pure function of the problem and the device."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clblas_py.ops.level3 import gemm, split_k, tensor, tiled, tiny
+from tests.support.checks import DTYPES
+from tests.support.forcing import dense_problem
+from tests.support.hardware import H100, SMALL_GPU
+
+A100, GEFORCE, TURING = (replace(H100, nvidia_sm=sm) for sm in (80, 89, 75))
+
+
+def summary(config):
+    if isinstance(config, tensor.Config):
+        return f"{config.format} on {'mma' if any(config.warps) else 'wgmma'}"
+    return "tiny" if isinstance(config, tiny.Config) else "packed" if config.packed else "direct"
+
+
+@pytest.mark.parametrize(
+    ("specs", "dtype", "precision", "expected"),
+    [
+        (H100, "float32", None, "split on wgmma"),
+        (H100, "complex64", None, "split on wgmma"),
+        (H100, "float32", "tf32", "tf32 on wgmma"),
+        (H100, "float16", None, "half on wgmma"),
+        (H100, "float64", "tf32", "double on mma"),
+        (H100, "complex128", None, "double on mma"),
+        (H100, "float32", "plain", "packed"),
+        (H100, "float16", "plain", "packed"),
+        (A100, "float32", None, "split on mma"),
+        (A100, "float64", None, "double on mma"),
+        (GEFORCE, "float32", None, "packed"),
+        (GEFORCE, "float64", None, "packed"),
+        (GEFORCE, "float16", None, "half on mma"),
+        (GEFORCE, "float32", "tf32", "tf32 on mma"),
+        (TURING, "float16", None, "packed"),
+        (SMALL_GPU, "float32", None, "packed"),
+    ],
+)
+def test_large_products(specs, dtype, precision, expected):
+    assert (
+        summary(gemm.choose(specs, dense_problem(4096, 4096, 4096, dtype), precision)) == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("batch", "sizes", "expected"),
+    [
+        ((), (4096, 4096, 256), "split on wgmma"),
+        ((), (4096, 4096, 255), "packed"),
+        ((), (512, 512, 512), "direct"),
+        ((64,), (512, 512, 512), "split on wgmma"),
+        ((), (16, 8192, 8192), "direct"),
+        ((100000,), (16, 16, 64), "tiny"),
+        ((100000,), (16, 17, 64), "direct"),
+    ],
+)
+def test_other_shapes(batch, sizes, expected):
+    assert summary(gemm.choose(H100, dense_problem(*sizes, batch=batch), None)) == expected
+
+
+def test_tiles_fit_the_shape_and_fill_the_device():
+    for sizes, expected in {
+        (16, 8192, 64): "flat",
+        (8192, 3, 64): "thin",
+        (2**20, 64, 64): "medium",
+        (256, 256, 256): "small",
+        (8192, 8192, 63): "large",
+        (8192, 8192, 64): "packed",
+    }.items():
+        assert tiled.classify(H100, dense_problem(*sizes)) == expected
+
+
+def test_only_long_products_with_few_sums_are_cut():
+    assert split_k.count(H100, dense_problem(64, 64, 2**20)) >= H100.compute_units
+    assert split_k.count(H100, dense_problem(16, 8192, 8192)) > 1
+    assert split_k.count(H100, dense_problem(1024, 1024, 1024)) == 1
+    assert split_k.count(H100, dense_problem(64, 64, 4096, batch=(10000,))) == 1
+
+
+sizes = st.integers(0, 20).flatmap(lambda bits: st.integers(1, 1 << bits))
+
+
+@settings(max_examples=400)
+@given(st.sampled_from([H100, GEFORCE, SMALL_GPU]), st.sampled_from(DTYPES), *[sizes] * 4)
+def test_any_choice_fits_the_device_and_its_scratch(specs, dtype, members, m, n, k):
+    problem = dense_problem(m, n, k, dtype, (members,))
+    config = gemm.choose(specs, problem, None)
+    if isinstance(config, tiled.Config):
+        assert config.fits(specs, np.dtype(dtype))
+    if isinstance(config, tensor.Config):
+        assert config.fits(specs)
+    if summary(config) not in ("tiny", "direct"):
+        assert config.packing.scratch_bytes(problem) <= 2 * problem.operand_bytes

@@ -1,0 +1,108 @@
+"""clang and Intel's ocloc compile the templates for GPUs that the tests can't run on."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import clblas_py as clb
+from clblas_py import blas, fft
+from clblas_py.ops.fft import relay
+from clblas_py.ops.level3 import tiled
+from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.templates import render
+from tests.ops.test_gemm_kernels import FORMATS
+from tests.support.checks import DTYPES
+from tests.support.forcing import dense_problem, label, tensor_configs
+from tests.support.hardware import H100
+
+pytestmark = pytest.mark.slow
+
+AMD = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib", "-O1"]
+NVPTX = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-nocudalib", "-O1", "-Dasm=__asm__"]
+
+
+def find(program):
+    path = shutil.which(program)
+    if not path:
+        assert not os.environ.get("CI"), f"CI must have {program}"
+        pytest.skip(f"{program} is not installed")
+    return path
+
+
+def assemble(source, target):
+    language = ["-x", "cl", "-cl-std=CL1.2", "-cl-no-stdinc", "-include", "opencl-c.h"]
+    command = [find("clang"), *language, *target, "-S", "-o", "-", "-"]
+    result = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@clb.kernel
+def reverse(x, y):
+    tile = clb.local_array(32, x.dtype)
+    tile[clb.local_id(0)] = x[clb.global_id(0)]
+    clb.barrier()
+    y[clb.global_id(0)] = tile[-1 - clb.local_id(0)]
+
+
+def portable_sources(simulator, dtype):
+    x = clb.ones((32, 32), dtype)
+    with recording_sources() as sources:
+        for routine in (blas.nrm2, blas.iamax, fft.fft):
+            routine(x[:2])
+        blas.axpy(2, x[0], x[1])
+        blas.ger(1, blas.gemv(1, x, x[0]), blas.trsv(x[:2, :2], x[0, :2]))
+        blas.gemm(1, x[:2], x[:, :2])
+        x[[1, 0]] = np.exp(x[[0, 1]]) + clb.arange(32, dtype="float32")
+        fft.irfft(fft.rfft(x.real[:2, :30]), 37)
+    sources[reverse.source(x[0], x[1])] = None
+    problem = dense_problem(64, 64, 64, dtype)
+    for shape_class in ("packed", "medium"):
+        config = tiled.candidates(simulator.specs, problem.dtype, shape_class)[0]
+        parameters = {"config": config, "packing": config.packing, **problem.template_parameters}
+        sources[render("level3/tiled", **parameters)] = None
+    sources[render("level3/pack", **parameters)] = None
+    return sources
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_portable_kernels_for_amd(simulator, dtype):
+    for source in portable_sources(simulator, dtype):
+        assert ".amdhsa_kernel" in assemble(source, AMD)
+
+
+# Arc cards have no double precision, so their build also shows that float kernels use none.
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_portable_kernels_for_intel(simulator, tmp_path, dtype):
+    gpu = "skl" if np.finfo(dtype).bits == 64 else "acm-g10"
+    for number, source in enumerate(portable_sources(simulator, dtype)):
+        (tmp_path / f"{number}.cl").write_text(source)
+        command = [find("ocloc"), "compile", "-file", f"{number}.cl", "-device", gpu]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout
+        assert list(tmp_path.glob(f"{number}_*.bin"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "config"),
+    [
+        pytest.param(dtypes[index % len(dtypes)], config, id=label(config))
+        for format, dtypes in FORMATS.items()
+        for index, config in enumerate(tensor_configs(format))
+    ],
+)
+def test_tensor_kernels_for_nvidia(dtype, config):
+    assert config.fits(H100)
+    template, parameters = config.specialization(dense_problem(64, 64, 64, np.dtype(dtype)))
+    instruction = "mma.sync" if any(config.warps) else "wgmma.mma_async"
+    assert instruction in assemble(render(template, **parameters), NVPTX)
+    packer = "level3/pack_split" if config.format == "split" else "level3/pack"
+    assert ".entry pack" in assemble(render(packer, **parameters), NVPTX)
+
+
+def test_the_fft_relay_for_nvidia():
+    source = render("fft/nvidia/relay", **relay.for_length(H100, 1 << 17).parameters())
+    assert "ld.acquire.gpu" in assemble(source, NVPTX)

@@ -1,0 +1,49 @@
+"""Running products on a kernel of the test's choice."""
+
+import contextlib
+from unittest import mock
+
+import numpy as np
+
+from clblas_py import blas
+from clblas_py.ops.level3 import gemm, tensor
+from clblas_py.ops.level3.problem import Layout, Problem
+from clblas_py.runtime.memory.view import dense_strides
+from clblas_py.runtime.programs.program import forget_plans
+
+
+@contextlib.contextmanager
+def forced(config, cuts=1):
+    forget_plans()
+    try:
+        with (
+            mock.patch.object(gemm, "choose", return_value=config),
+            mock.patch.object(gemm.split_k, "count", return_value=cuts),
+            mock.patch.object(tensor, "works", return_value=True),
+        ):
+            yield
+    finally:
+        forget_plans()
+
+
+def gemm_on(config, *arguments, **options):
+    with forced(config):
+        return blas.gemm(*arguments, **options)
+
+
+def portable(format):
+    """The stand-in for tensor cores."""
+    return tensor.Config("portable", format, 16, 32, 4, 1)
+
+
+def tensor_configs(format):
+    return [config for known in tensor.CANDIDATES[format] for config in known]
+
+
+def label(config):
+    return "-".join(map(str, vars(config).values())).replace(" ", "")
+
+
+def dense_problem(m, n, k, dtype="float32", batch=()):
+    a, b, c = (dense_strides((*batch, *shape)) for shape in ((m, k), (n, k), (m, n)))
+    return Problem(batch, m, n, k, np.dtype(dtype), np.dtype(dtype), Layout(a), Layout(b), c)
