@@ -1,17 +1,32 @@
 """BLAS and FFT for NumPy on any OpenCL device."""
 
+import sys as _sys
+
 from clblas_py import blas, fft
 from clblas_py.core.array import Array
 from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, set_memory_limit, show_progress
-from clblas_py.functions import indexing as _subscripts  # noqa: F401 (it gives Array its indexing)
-from clblas_py.functions.constructors import arange, empty_like, full_like, ones_like, zeros_like
-from clblas_py.functions.creation import asarray, empty, full, ones, zeros
+from clblas_py.functions import creation as _creation
+from clblas_py.functions.creation import (
+    arange,
+    asarray,
+    empty,
+    empty_like,
+    full,
+    full_like,
+    ones,
+    ones_like,
+    zeros,
+    zeros_like,
+)
+from clblas_py.functions.dispatch import FUNCTIONS as _FUNCTIONS
+from clblas_py.functions.elementwise import angle, clip
 from clblas_py.functions.interop import resident
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.manipulation import concatenate, roll
-from clblas_py.functions.others import allclose, angle, clip, where
-from clblas_py.functions.statistical import all, any, argmax, argmin, max, mean, min, sum
+from clblas_py.functions.searching import argmax, argmin, where
+from clblas_py.functions.statistical import max, mean, min, sum
+from clblas_py.functions.utility import all, allclose, any
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
     atomic_add,
@@ -30,6 +45,8 @@ from clblas_py.jit.opencl import compile_opencl
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.discovery import devices, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Array",
@@ -85,3 +102,13 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+Array._functions = _FUNCTIONS
+
+# Pickles name the function that rebuilds an Array. Release 0.1.0 wrote the name of its module.
+asarray.__module__ = __name__
+_sys.modules[f"{__name__}.array"] = _sys.modules[f"{__name__}.array.creation"] = _creation
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -9,7 +9,7 @@ from clblas_py import blas, fft
 from clblas_py.blas.typed import MEANINGS
 from clblas_py.ops.driver_check import verified
 from clblas_py.runtime.devices.discovery import NO_DEVICE
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 
 # How to call each routine on a square matrix, to see which kernels it launches.
 _CALLS: dict[str, Callable[[clb.Array], object]] = {

@@ -12,7 +12,7 @@ from clblas_py import blas, fft
 from clblas_py.core.selection import current_device
 from clblas_py.functions.creation import asarray
 from clblas_py.runtime.devices.discovery import synchronize
-from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import HostArray
 
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 

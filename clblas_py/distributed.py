@@ -17,7 +17,7 @@ from clblas_py.functions import linear_algebra, statistical
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.discovery import devices, tier
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX128, DType, complex_of, working
-from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory.view import HostArray
 
 try:
     import dask.array as da

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.blas.options import is_read, real_scalar
-from clblas_py.core.call import Call, Operand, Output, ScalarLike, as_scalar
+from clblas_py.core import promotion
+from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.running_reduction import RunningReduction, reduction_blocks
 from clblas_py.core.routine import routine
@@ -22,7 +24,7 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
     """y += a * x, in place. Returns y. If a is zero, y stays as it is whatever x holds."""
     scalar, source, target = call.scalar("a", a), call.input("x", x), call.output("y", y)
     call.require_shape(target, source.shape)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     for _ in blocks(call, dtype):
         elementwise.apply("axpy", dtype, (as_scalar(scalar, dtype), source.view), (target.view,))
     return call.result(target)
@@ -34,7 +36,7 @@ def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> 
     x_scale, source, y_scale = call.scalar("a", a), call.input("x", x), call.scalar("b", b)
     target = call.output("y", y, is_read=is_read(y_scale))
     call.require_shape(target, source.shape)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     for _ in blocks(call, dtype):
         inputs = as_scalar(x_scale, dtype), source.view, as_scalar(y_scale, dtype)
         elementwise.apply("axpby", dtype, inputs, (target.view,))
@@ -58,7 +60,7 @@ def copy(call: Call, x: ArrayLike, y: Output) -> Any:
     """y[...] = x. Returns y."""
     source, target = call.input("x", x), call.output("y", y, is_read=False)
     call.require_shape(target, source.shape)
-    for _ in blocks(call, call.float_dtype()):
+    for _ in blocks(call, promotion.blas(call)):
         elementwise.copy(source.view, target.view)
     return call.result(target)
 
@@ -68,7 +70,7 @@ def swap(call: Call, x: Output, y: Output) -> tuple[Any, Any]:
     """Exchange the contents of x and y, in place. Returns x and y."""
     first, second = call.output("x", x), call.output("y", y)
     call.require_shape(second, first.shape)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     for _ in blocks(call, dtype):
         elementwise.update_pair("swap", dtype, (), first.view, second.view)
     return call.result(first), call.result(second)
@@ -133,7 +135,7 @@ def iamax(call: Call, x: ArrayLike) -> Any:
 
 
 def _scale(call: Call, scalar: Any, target: Operand) -> Any:
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     for _ in blocks(call, dtype):
         elementwise.apply("scal", dtype, (as_scalar(scalar, dtype),), (target.view,))
     return call.result(target)
@@ -162,7 +164,7 @@ def _single(view: View) -> View:
 def _reduce(call: Call, operation: str, *inputs: Operand) -> Any:
     shape = inputs[0].shape
     call.require_shape(inputs[-1], shape)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     result = call.new_output((), reduce.result_dtype(operation, dtype))
     for block in reduction_blocks(call, operation, dtype, inputs, tuple(range(len(shape))), result):
         block.reduce(dtype, tuple(operand.view for operand in inputs), result.view)

@@ -13,8 +13,9 @@ from clblas_py.blas.options import (
     parse_flag,
     parse_trans,
 )
-from clblas_py.core.call import Call, Operand, Output, ScalarLike, as_scalar
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.operand import Operand
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level2 import matrix
@@ -24,7 +25,7 @@ from clblas_py.ops.scalars import Scalar, in_own_buffer
 from clblas_py.runtime.memory.view import View
 
 
-@replayed_routine
+@routine
 def gemv(
     call: Call,
     alpha: ScalarLike,
@@ -40,7 +41,7 @@ def gemv(
     return _general(call, alpha, source, source.shape[0], matrix.general, x, beta, y, trans)
 
 
-@replayed_routine
+@routine
 def gbmv(
     call: Call,
     alpha: ScalarLike,
@@ -68,7 +69,7 @@ def gbmv(
     )
 
 
-@replayed_routine
+@routine
 def symv(
     call: Call,
     alpha: ScalarLike,
@@ -83,7 +84,7 @@ def symv(
     return _symmetric(call, "dense", alpha, a, x, beta, y, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def sbmv(
     call: Call,
     alpha: ScalarLike,
@@ -98,7 +99,7 @@ def sbmv(
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def spmv(
     call: Call,
     alpha: ScalarLike,
@@ -113,7 +114,7 @@ def spmv(
     return _symmetric(call, "packed", alpha, ap, x, beta, y, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def hemv(
     call: Call,
     alpha: ScalarLike,
@@ -128,7 +129,7 @@ def hemv(
     return _symmetric(call, "dense", alpha, a, x, beta, y, lower, hermitian=True)
 
 
-@replayed_routine
+@routine
 def hbmv(
     call: Call,
     alpha: ScalarLike,
@@ -143,7 +144,7 @@ def hbmv(
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=True)
 
 
-@replayed_routine
+@routine
 def hpmv(
     call: Call,
     alpha: ScalarLike,
@@ -166,12 +167,8 @@ def _place(
     beta = 0 if y is None else beta
     call.require_shape(source, shape[1:])
     target, dtype = operands.place_with_output(call, "y", y, shape[:1], is_read=is_read(beta))
-    return (
-        as_scalar(alpha, dtype),
-        copy_if_overlap(target.view, source.view),
-        as_scalar(beta, dtype),
-        target,
-    )
+    x = copy_if_overlap(target.view, source.view)
+    return as_scalar(alpha, dtype), x, as_scalar(beta, dtype), target
 
 
 def _general(

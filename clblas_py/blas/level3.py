@@ -15,17 +15,16 @@ from clblas_py.blas.options import (
     parse_trans,
     real_scalar,
 )
+from clblas_py.core import promotion
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core.routine import routine
 from clblas_py.functions.linear_algebra import check_precision, product_blocks
-from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level3 import gemm as products
+from clblas_py.ops.level3 import structured
 from clblas_py.ops.level3.problem import Factor, Precision, Structure, Triangle
-from clblas_py.ops.scalars import Scalar, conjugated, in_own_buffer
-from clblas_py.runtime.memory.view import View
 
 
-@replayed_routine
+@routine
 def gemm(
     call: Call,
     alpha: ScalarLike,
@@ -61,7 +60,7 @@ def gemm(
         )
     c_scale = 0 if c is None else c_scale
     target = call.optional_output("c", c, (m, n), is_read=is_read(c_scale))
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     target = target or call.new_output((m, n), dtype)
 
     labels = {
@@ -77,7 +76,7 @@ def gemm(
     return call.result(target)
 
 
-@replayed_routine
+@routine
 def symm(
     call: Call,
     alpha: ScalarLike,
@@ -94,7 +93,7 @@ def symm(
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.SYMMETRIC)
 
 
-@replayed_routine
+@routine
 def hemm(
     call: Call,
     alpha: ScalarLike,
@@ -111,7 +110,7 @@ def hemm(
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.HERMITIAN)
 
 
-@replayed_routine
+@routine
 def syrk(
     call: Call,
     alpha: ScalarLike,
@@ -127,7 +126,7 @@ def syrk(
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=False)
 
 
-@replayed_routine
+@routine
 def herk(
     call: Call,
     alpha: ScalarLike,
@@ -143,7 +142,7 @@ def herk(
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=True)
 
 
-@replayed_routine
+@routine
 def syr2k(
     call: Call,
     alpha: ScalarLike,
@@ -160,7 +159,7 @@ def syr2k(
     return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=False)
 
 
-@replayed_routine
+@routine
 def her2k(
     call: Call,
     alpha: ScalarLike,
@@ -197,11 +196,9 @@ def _symmetric(
     call.require_shape(other, (other.shape[0], n) if right else (n, other.shape[1]))
     target, dtype = operands.place_with_output(call, "c", c, other.shape, is_read=is_read(beta))
 
-    if right:
-        factors = Factor(other.view), Factor(square.view.swapped(), False, structure, not lower)
-    else:
-        factors = Factor(square.view, False, structure, lower), Factor(other.view.swapped())
-    products.gemm(as_scalar(alpha, dtype), *factors, as_scalar(beta, dtype), target.view, precision)
+    alpha, beta = as_scalar(alpha, dtype), as_scalar(beta, dtype)
+    matrix = Factor(square.view, structure=structure, lower=lower)
+    structured.multiply(alpha, matrix, other.view, beta, target.view, right, precision)
     return call.result(target)
 
 
@@ -237,22 +234,11 @@ def _rank_k(
     n = sources[0].shape[op != "N"]
     target, dtype = operands.place_with_output(call, "c", c, (n, n), is_read=True, zeroed=True)
 
-    views = [copy_if_overlap(target.view, source.view) for source in sources]
-    views = views if op == "N" else [view.swapped() for view in views]
-
-    def add(alpha: Scalar, left: View, right: View, beta: Scalar, c: View) -> None:
-        factors = Factor(left, hermitian and op != "N"), Factor(right, hermitian and op == "N")
-        products.gemm(alpha, *factors, beta, c, precision, triangle)
-
-    alpha = in_own_buffer(as_scalar(alpha, dtype), dtype)
-    with widened(target.view) as c:
-        add(alpha, views[0], views[-1], as_scalar(beta, dtype), c)
-        if twice:
-            add(
-                conjugated(alpha) if hermitian else alpha,
-                views[1],
-                views[0],
-                as_scalar(1, dtype),
-                c,
-            )
+    left, *right = (
+        Factor(x.view) if op == "N" else Factor(x.view.swapped(), hermitian) for x in sources
+    )
+    alpha, beta = as_scalar(alpha, dtype), as_scalar(beta, dtype)
+    structured.syrk(
+        alpha, left, right[0] if twice else None, beta, target.view, triangle, precision
+    )
     return call.result(target)

@@ -3,11 +3,13 @@
 from typing import Any
 
 from clblas_py.blas.options import Flag, parse_flag
-from clblas_py.core.call import Call, Operand
+from clblas_py.core import promotion
+from clblas_py.core.call import Call
+from clblas_py.core.operand import Operand
 from clblas_py.ops import elementwise
 from clblas_py.ops.level2.matrix import Storage, packed_order
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
 
 
 def matrix(call: Call, name: str, value: Any) -> Operand:
@@ -47,7 +49,7 @@ def place_with_output(
 ) -> tuple[Operand, DType]:
     """Declare the output, which is new if `value` is None, and place all operands."""
     target = call.optional_output(name, value, shape, is_read=is_read)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     target = target or call.new_output(shape, dtype)
     call.place(dtype)
     if zeroed and value is None:
@@ -65,6 +67,6 @@ def place_with_result(call: Call, source: Operand) -> tuple[Operand, DType]:
     """The output for such a right-hand side: itself, or a new array."""
     if not source.is_output:
         return place_with_output(call, "", None, source.shape, is_read=False)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     call.place(dtype)
     return source, dtype

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeVar
 
-from clblas_py.core.call import Call
+from clblas_py.core.call import Call, is_complex
 from clblas_py.runtime.memory.view import View
 
 Trans = bool | int | str
@@ -42,8 +42,8 @@ def parse_flag(call: Call, name: str, value: Flag) -> bool:
 def real_scalar(call: Call, name: str, value: Any) -> Any:
     """Declare a scalar that stays real when the arrays are complex."""
     declared = call.scalar(name, value)
-    if not isinstance(declared, int | float) and declared.dtype.kind == "c":
-        raise TypeError(f"{call.name}: {name} must be real, got {declared.dtype}")
+    if is_complex(declared):
+        raise TypeError(f"{call.name}: {name} must be real, got a complex number")
     return declared
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.blas.options import real_scalar
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
 from clblas_py.core.host import as_host_array
@@ -81,7 +82,7 @@ def rotmg(
 def _rotate(call: Call, function: str, x: Output, y: Output, scalars: list[Any]) -> tuple[Any, Any]:
     first, second = call.output("x", x), call.output("y", y)
     call.require_shape(second, first.shape)
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     inputs = tuple(as_scalar(scalar, dtype) for scalar in scalars)
     for _ in blocks(call, dtype):
         elementwise.update_pair(function, dtype, inputs, first.view, second.view)
@@ -93,7 +94,7 @@ def _fetch(call: Call, **scalars: ScalarLike) -> tuple[DType, list[Any]]:
     for name, value in scalars.items():
         call.scalar(name, value)
     operands = [call.input(name, value) for name, value in scalars.items()]
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     for operand in operands:
         require_conversion(operand.dtype, dtype, call.name, operand.name)
     return dtype, [np.asarray(operand.given, dtype).item() for operand in operands]

@@ -18,21 +18,19 @@ from clblas_py.blas.options import (
     parse_trans,
 )
 from clblas_py.core.call import Call, ScalarLike, as_scalar
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core.routine import routine
 from clblas_py.functions.linear_algebra import check_precision
-from clblas_py.ops import elementwise
+from clblas_py.ops import elementwise, solve
 from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level2 import matrix
 from clblas_py.ops.level2.matrix import Diagonal, Matrix, Storage
 from clblas_py.ops.level2.matvec import matvec
-from clblas_py.ops.level2.solve import solve
-from clblas_py.ops.level3 import gemm as products
+from clblas_py.ops.level3 import structured
 from clblas_py.ops.level3.problem import Factor, Precision, Structure
-from clblas_py.ops.scalars import in_own_buffer, is_known_zero
 from clblas_py.runtime.memory.view import View
 
 
-@replayed_routine
+@routine
 def trmv(
     call: Call,
     a: ArrayLike,
@@ -47,7 +45,7 @@ def trmv(
     return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@replayed_routine
+@routine
 def tbmv(
     call: Call,
     a: ArrayLike,
@@ -62,7 +60,7 @@ def tbmv(
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@replayed_routine
+@routine
 def tpmv(
     call: Call,
     ap: ArrayLike,
@@ -77,7 +75,7 @@ def tpmv(
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@replayed_routine
+@routine
 def trsv(
     call: Call,
     a: ArrayLike,
@@ -92,7 +90,7 @@ def trsv(
     return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@replayed_routine
+@routine
 def tbsv(
     call: Call,
     a: ArrayLike,
@@ -107,7 +105,7 @@ def tbsv(
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@replayed_routine
+@routine
 def tpsv(
     call: Call,
     ap: ArrayLike,
@@ -122,7 +120,7 @@ def tpsv(
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@replayed_routine
+@routine
 def trmm(
     call: Call,
     alpha: ScalarLike,
@@ -142,7 +140,7 @@ def trmm(
     )
 
 
-@replayed_routine
+@routine
 def trsm(
     call: Call,
     alpha: ScalarLike,
@@ -190,7 +188,7 @@ def _with_vector(
     if solves:
         elementwise.copy(source.view, target.view)
         with widened(target.view) as x:
-            solve(stored, x.with_axis(1))
+            solve.in_place(stored, x.with_axis(1))
     else:
         x = copy_if_overlap(target.view, source.view)
         matvec(as_scalar(1, dtype), stored, x, as_scalar(0, dtype), target.view)
@@ -219,20 +217,15 @@ def _with_matrix(
     call.require_shape(source, (source.shape[0], n) if right else (n, source.shape[1]))
     target, dtype = operands.place_with_result(call, source)
 
-    alpha, zero = in_own_buffer(as_scalar(alpha, dtype), dtype), as_scalar(0, dtype)
-    stored = _triangle("dense", copy_if_overlap(target.view, triangle.view), lower, op, unit)
-    b, result = source.view, target.view
-    if right:  # the same on the left, for the transposes
-        stored, b, result = stored.transposed(), b.swapped(), result.swapped()
-    if not solves:
+    alpha, view = as_scalar(alpha, dtype), triangle.view
+    if solves:
+        stored, b, x = _triangle("dense", view, lower, op, unit), source.view, target.view
+        if right:  # It is the same on the left, for the transposes.
+            stored, b, x = stored.transposed(), b.swapped(), x.swapped()
+        solve.trsm(alpha, stored, b, x, precision)
+    else:
         structure = Structure.UNIT_TRIANGULAR if unit else Structure.TRIANGULAR
-        rows = Factor(stored.view, stored.conjugated, structure, stored.is_lower)
-        products.gemm(alpha, rows, Factor(b.swapped()), zero, result, precision)
-        return call.result(target)
-    with widened(result) as x:
-        elementwise.apply("axpby", x.dtype, (alpha, b, zero), (x,))
-        if not is_known_zero(alpha):
-            solve(stored, x, precision)
-        if isinstance(alpha, View):  # a zero must hide a
-            elementwise.apply("clear_if_zero", x.dtype, (alpha,), (x,))
+        view, lower = (view, lower) if op == "N" else (view.swapped(), not lower)
+        operand, zero = Factor(view, op == "C", structure, lower), as_scalar(0, dtype)
+        structured.multiply(alpha, operand, source.view, zero, target.view, right, precision)
     return call.result(target)

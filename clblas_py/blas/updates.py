@@ -11,25 +11,25 @@ from clblas_py.blas.options import (
     real_scalar,
 )
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core.routine import routine
 from clblas_py.ops.elementwise import copy_if_overlap
 from clblas_py.ops.level2 import matrix, rank_update
 from clblas_py.ops.level2.matrix import Diagonal, Storage
 
 
-@replayed_routine
+@routine
 def ger(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
     """a += alpha * outer(x, y). Neither is conjugated."""
     return _general(call, alpha, x, y, a, conjugate_y=False)
 
 
-@replayed_routine
+@routine
 def gerc(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
     """a += alpha * outer(x, conj(y))."""
     return _general(call, alpha, x, y, a, conjugate_y=True)
 
 
-@replayed_routine
+@routine
 def syr(
     call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -37,7 +37,7 @@ def syr(
     return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def her(
     call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -45,7 +45,7 @@ def her(
     return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=True)
 
 
-@replayed_routine
+@routine
 def syr2(
     call: Call,
     alpha: ScalarLike,
@@ -59,7 +59,7 @@ def syr2(
     return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def her2(
     call: Call,
     alpha: ScalarLike,
@@ -73,7 +73,7 @@ def her2(
     return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=True)
 
 
-@replayed_routine
+@routine
 def spr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -81,7 +81,7 @@ def spr(
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def hpr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -89,7 +89,7 @@ def hpr(
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=True)
 
 
-@replayed_routine
+@routine
 def spr2(
     call: Call,
     alpha: ScalarLike,
@@ -103,7 +103,7 @@ def spr2(
     return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=False)
 
 
-@replayed_routine
+@routine
 def hpr2(
     call: Call,
     alpha: ScalarLike,

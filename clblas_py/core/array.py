@@ -2,67 +2,61 @@
 
 import inspect
 import operator
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
+from clblas_py.core import printing
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
 from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
-from clblas_py.runtime.memory import pool, sharing
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.memory import sharing, transfers
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.view import HostArray, View
 
-# Ours for NumPy's functions and for subscripts. The modules that define them build on this one, and
-# enter them here.
-COUNTERPARTS: dict[Callable[..., Any], Callable[..., Any]] = {}
-
-_HOST_TYPES = (int, float, complex, np.ndarray, np.number, np.bool_, list, tuple, range)
-_Operator = Callable[["Array", Any], Any]
-
-
-def _is_operand(value: object) -> bool:
-    """Any other type gets its own turn at an operation."""
-    return isinstance(value, (Array, _HOST_TYPES))
+_Operator = Callable[["Array", Any], "Array"]
 
 
 def _not_offered(name: str) -> TypeError:
     return TypeError(f"{name} is not offered for Arrays; copy the data to the host with get()")
 
 
-def _operators(ufunc: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
-    def forward(self: "Array", other: Any) -> Any:
-        return COUNTERPARTS[ufunc](self, other) if _is_operand(other) else NotImplemented
+def _operators(key: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
+    """With any other type of operand, that type gets its own turn."""
 
-    def reflected(self: "Array", other: Any) -> Any:
-        return COUNTERPARTS[ufunc](other, self) if _is_operand(other) else NotImplemented
+    def forward(self: "Array", other: Any) -> "Array":
+        if not isinstance(other, _OPERAND_TYPES):
+            return NotImplemented  # type: ignore[no-any-return]
+        return self._functions[key](self, other)
 
-    def in_place(self: "Array", other: Any) -> Any:
-        return COUNTERPARTS[ufunc](self, other, out=self)
+    def reflected(self: "Array", other: Any) -> "Array":
+        if not isinstance(other, _OPERAND_TYPES):
+            return NotImplemented  # type: ignore[no-any-return]
+        return self._functions[key](other, self)
+
+    def in_place(self: "Array", other: Any) -> "Array":
+        return self._functions[key](self, other, out=self)
 
     return forward, reflected, in_place
 
 
 def _equality(ufunc: np.ufunc) -> _Operator:
-    def compare(self: "Array", other: Any) -> Any:
-        if other is None or isinstance(other, str | bytes):  # no number equals those
-            return COUNTERPARTS[np.full_like](self, ufunc is np.not_equal, bool)
-        return COUNTERPARTS[ufunc](self, other) if _is_operand(other) else NotImplemented
+    forward = _operators(ufunc)[0]
+
+    def compare(self: "Array", other: Any) -> "Array":
+        if other is None or isinstance(other, str | bytes):  # No number equals those.
+            return self._functions[np.full_like](self, ufunc is np.not_equal, bool)
+        return forward(self, other)
 
     return compare
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: "Array", *args: Any, **kwargs: Any) -> Any:
-        return COUNTERPARTS[function](self, *args, **kwargs)
-
-    method.__name__ = function.__name__
-    method.__doc__ = f"As `numpy.{function.__name__}`, on the device."
-    return method
+def _unary(ufunc: np.ufunc) -> Callable[["Array"], "Array"]:
+    return lambda self: self._functions[ufunc](self)
 
 
 class Array:
@@ -72,6 +66,9 @@ class Array:
     """
 
     __slots__ = ("__weakref__", "_view")
+
+    # The functions are built on this class, so the package hands it the table in `dispatch`.
+    _functions: ClassVar[Mapping[Callable[..., Any], Callable[..., "Array"]]]
 
     def __init__(self, view: View) -> None:
         if type(view) is not View:
@@ -105,7 +102,7 @@ class Array:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+        return self._view.nbytes
 
     @property
     def T(self) -> "Array":
@@ -125,7 +122,7 @@ class Array:
         """A view of the imaginary parts, or read-only zeros if the dtype has none."""
         if self.dtype.kind == "c":
             return self._part(1)
-        return Array(replace(COUNTERPARTS[np.zeros_like](self)._view, is_writable=False))
+        return Array(replace(self._functions[np.zeros_like](self)._view, is_writable=False))
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -141,7 +138,7 @@ class Array:
     def conj(self) -> "Array":
         """The complex conjugate, as a new Array."""
         function = np.conjugate if self.dtype.kind == "c" else np.copy
-        return cast("Array", COUNTERPARTS[function](self))
+        return self._functions[function](self)
 
     conjugate = conj
 
@@ -162,9 +159,7 @@ class Array:
 
     def copy(self) -> "Array":
         """A copy in C order."""
-        view = pool.empty(self.device, self.shape, self.dtype)
-        elementwise.copy(self._view, view)
-        return Array(view)
+        return Array(elementwise.in_c_order(self._view))
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
         """A converted copy, or without `copy` the Array itself if it has that dtype.
@@ -181,7 +176,7 @@ class Array:
     def get(self) -> HostArray:
         """Copy to a new NumPy array."""
         view = self._view
-        return pool.download(view if view.is_dense else elementwise.duplicate(view))
+        return transfers.download(view if view.is_dense else elementwise.duplicate(view))
 
     def to_pyopencl(self) -> "sharing.PyOpenCLArray":
         """A `pyopencl.array.Array` on the same memory and the same queue."""
@@ -190,13 +185,13 @@ class Array:
     def item(self) -> Any:
         if self.size != 1:
             raise ValueError(f"item: expected an Array of one element, got shape {self.shape}")
-        return self.get().item()
+        return transfers.read_element(self._view).item()
 
     def __getitem__(self, key: Any) -> "Array":
-        return cast("Array", COUNTERPARTS[operator.getitem](self, key))
+        return self._functions[operator.getitem](self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        COUNTERPARTS[operator.setitem](self, key, value)
+        self._functions[operator.setitem](self, key, value)
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -211,48 +206,109 @@ class Array:
     __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
     __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
     __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
-    __eq__ = _equality(np.equal)
-    __ne__ = _equality(np.not_equal)
+    __eq__ = _equality(np.equal)  # type: ignore[assignment]
+    __ne__ = _equality(np.not_equal)  # type: ignore[assignment]
     __lt__ = _operators(np.less)[0]
     __le__ = _operators(np.less_equal)[0]
     __gt__ = _operators(np.greater)[0]
     __ge__ = _operators(np.greater_equal)[0]
     __hash__ = None  # type: ignore[assignment]
 
-    __neg__ = _method(np.negative)
-    __pos__ = _method(np.positive)
-    __abs__ = _method(np.absolute)
-    __invert__ = _method(np.invert)
-    sum = _method(np.sum)
-    mean = _method(np.mean)
-    min = _method(np.min)
-    max = _method(np.max)
-    argmin = _method(np.argmin)
-    argmax = _method(np.argmax)
-    any = _method(np.any)
-    all = _method(np.all)
-    clip = _method(np.clip)
-    round = _method(np.round)
+    __neg__ = _unary(np.negative)
+    __pos__ = _unary(np.positive)
+    __abs__ = _unary(np.absolute)
+    __invert__ = _unary(np.invert)
+
+    def sum(
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+    ) -> "Array":
+        """As `clblas_py.sum`."""
+        return self._functions[np.sum](self, axis, dtype, out, keepdims)
+
+    def mean(
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+    ) -> "Array":
+        """As `clblas_py.mean`."""
+        return self._functions[np.mean](self, axis, dtype, out, keepdims)
+
+    def min(
+        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.min`."""
+        return self._functions[np.min](self, axis, out, keepdims)
+
+    def max(
+        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.max`."""
+        return self._functions[np.max](self, axis, out, keepdims)
+
+    def argmin(
+        self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.argmin`."""
+        return self._functions[np.argmin](self, axis, out, keepdims=keepdims)
+
+    def argmax(
+        self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.argmax`."""
+        return self._functions[np.argmax](self, axis, out, keepdims=keepdims)
+
+    def any(
+        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.any`."""
+        return self._functions[np.any](self, axis, out, keepdims)
+
+    def all(
+        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
+    ) -> "Array":
+        """As `clblas_py.all`."""
+        return self._functions[np.all](self, axis, out, keepdims)
+
+    def clip(
+        self,
+        min: ArrayLike | None = None,
+        max: ArrayLike | None = None,
+        out: Any = None,
+        **bounds: ArrayLike | None,
+    ) -> "Array":
+        """As `clblas_py.clip`."""
+        return self._functions[np.clip](self, **{"a_min": min, "a_max": max, **bounds}, out=out)
+
+    def round(self, decimals: int = 0, out: Any = None) -> "Array":
+        """As `numpy.round`."""
+        return self._functions[np.round](self, decimals, out)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        if not all(map(_is_operand, inputs)):
-            return NotImplemented
-        if method != "__call__" or ufunc not in COUNTERPARTS:
+        for operand in inputs:
+            if not isinstance(operand, _OPERAND_TYPES):
+                return NotImplemented
+        if method != "__call__" or ufunc not in self._functions:
             raise _not_offered(ufunc.__name__ + ("" if method == "__call__" else f".{method}"))
         if "out" in kwargs:
             (kwargs["out"],) = kwargs["out"]
-        return COUNTERPARTS[ufunc](*inputs, **kwargs)
+        return self._functions[ufunc](*inputs, **kwargs)
 
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
         if not all(issubclass(each, Array | np.ndarray) for each in types):
             return NotImplemented
-        if function not in COUNTERPARTS:
+        if function not in self._functions:
             raise _not_offered(function.__name__)
         if not args:  # NumPy's name for the first parameter may differ from ours
             args = (kwargs.pop(next(iter(inspect.signature(function).parameters))),)
-        return COUNTERPARTS[function](*args, **kwargs)
+        return self._functions[function](*args, **kwargs)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -279,9 +335,7 @@ class Array:
 
     def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[HostArray]]:
         """By value: the elements alone, which go to the current device of whoever loads them."""
-        from clblas_py.functions.creation import asarray  # which builds on this module
-
-        return asarray, (self.get(),)
+        return self._functions[np.asarray], (self.get(),)
 
     def __bool__(self) -> bool:
         if self.size != 1:
@@ -301,14 +355,19 @@ class Array:
 
     def __index__(self) -> int:
         if self.shape or self.dtype.kind not in "iu":
-            raise TypeError(f"only a 0-d integer Array can be an index, got {self!r}")
+            raise TypeError(
+                f"only a 0-d integer Array can be an index, got {self.dtype} of shape {self.shape}"
+            )
         return operator.index(self.item())
 
     def __format__(self, spec: str) -> str:
         return format(self.get()[()], spec)
 
     def __str__(self) -> str:
-        return str(self.get())
+        return printing.to_str(self._view)
 
     def __repr__(self) -> str:
-        return f"<Array of shape {self.shape}, {self.dtype}, on {self.device.name}>"
+        return printing.to_repr(self._view)
+
+
+_OPERAND_TYPES = (Array, int, float, complex, np.ndarray, np.number, np.bool_, list, tuple, range)

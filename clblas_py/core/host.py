@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.runtime.dtypes import DType, require_conversion
-from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.dtypes import C_NAMES, DType, require_conversion
+from clblas_py.runtime.memory.view import HostArray
+
+# Test `value.__class__` against these. Unlike `type`, it sees through a recording's Variable.
+PYTHON_NUMBERS = frozenset({bool, int, float, complex})
+NUMBERS = PYTHON_NUMBERS | {dtype.type for dtype in C_NAMES}
 
 
 def as_host_array(routine: str, name: str, value: Any, dtype: DType | None = None) -> HostArray:
@@ -47,9 +51,7 @@ def distinct(array: HostArray) -> HostArray:
 
 def has_own_dtype(value: Any) -> bool:
     """False for Python's numbers and sequences, whose precision is only a default."""
-    return type(value) not in (bool, int, float, complex) and not isinstance(
-        value, list | tuple | range
-    )
+    return value.__class__ not in PYTHON_NUMBERS and not isinstance(value, list | tuple | range)
 
 
 def repeats_elements(array: HostArray) -> bool:
@@ -63,11 +65,3 @@ def repeats_elements(array: HostArray) -> bool:
             return array.size > 0
         reach += step * (n - 1)
     return False
-
-
-def may_overlap(a: HostArray, b: HostArray) -> bool:
-    """Exact for arrays that merely interleave, such as two columns of a matrix."""
-    try:
-        return np.shares_memory(a, b, max_work=1000)  # type: ignore[arg-type]
-    except np.exceptions.TooHardError:
-        return True

@@ -1,108 +1,144 @@
-"""Repeated calls on Arrays skip their checks and planning, which outlast a small kernel.
+"""A repeated call on Arrays skips its checks and planning, which outlast a small kernel.
 
-What a routine launches depends only on its arguments' layouts and scalar values. When those recur,
-the launches are recorded, and from then on they are repeated with the new call's buffers.
+What a routine launches depends only on its operands' layouts and on its options. The second time
+that those occur, a dry run records a `Script`. From then on, the script is run on each call's own
+buffers, offsets and numbers.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.host import NUMBERS
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Buffer, View
-from clblas_py.runtime.programs import record
+from clblas_py.runtime.memory.view import ALIGNMENT, View
+from clblas_py.runtime.programs.launch import Launch
 from clblas_py.runtime.programs.program import forget_with_plans
+from clblas_py.runtime.programs.script import Script
+from clblas_py.runtime.programs.variables import GuardFailed, Tape
 
 _MOST_LAUNCHES = 1024
 _MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
-_MOST_CALLS = 256
-_PLAIN_TYPES = frozenset({bool, int, float})
+_MOST_RECORDINGS = 4  # for one key; they differ in their guards, such as whether beta is zero
+_OPTION_TYPES = {type(None), bool, int, str, type, *(type(np.dtype(x)) for x in NUMBERS)}
+_VARIABLE_TYPES = NUMBERS - {bool, int, np.bool_}
+
+# Makes a call's result from its Arrays and the script's outputs.
+_Deliver = Callable[[list[Array], list[View]], Any]
 
 
-class _Script:
-    """The launches of a call. A new buffer lives from the first launch that has it to the last."""
-
-    def __init__(self, recorded: record.Trace, arrays: list[Array], result: Array) -> None:
-        view = result._view
-        self._device = view.device
-        self._passed = next((i for i, array in enumerate(arrays) if array is result), None)
-        self._result = recorded.number_of(view.buffer)
-        self._layout = (view.dtype, view.offset, view.shape, view.strides)
-        self._sizes = recorded.sizes
-        uses = enumerate(recorded.launches)
-        last_use = {number: turn for turn, launch in uses for _, number in launch.places}
-        self._steps: list[tuple[record.Launch, list[int]]] = [
-            (each, []) for each in recorded.launches
-        ]
-        for number, turn in last_use.items():
-            if number != self._result:
-                self._steps[turn][1].append(number)
-
-    def __call__(self, arrays: list[Array], given: list[Buffer]) -> Array:
-        buffers: dict[int | None, Buffer] = dict(enumerate(given))
-        for launch, spent in self._steps:
-            arguments = launch.arguments.copy()
-            for place, number in launch.places:
-                if number not in buffers:
-                    buffers[number] = pool.allocate(self._device, self._sizes[number])
-                arguments[place] = buffers[number]
-            launch.kernel.repeat(launch, arguments)
-            for number in spent:
-                del buffers[number]
-        if self._passed is not None:
-            return arrays[self._passed]
-        return Array(View(self._device, buffers[self._result], *self._layout))
+@dataclass
+class _History:
+    recordings: list[tuple[Script, _Deliver]] = field(default_factory=list)
+    misses: int = 0
 
 
-def replayed(public: Callable[..., Any]) -> Callable[..., Any]:
-    scripts: dict[object, _Script | bool] = {}  # or whether a call that was seen is worth recording
-    forget_with_plans(scripts.clear)
-    pool.give_way(scripts.clear)
+@functools.lru_cache(maxsize=1024)
+def _history(*key: object) -> _History:
+    return _History()
 
-    @functools.wraps(public)
+
+forget_with_plans(_history.cache_clear)
+pool.give_way(_history.cache_clear)
+
+
+def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[..., Any]:
+    """An `int` is a run-time number at the positions in `operands`, and elsewhere an option."""
+
+    @functools.wraps(routine)
     def call(*args: Any, **kwargs: Any) -> Any:
         arrays: list[Array] = []
-        buffers: list[Buffer] = []
-        parts: list[object] = [len(args), *kwargs]
-        for value in (*args, *kwargs.values()):
-            if value is None or type(value) is str:
-                parts.append(value)
-            elif type(value) is Array:
+        views: list[View] = []
+        numbers: list[Any] = []
+        positions: list[int] = []  # of the numbers
+        key: list[object] = [routine, *kwargs]
+        for position, value in enumerate((*args, *kwargs.values()) if kwargs else args):
+            kind = type(value)
+            if kind is Array:
                 view = value._view
-                for earlier in arrays:  # operands that share memory must do so again
-                    parts.append((earlier._view.buffer is view.buffer) + (earlier is value))
-                parts += (view.device, view.dtype, view.offset, view.shape, view.strides)
-                parts.append(view.is_writable)
+                for earlier in views:
+                    if earlier.buffer is view.buffer:  # They must lie the same distance apart.
+                        key.append((views.index(earlier), view.byte_offset - earlier.byte_offset))
+                key += (view.device, view.dtype, view.shape, view.strides)
+                key += (view.offset % ALIGNMENT, view.is_writable)
                 arrays.append(value)
-                buffers.append(view.buffer)
-            elif type(value) in _PLAIN_TYPES:
-                parts += (type(value), value or repr(value))  # 0.0 equals -0.0
-            elif type(value) is tuple and all(type(item) is int for item in value):
-                parts += (tuple, value)
-            elif isinstance(value, complex | np.number):
-                parts += (type(value), np.asarray(value).tobytes())
+                views.append(view)
+            elif kind in _VARIABLE_TYPES or (
+                kind is int and position in operands and position < len(args)
+            ):
+                key.append(kind)
+                numbers.append(value)
+                positions.append(position)
+            elif kind in _OPTION_TYPES or (kind is tuple and {*map(type, value)} <= {int}):
+                key.append((kind, value))
             else:
-                return public(*args, **kwargs)
+                return routine(*args, **kwargs)
+        if not views or dry_run.launches.get() is not None:
+            return routine(*args, **kwargs)
 
-        key = tuple(parts)
-        script = scripts.get(key)
-        if record.active.get():
-            return public(*args, **kwargs)
-        if type(script) is _Script:
-            return script(arrays, buffers)
-        if not script:
-            if len(scripts) >= _MOST_CALLS:
-                scripts.clear()
-            scripts.setdefault(key, bool(arrays))
-            return public(*args, **kwargs)
-        with record.tracing(buffers) as recorded:
-            result = public(*args, **kwargs)
-        repeats = 0 < len(recorded.launches) <= _MOST_LAUNCHES and not recorded.has_transfers
-        repeats &= sum(recorded.held.values()) <= _MOST_HELD_BYTES
-        scripts[key] = repeats and result.size > 0 and _Script(recorded, arrays, result)
-        return result
+        history = _history(*key)
+        for script, deliver in history.recordings:
+            try:
+                return deliver(arrays, script.run(views, numbers))
+            except GuardFailed:
+                continue
+            except MemoryError:  # The routine may have a way that needs less.
+                break
+        else:
+            history.misses += 1
+            is_due = 1 < history.misses <= 1 + _MOST_RECORDINGS
+            if is_due and (recording := _record(routine, args, kwargs, positions)):
+                history.recordings.append(recording)
+                return call(*args, **kwargs)
+        return routine(*args, **kwargs)
 
     return call
+
+
+def _record(
+    routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
+) -> tuple[Script, _Deliver] | None:
+    """None if the call needs data, is wrong or is too large."""
+    values = [*args, *kwargs.values()]
+    tape = Tape([values[position] for position in positions])
+    for position, variable in zip(positions, tape.inputs, strict=True):
+        values[position] = variable
+    placeholders: dict[int, Any] = {}
+    for position, array in enumerate(values):
+        if type(array) is Array:
+            buffer = array._view.buffer
+            placeholder = placeholders.setdefault(id(buffer), dry_run.Placeholder(buffer.size))
+            values[position] = Array(replace(array._view, buffer=placeholder))
+    arrays = [value for value in values if type(value) is Array]
+
+    launches: list[Launch] = []
+    try:
+        with dry_run.collecting(launches):
+            keywords = dict(zip(kwargs, values[len(args) :], strict=True))
+            result = routine(*values[: len(args)], **keywords)
+    except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
+        return None  # If the call is at fault, the real run raises this again.
+    outputs: list[View] = []
+    deliver = _deliverer(result, arrays, outputs)
+    script = Script(launches, tape, [array._view for array in arrays], outputs)
+    is_small = len(launches) <= _MOST_LAUNCHES and script.held_bytes <= _MOST_HELD_BYTES
+    return (script, deliver) if is_small else None
+
+
+def _deliverer(result: Any, arrays: list[Array], outputs: list[View]) -> _Deliver:
+    """Each new Array in the result is added to `outputs`. A passed one is returned as itself."""
+    if isinstance(result, tuple):
+        parts = [_deliverer(part, arrays, outputs) for part in result]
+        return lambda passed, made: tuple(part(passed, made) for part in parts)
+    if not isinstance(result, Array):
+        return lambda passed, made: result
+    if found := [index for index, array in enumerate(arrays) if array is result]:
+        return lambda passed, made: passed[found[0]]
+    index = len(outputs)
+    outputs.append(result._view)
+    return lambda passed, made: Array(made[index])

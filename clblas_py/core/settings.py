@@ -6,8 +6,8 @@ from numpy.typing import DTypeLike
 from clblas_py.core.out_of_core import pipeline
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.view import HostArray
 
 
 def set_memory_limit(nbytes: int | None) -> None:
@@ -37,4 +37,4 @@ def pinned_empty(
         raise ValueError(f"pinned_empty: shape must not be negative, got {extents}")
     if wanted.kind not in "biufc":
         raise TypeError(f"pinned_empty: dtype must be one of numbers, got {wanted}")
-    return pool.pinned_empty(find_device(device), extents, wanted)
+    return transfers.pinned_empty(find_device(device), extents, wanted)

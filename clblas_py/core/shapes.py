@@ -7,7 +7,8 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.view import View
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 
@@ -51,27 +52,41 @@ def resolve_shape(wanted: Shape, size: int) -> Shape:
 
 def select(view: View, key: tuple[Any, ...]) -> View:
     """The view that integers, slices, None and one Ellipsis pick out."""
-    ellipses = [position for position, item in enumerate(key) if item is Ellipsis]
-    indexed = sum(item is not None for item in key) - len(ellipses)
-    if len(ellipses) > 1:
-        raise IndexError("an index can have only one ellipsis")
-    if indexed > len(view.shape):
-        raise IndexError(f"{indexed} indices are too many for an Array of shape {view.shape}")
-    gap = ellipses[0] if ellipses else len(key)
-    key = (*key[:gap], *[slice(None)] * (len(view.shape) - indexed), *key[gap + 1 :])
-
-    old_axes = zip(view.shape, view.strides, strict=True)
-    shape, strides, shift = [], [], 0
+    old_shape, old_strides, rank = view.shape, view.strides, len(view.shape)
+    shape: Shape = ()
+    strides: Strides = ()
+    axis, offset, has_ellipsis = 0, view.offset, False
     for item in key:
-        extent, stride = (1, 0) if item is None else next(old_axes)
-        if item is None or isinstance(item, slice):
-            picked = range(extent)[item or slice(None)]
-            shape.append(len(picked))
-            strides.append(stride * picked.step if len(picked) > 1 else stride)
-            shift += stride * picked.start if picked else 0
+        if item is None:
+            shape += (1,)
+            strides += (0,)
+        elif item is Ellipsis:
+            if has_ellipsis:
+                raise IndexError("an index can have only one ellipsis")
+            has_ellipsis, end = True, axis + max(rank - _indexed_axes(key), 0)
+            shape += old_shape[axis:end]
+            strides += old_strides[axis:end]
+            axis = end
+        elif axis == rank:
+            raise IndexError(
+                f"{_indexed_axes(key)} indices are too many for an Array of shape {old_shape}"
+            )
+        elif type(item) is slice:
+            picked, stride = range(old_shape[axis])[item], old_strides[axis]
+            count = len(picked)
+            shape += (count,)
+            strides += (stride * picked.step if count > 1 else stride,)
+            offset += stride * picked.start if count else 0
+            axis += 1
         else:
-            shift += stride * _position(item, extent)
-    return view.restrided(tuple(shape), tuple(strides), shift)
+            offset += old_strides[axis] * _position(item, old_shape[axis])
+            axis += 1
+    shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
+    return View(view.device, view.buffer, view.dtype, offset, shape, strides, view.is_writable)
+
+
+def _indexed_axes(key: tuple[Any, ...]) -> int:
+    return sum(item is not None and item is not Ellipsis for item in key)
 
 
 def _position(item: Any, extent: int) -> int:

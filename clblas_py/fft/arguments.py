@@ -9,7 +9,7 @@ import numpy as np
 from clblas_py.core.shapes import as_axes, as_integer, as_integers
 from clblas_py.fft.steps import Lengths
 from clblas_py.ops.fft.execute import Kind
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
 
 Norm = Literal["backward", "ortho", "forward"] | None
 

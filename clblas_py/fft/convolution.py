@@ -3,19 +3,19 @@
 import math
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.core.call import Call, Operand
-from clblas_py.core.host import has_own_dtype
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core import promotion
+from clblas_py.core.call import Call
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import distinct_axes
 from clblas_py.fft.steps import Step, axis_last
 from clblas_py.ops.fft import execute as engine
-from clblas_py.runtime.dtypes import DType, complex_of, working
-from clblas_py.runtime.memory.view import Shape, View, memory_order
+from clblas_py.runtime.dtypes import complex_of
+from clblas_py.runtime.memory.layout import Shape, memory_order
+from clblas_py.runtime.memory.view import View
 
 Mode = Literal["full", "same", "valid"]
 
@@ -28,7 +28,7 @@ class _Window(NamedTuple):
     full: int
 
 
-@replayed_routine
+@routine
 def convolve(
     call: Call, a: ArrayLike, b: ArrayLike, mode: Mode = "full", axes: ShapeLike | None = None
 ) -> Any:
@@ -44,7 +44,7 @@ def convolve(
         raise ValueError(
             f"convolve: a and b must have the same rank, got shapes {first.shape}, {second.shape}"
         )
-    dtype = np.result_type(_dtype_of(call, first), _dtype_of(call, second))
+    dtype = promotion.scipy_convolution(call)
     call.device.require_dtype(dtype, call.name)
     if 0 in first.shape + second.shape:
         return call.new_output((0,), dtype).given
@@ -70,14 +70,6 @@ def convolve(
     signal, taps = (left, right) if left.size >= right.size else (right, left)
     _convolve(signal, taps, result, kept)
     return call.scalar_result(target)
-
-
-def _dtype_of(call: Call, operand: Operand) -> DType:
-    """SciPy transforms each operand by itself, so a list or integers make the result double."""
-    if operand.dtype.kind in "fc" and has_own_dtype(operand.given):
-        return working(operand.dtype)
-    default = call.device.default_float
-    return complex_of(default) if operand.dtype.kind == "c" else default
 
 
 def _convolved_axes(a: Shape, b: Shape, mode: Mode, chosen: tuple[int, ...]) -> list[int]:

@@ -1,6 +1,5 @@
 """The frequency of each element of a spectrum, and spectra in order of frequency."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ from numpy.typing import ArrayLike
 from clblas_py.core.array import Array
 from clblas_py.core.selection import find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
-from clblas_py.ops import elementwise
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import View
+from clblas_py.functions.manipulation import roll
+from clblas_py.runtime.memory import transfers
+from clblas_py.runtime.memory.view import HostArray
 
 
 def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
@@ -38,7 +36,7 @@ def _deliver(frequencies: HostArray, xp: Any, device: Any) -> Any:
     if not is_ours:
         return (xp or np).asarray(frequencies, device=device)
     target = find_device(device)
-    return Array(pool.upload(target, frequencies, target.default_float))
+    return Array(transfers.upload(target, frequencies, target.default_float))
 
 
 def _count(routine: str, n: Any) -> int:
@@ -64,23 +62,6 @@ def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Any
     chosen = normalize_axis_tuple(given, array.ndim, routine, allow_duplicate=True)
     shifts = [sign * (array.shape[axis] // 2) * chosen.count(axis) for axis in every]
     if isinstance(array, Array):
-        return Array(_rolled(array._view, shifts))
+        return roll(array, tuple(shifts), tuple(every)) if shifts else array.copy()
     # Elements only move, which isn't worth a trip to the device.
     return np.roll(array, shifts, tuple(every)) if shifts else array.copy()
-
-
-def _rolled(source: View, shifts: list[int]) -> View:
-    """Each shifted axis has two parts that change places, so there is a copy for each corner."""
-    target = pool.empty(source.device, source.shape, source.dtype)
-    parts = []  # for each axis: where a part starts, where it goes, and its extent
-    for extent, shift in zip(source.shape, shifts, strict=True):
-        shift %= max(extent, 1)
-        both = [(0, shift, extent - shift), (extent - shift, 0, shift)]
-        parts.append(both if shift else both[:1])
-    for corner in itertools.product(*parts):
-        old, new = source, target
-        for axis, (start, place, extent) in enumerate(corner):
-            old = old.sliced(axis, start, start + extent)
-            new = new.sliced(axis, place, place + extent)
-        elementwise.copy(old, new)
-    return target

@@ -10,7 +10,8 @@ from clblas_py.ops.sizes import round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Shape, View, memory_order
+from clblas_py.runtime.memory.layout import Shape, memory_order
+from clblas_py.runtime.memory.view import View
 
 Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
 

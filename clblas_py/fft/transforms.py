@@ -7,10 +7,12 @@ from typing import Any, Concatenate
 
 from numpy.typing import ArrayLike
 
-from clblas_py.core.call import Call, Operand, Output
+from clblas_py.core import promotion
+from clblas_py.core.call import Call, Output
+from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.tiling import Tiling
-from clblas_py.core.routine import Signature, replayed_routine
+from clblas_py.core.routine import Signature, routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
@@ -107,7 +109,7 @@ def _transform(
     target = call.optional_output("out", out, shape, is_read=False)
     allowed = (FLOAT32, FLOAT64) if kind == "hermitian" else (COMPLEX64, COMPLEX128)
     if target is None:
-        dtype = call.float_dtype()
+        dtype = promotion.blas(call)
         if lengths:  # with no axes, SciPy leaves real data real
             dtype = real_of(complex_of(dtype)) if kind == "hermitian" else complex_of(dtype)
         target = call.new_output(shape, dtype)
@@ -141,7 +143,7 @@ def _define(
     direction = "inverse" if inverse else "forward"
     body.__name__, body.__module__ = name, __name__
     body.__doc__ = _DOC.format(name=name, direction=direction, data=_DATA[kind], axes=form.__doc__)
-    BY_NAME[name] = replayed_routine(body)
+    BY_NAME[name] = routine(body)
     return BY_NAME[name]
 
 

@@ -1,97 +1,84 @@
-"""NumPy's ufuncs on Arrays, which also serve their operators."""
+"""NumPy's functions of single elements that are not ufuncs."""
 
-import functools
-import operator
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike
 
-from clblas_py.core import mapping
-from clblas_py.core.array import COUNTERPARTS, Array
-from clblas_py.core.mapping import Input
+from clblas_py.core import mapping, promotion
+from clblas_py.core.array import Array
+from clblas_py.core.call import Call, Output
+from clblas_py.core.host import as_host_array
+from clblas_py.core.routine import routine
+from clblas_py.core.shapes import as_integer
+from clblas_py.functions.ufuncs import ROUTINES
 from clblas_py.ops import ufuncs
-from clblas_py.ops.elementwise import Function
-from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType, available
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.dtypes import BOOL, real_of, working
 
 
-def apply(
-    ufunc: np.ufunc,
-    *values: Any,
-    out: Any = None,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-    **others: Any,
-) -> Array:
-    name = ufunc.__name__
-    if others:
-        raise TypeError(f"{name}: Arrays take out, dtype and casting, got {', '.join(others)}")
-    target = mapping.as_output(name, out)
-    device = mapping.common_device(name, (*values, target))
-    inputs = [mapping.as_input(name, value, device) for value in values]
-    if ufunc in ufuncs.COMPARISONS:
-        inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
-    kinds: list[Any] = [getattr(each, "dtype", type(each)) for each in inputs]
-    wanted = None if dtype is None else np.dtype(dtype)
-    stored = None if target is None else target.dtype
-    function = _resolve(ufunc, device, wanted, casting, *kinds, stored)
-    if ufunc is np.power and function.dtypes[1].kind == "i":
-        exponent: Any = values[1]
-        if not isinstance(exponent, Array) and np.any(np.less(exponent, 0)):
-            raise ValueError("power: integers can't be raised to negative integer powers")
-    if ufunc is np.power and (shortcut := _power_shortcut(function.dtypes[0], inputs[1])):
-        function, inputs = ufuncs.function(shortcut, function.dtypes[1:]), inputs[:1]
-    return mapping.run(name, function, inputs, device, target)
+@routine
+def clip(
+    call: Call,
+    x: ArrayLike,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: Output | None = None,
+) -> Any:
+    """`x` held between two bounds, either of which may be None, as `numpy.clip`."""
+    source = call.input("x", x)
+    if source.dtype.kind in "iu":  # A bound that the dtype can't reach is no bound.
+        limits = np.iinfo(source.dtype)
+        min = None if min.__class__ is int and min < limits.min else min
+        max = None if max.__class__ is int and max > limits.max else max
+    given = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+    inputs = [source, *(call.input_or_number(*named) for named in given.items())]
+    target = None if out is None else call.output("out", out, is_read=False)
+    dtype = promotion.numpy(call, inputs)
+    if target:
+        promotion.require_same_kind(call, dtype, target)
+    name = "minimum" if min is None else "maximum" if max is None else "clip"
+    inputs = inputs if given else [source, source]
+    return mapping.apply(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, target)
 
 
-def _power_shortcut(dtype: DType, exponent: Input) -> str | None:
-    """The ufunc that NumPy's float32 and float64 loops of `power` use for a scalar exponent.
-
-    Its results differ from pow's in rounding, and for the square roots of -0 and -inf.
-    """
-    if dtype not in (FLOAT32, FLOAT64) or isinstance(exponent, View):
-        return None
-    return {-1: "reciprocal", 0.5: "sqrt", 1: "positive"}.get(float(dtype.type(exponent)))
-
-
-def power_operator(base: Any, exponent: Any, out: Array | None = None) -> Array:
-    """`base ** exponent`, which in NumPy is another ufunc for three of Python's own numbers."""
-    if type(exponent) is int and exponent == 2:
-        return apply(np.square, base, out=out)
-    if type(exponent) is int and exponent == -1 and base.dtype.kind in "fc":
-        return apply(np.reciprocal, base, out=out)
-    if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
-        return apply(np.sqrt, base, out=out)
-    return apply(np.power, base, exponent, out=out)
+def angle(z: ArrayLike, deg: bool = False) -> Any:
+    """The argument of complex numbers, in radians or degrees, as `numpy.angle`."""
+    parts = z if isinstance(z, Array) else as_host_array("angle", "z", z)
+    real, imag = parts.real, parts.imag if parts.dtype.kind == "c" else 0
+    if isinstance(z, list | tuple):  # They must not pass for arrays of float64.
+        real, imag = np.asarray(real).tolist(), np.asarray(imag).tolist()
+    radians = ROUTINES[np.arctan2](imag, real)
+    return ROUTINES[np.degrees](radians) if deg else radians
 
 
-def _comparable(value: Input, other: Input) -> Input:
-    """A Python int that the other's dtype can't hold is beyond all its values, like infinity."""
-    if type(value) is int and isinstance(other, View) and other.dtype.kind in "iu":
-        limits = np.iinfo(other.dtype)
-        if limits.min <= value <= limits.max:
-            return other.dtype.type(value)  # type: ignore[no-any-return]
-        return np.float32(np.inf if value > 0 else -np.inf)
-    return value
+@routine
+def isclose(
+    call: Call,
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
+) -> Any:
+    """Where `|a - b| <= atol + rtol * |b|`, as `numpy.isclose`."""
+    given = {"a": a, "b": b, "rtol": rtol, "atol": atol, "equal_nan": bool(equal_nan)}
+    inputs = [call.input_or_number(*named) for named in given.items()]
+    dtype = promotion.numpy(call, [*inputs[:2], 1.0])
+    real = working(real_of(dtype))
+    function = ufuncs.function("isclose", (dtype, dtype, real, real, BOOL, BOOL))
+    return mapping.apply(call, function, inputs)
 
 
-@functools.lru_cache(maxsize=1024, typed=True)  # the dtype float64 equals the type float
-def _resolve(
-    ufunc: np.ufunc, device: Device, dtype: DType | None, casting: Any, *kinds: Any
-) -> Function:
-    """NumPy chooses the loop, and raises its own errors where there is none or a cast is unsafe."""
-    options: dict[str, Any] = {"casting": casting}
-    if dtype is not None:
-        device.require_dtype(dtype, ufunc.__name__)
-        options["signature"] = (*[None] * ufunc.nin, dtype)
-    resolved = ufunc.resolve_dtypes(kinds, **options)
-    loop = tuple(available(each, device.specs.fp64) for each in resolved)
-    for each in loop:
-        device.require_dtype(each, ufunc.__name__)
-    return ufuncs.function(ufunc.__name__, loop)
-
-
-COUNTERPARTS.update({ufunc: functools.partial(apply, ufunc) for ufunc in ufuncs.SUPPORTED})
-COUNTERPARTS[operator.pow] = power_operator
+def round(a: Array, decimals: int = 0, out: Output | None = None) -> Any:
+    """As `numpy.round`: scale by a power of ten, round half to even, and scale back."""
+    places, is_integer = as_integer("round", "decimals", decimals), a.dtype.kind in "iu"
+    if is_integer and places >= 0:
+        return ROUTINES[np.positive](a, out=out)
+    if places == 0:
+        return ROUTINES[np.rint](a, out=out)
+    there, back = (np.multiply, np.divide) if places > 0 else (np.divide, np.multiply)
+    scale = 10.0 ** abs(places)
+    whole = ROUTINES[np.rint](ROUTINES[there](a, scale))
+    if is_integer:
+        return ROUTINES[np.positive](ROUTINES[back](whole, scale).astype(a.dtype), out=out)
+    return ROUTINES[back](whole, scale, out=out)

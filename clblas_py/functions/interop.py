@@ -10,8 +10,8 @@ import numpy as np
 from clblas_py.core.array import Array
 from clblas_py.core.host import as_host_array, repeats_elements
 from clblas_py.core.selection import DeviceLike, find_device
-from clblas_py.runtime.memory import pool, sharing
-from clblas_py.runtime.memory.pool import HostArray
+from clblas_py.runtime.memory import sharing, transfers
+from clblas_py.runtime.memory.view import HostArray
 
 
 def from_pyopencl(x: "sharing.PyOpenCLArray", device: DeviceLike | None) -> Array:
@@ -39,6 +39,6 @@ def resident(x: HostArray, device: DeviceLike | None = None) -> Iterator[Array]:
         raise ValueError(f"resident: x is written back, but strides {x.strides} repeat elements")
     target, dtype = find_device(device), host.dtype.newbyteorder("=")
     target.require_dtype(dtype, "resident")
-    view = pool.upload(target, host, dtype)
+    view = transfers.upload(target, host, dtype)
     yield Array(view)
-    pool.download(view, host)
+    transfers.download(view, host)

@@ -1,4 +1,4 @@
-"""NumPy's matmul."""
+"""Products and norms."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.core.array import COUNTERPARTS
-from clblas_py.core.call import Call, Operand, Output
+from clblas_py.core import promotion
+from clblas_py.core.call import Call, Output
 from clblas_py.core.host import has_own_dtype
+from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
-from clblas_py.core.out_of_core.tiling import Labels, Tiling
-from clblas_py.core.routine import replayed_routine
+from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
+from clblas_py.core.routine import routine
+from clblas_py.core.shapes import ShapeLike, as_axes
+from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reduce
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import Factor, Precision
 from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
-from clblas_py.runtime.memory.view import Shape, View, broadcast_shapes
+from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
+from clblas_py.runtime.memory.view import View
 
 
-@replayed_routine
+@routine
 def matmul(
     call: Call,
     a: ArrayLike,
@@ -47,7 +51,7 @@ def matmul(
             f"{call.name}: a or b must be float or complex, got {left.dtype} and {right.dtype}; "
             "convert one with astype"
         )
-    dtype = call.float_dtype()
+    dtype = promotion.blas(call)
     output = target or call.new_output(shape, dtype)
 
     has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
@@ -66,7 +70,19 @@ def matmul(
     return call.scalar_result(output) if out is None else call.result(output)
 
 
-COUNTERPARTS[np.matmul] = matmul
+@routine
+def norm(
+    call: Call,
+    x: ArrayLike,
+    ord: float | str | None = None,
+    axis: ShapeLike | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """The default of `numpy.linalg.norm`: the 2-norm of vectors, or Frobenius's of matrices."""
+    rank = np.ndim(x) if axis is None else len(as_axes(call.name, axis, np.ndim(x)))
+    if ord is not None and (ord, rank) not in ((2, 1), ("fro", 2)):
+        raise TypeError(f"{call.name}: Arrays offer only the default norm, got ord={ord!r}")
+    return reduction(call, x, axis, None, None, keepdims)
 
 
 def check_precision(routine_name: str, value: Precision) -> None:
@@ -88,9 +104,7 @@ def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -
 
 
 def _labels(shape: Shape, last: str) -> Labels:
-    """The axes of a batch are numbered from its end, as they broadcast."""
-    batch = shape[: len(shape) - len(last)]
-    return [*(None if n == 1 else axis - len(batch) for axis, n in enumerate(batch)), *last]
+    return [*broadcast_labels(shape[: len(shape) - len(last)]), *last]
 
 
 def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:

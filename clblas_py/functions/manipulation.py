@@ -1,111 +1,95 @@
-"""NumPy's functions that move elements about, or only describe an array."""
+"""Functions that move elements about."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from clblas_py.core import mapping
-from clblas_py.core.array import COUNTERPARTS, Array
+from clblas_py.core import promotion
+from clblas_py.core.call import Call, Output
+from clblas_py.core.routine import publish, routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers
-from clblas_py.functions.constructors import empty_like
-from clblas_py.functions.creation import asarray
 from clblas_py.ops import elementwise
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import memory_order, pick
+from clblas_py.runtime.memory.view import View
 
 
-def roll(x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:
+@routine
+def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:
     """Shift along axes, with what leaves at one end entering at the other, as `numpy.roll`."""
-    array = asarray(x)
-    if axis is None:
-        return mapping.delivered(roll(array.reshape(-1), shift, 0).reshape(array.shape), [x])
-    shifts, axes = as_integers("roll", "shift", shift), as_integers("roll", "axis", axis)
+    source = call.input("x", x)
+    shifts = as_integers("roll", "shift", shift)
+    axes = (0,) if axis is None else as_integers("roll", "axis", axis)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
         raise ValueError(f"roll: shift and axis must broadcast, got {shift!r} and {axis!r}")
-    totals = [0] * array.ndim
+    totals = [0] * (1 if axis is None else len(source.shape))
     for places, each in np.broadcast(np.array(shifts, object), axes):
-        totals[as_axes("roll", each, array.ndim)[0]] += places
+        totals[as_axes("roll", each, len(totals))[0]] += places
+    dtype = promotion.numpy(call, [source])
+    target = call.new_output(source.shape, dtype, None if axis is None else source.memory_order)
+    call.place(dtype)
 
-    result = empty_like(array)
-    blocks = [(array._view, result._view)]
-    for each, (n, total) in enumerate(zip(array.shape, totals, strict=True)):
+    # Each shifted axis has two parts that change places, so there is a copy for each corner.
+    views = source.view, target.view
+    corners = [tuple(map(_flattened, views)) if axis is None else views]
+    for each, (n, total) in enumerate(zip(corners[0][0].shape, totals, strict=True)):
         if n and (k := total % n):
-            blocks = [
-                (source.sliced(each, *old), target.sliced(each, *new))
-                for source, target in blocks
+            corners = [
+                (before.sliced(each, *old), after.sliced(each, *new))
+                for before, after in corners
                 for old, new in (((0, n - k), (k, n)), ((n - k, n), (0, k)))
             ]
-    for source, target in blocks:
-        elementwise.copy(source, target)
-    return mapping.delivered(result, [x])
+    for before, after in corners:
+        elementwise.copy(before, after)
+    return call.scalar_result(target)
 
 
 def concatenate(
     arrays: Iterable[ArrayLike],
     axis: int | None = 0,
-    out: Array | None = None,
+    out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
 ) -> Any:
     """Join arrays along an axis, or flattened if that is None, as `numpy.concatenate`."""
-    name = "concatenate"
-    given = [*arrays, mapping.as_output(name, out)]
-    if len(given) == 1:
-        raise ValueError(f"{name}: arrays must not be empty")
+    return _concatenate(*arrays, axis=axis, out=out, dtype=dtype)
+
+
+def _join(call: Call, *arrays: ArrayLike, axis: Any, out: Any, dtype: DTypeLike | None) -> Any:
+    if not arrays:
+        raise ValueError(f"{call.name}: arrays must not be empty")
     if out is not None and dtype is not None:
-        raise TypeError(f"{name}: pass out or dtype, not both")
-    device = mapping.common_device(name, given)
-    parts = [asarray(each, device=device) for each in given[:-1]]  # type: ignore[arg-type]
-    views = [(part.reshape(-1) if axis is None else part)._view for part in parts]
-    first = views[0].shape
-    (along,) = as_axes(name, 0 if axis is None else as_integer(name, "axis", axis), len(first))
-    if len({(len(v.shape), v.shape[:along], v.shape[along + 1 :]) for v in views}) > 1:
-        shapes = " and ".join(str(view.shape) for view in views)
-        raise ValueError(f"{name}: the shapes may differ only on axis {along}, got {shapes}")
-    shape = (*first[:along], sum(view.shape[along] for view in views), *first[along + 1 :])
+        raise TypeError(f"{call.name}: pass out or dtype, not both")
+    parts = [call.input(f"arrays[{index}]", array) for index, array in enumerate(arrays)]
+    shapes = [(int(np.prod(x.shape)),) if axis is None else x.shape for x in parts]
+    axis_given = 0 if axis is None else as_integer(call.name, "axis", axis)
+    (along,) = as_axes(call.name, axis_given, len(shapes[0]))
+    if len({(len(shape), shape[:along], shape[along + 1 :]) for shape in shapes}) > 1:
+        listed = " and ".join(map(str, shapes))
+        raise ValueError(f"{call.name}: the shapes may differ only on axis {along}, got {listed}")
+    shape = (*shapes[0][:along], sum(each[along] for each in shapes), *shapes[0][along + 1 :])
 
-    if out is None:
-        wanted = mapping.promoted(views, device) if dtype is None else np.dtype(dtype)
-        device.require_dtype(wanted, name)
-        largest = max(views, key=lambda view: view.size)
-        out = Array(pool.empty(device, shape, wanted, memory_order(largest.strides)))
-    elif out.shape != shape:
-        raise ValueError(f"{name}: out must have shape {shape}, got {out.shape}")
-    for view in views:
-        mapping.require_cast(name, view.dtype, out.dtype)
+    target = call.optional_output("out", call.unless_list("out", out, shape), shape, is_read=False)
+    if target is None:
+        wanted = promotion.numpy(call, parts) if dtype is None else promotion.requested(dtype)
+        call.device.require_dtype(wanted, call.name)
+        largest = max(parts, key=lambda part: np.prod(part.shape))
+        target = call.new_output(shape, wanted, None if axis is None else largest.memory_order)
+    for part in parts:
+        promotion.require_same_kind(call, promotion.numpy(call, [part]), target)
+    call.place(target.dtype)
+
+    views = [_flattened(part.view) if axis is None else part.view for part in parts]
     start = 0
-    for view in [elementwise.copy_if_overlap(out._view, view) for view in views]:
-        elementwise.copy(view, out._view.sliced(along, start, start + view.shape[along]))
+    for view in [elementwise.copy_if_overlap(target.view, view) for view in views]:
+        elementwise.copy(view, target.view.sliced(along, start, start + view.shape[along]))
         start += view.shape[along]
-    return mapping.delivered(out, given)
+    return call.result(target)
 
 
-def _size(a: Array, axis: ShapeLike | None = None) -> int:
-    return a.size if axis is None else math.prod(pick(a.shape, as_axes("size", axis, a.ndim)))
+_concatenate = publish(_join, "concatenate")
 
 
-def _result_type(*values: Any) -> Any:
-    return np.result_type(*(each.dtype if isinstance(each, Array) else each for each in values))
-
-
-COUNTERPARTS.update(
-    {
-        np.roll: roll,
-        np.concatenate: concatenate,
-        np.copy: lambda a: Array(elementwise.duplicate(a._view)),
-        np.reshape: lambda a, shape: a.reshape(shape),
-        np.ravel: lambda a: a.reshape(-1),
-        np.transpose: lambda a, axes=None: a.transpose(axes),
-        np.real: lambda val: val.real,
-        np.imag: lambda val: val.imag,
-        np.shape: lambda a: a.shape,
-        np.ndim: lambda a: a.ndim,
-        np.size: _size,
-        np.result_type: _result_type,
-        np.iscomplexobj: lambda x: x.dtype.kind == "c",
-        np.isrealobj: lambda x: x.dtype.kind != "c",
-    }
-)
+def _flattened(view: View) -> View:
+    """In C order, through a copy if need be."""
+    return view.reshaped((view.size,)) or _flattened(elementwise.in_c_order(view))

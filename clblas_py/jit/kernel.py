@@ -1,19 +1,16 @@
 """`@kernel`: a Python function that each work-item runs."""
 
 import functools
-import struct
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clblas_py.core.array import Array
-from clblas_py.core.call import Call, Operand
-from clblas_py.core.host import as_host_array, has_own_dtype
-from clblas_py.core.selection import current_device
-from clblas_py.jit import overlap
+from clblas_py.core import overlap, promotion
+from clblas_py.core.call import Call
+from clblas_py.core.operand import Operand
 from clblas_py.jit.launch import parse_range
-from clblas_py.jit.specialized import Specialization, Specializer, as_number, precision_of
+from clblas_py.jit.specialized import Specialization, Specializer, as_number
 from clblas_py.jit.translate.unit import kind_of, weak
 from clblas_py.jit.translate.values import ArrayType, Number, Type
 from clblas_py.ops import elementwise
@@ -21,12 +18,19 @@ from clblas_py.ops.sizes import power_of_two_at_least, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.runtime.errors import KernelError
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Argument, reads, updates
 from clblas_py.runtime.programs.user_program import build_user_program
 
 _REPORT_LENGTH = 8  # `py_report_t` in longs
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
+
+
+class _Layout(NamedTuple):
+    shape: Shape
+    strides: Strides
 
 
 class Kernel(Specializer):
@@ -45,66 +49,61 @@ class Kernel(Specializer):
 
     def source(self, *args: Any, **kwargs: Any) -> str:
         """The OpenCL C of the kernel, for such arguments."""
-        arguments = self._bind(args, kwargs)
-        return str(self._specialize_for(arguments, _device_of(arguments), checked=False).product)
+        call = self._new_call()
+        return str(self._specialize_for(call, self._declare(call, args, kwargs), False).product)
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         name = self._definition.name
         raise TypeError(f"{name}: say how many work-items to run, as in {name}.over(n)(...)")
 
-    def _specialize_for(
-        self, arguments: dict[str, Any], device: Device, checked: bool
-    ) -> Specialization:
-        name = self._definition.name
-        arrays = {
-            key: x if isinstance(x, Array) else as_host_array(name, key, x)
-            for key, x in arguments.items()
-            if not kind_of(x)
-        }
-        typed = [x for key, x in arrays.items() if has_own_dtype(arguments[key])]
-        precision = precision_of((x.dtype for x in [x for x in typed if x.ndim] or typed), device)
+    def _declare(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        """A number or an Operand for each parameter."""
+        return [
+            x if kind_of(x) else call.input(key, x) for key, x in self._bind(args, kwargs).items()
+        ]
 
-        def type_of(key: str, given: Any) -> Type:
-            if key not in arrays:
-                return weak(kind_of(given) or "", precision)
-            dtype = arrays[key].dtype.newbyteorder("=")
-            dtype = dtype if has_own_dtype(given) else weak(dtype.kind, precision).dtype
-            device.require_dtype(dtype, name)
-            return ArrayType(dtype, arrays[key].ndim, origins=frozenset([key]))
+    def _specialize_for(self, call: Call, values: list[Any], checked: bool) -> Specialization:
+        precision = promotion.python_float(call, promotion.typed_arrays(call.operands))
 
-        types = [type_of(*named) for named in arguments.items()]
-        options = {"has_fp64": device.specs.fp64, "is_kernel": True, "is_checked": checked}
-        return self._specialize(types, precision, **options)
+        def type_of(x: Any) -> Type:
+            if not isinstance(x, Operand):
+                return weak(kind_of(x) or "", precision)
+            dtype = x.dtype if x.has_own_dtype else weak(x.dtype.kind, precision).dtype
+            call.device.require_dtype(dtype, call.name)
+            return ArrayType(dtype, len(x.shape), origins=frozenset([x.name]))
+
+        options = {"has_fp64": call.device.specs.fp64, "is_kernel": True, "is_checked": checked}
+        return self._specialize([*map(type_of, values)], precision, **options)
 
     def _product_of(self, found: Specialization) -> str:
-        return found.unit.render("jit/kernel", entry=found.entry, types=found.types)
+        return found.unit.render("jit/kernel", entry=found.entry, types=found.types, Layout=_Layout)
 
     def _launch(
         self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any
     ) -> None:
-        arguments, name = self._bind(args, kwargs), self._definition.name
-        device = _device_of(arguments)
-        found = self._specialize_for(
-            arguments, device, device.specs.is_cpu if checked is None else bool(checked)
-        )
-        if found.unit.long_atomic_place and _LONG_ATOMICS not in device.handle.extensions.split():
-            raise KernelError(
-                f"{device.name} has no atomic_add on 64 bits, as it lacks {_LONG_ATOMICS}; "
-                f"use an array of int32 or uint32\n  {found.unit.long_atomic_place}"
-            )
-        call = Call(name, None, f"{name}{self._definition.signature}")
-        try:
-            operands = _place(call, arguments, found)
-            if 0 not in size:
-                distinct = dict.fromkeys(operands.values())
-                with overlap.resolved(name, distinct) as views:
-                    values = arguments | {key: views[x] for key, x in operands.items()}
-                    self._run(device, found, size, group, [*values.values()])
-                for operand in distinct:
-                    if operand.is_output:
-                        call.result(operand)
-        finally:
-            call.close()
+        with self._new_call() as call:
+            values = self._declare(call, args, kwargs)
+            device = call.device
+            checked = device.specs.is_cpu if checked is None else bool(checked)
+            found = self._specialize_for(call, values, checked)
+            _require_atomics(device, found)
+            placed = _place(call, values, found)
+            if 0 in size:
+                return
+            distinct = dict.fromkeys(placed.values())
+            with overlap.resolved(call.name, distinct) as views:
+                arguments: list[Argument] = []
+                for value, type in zip(values, found.types, strict=True):
+                    if isinstance(type, Number):
+                        arguments.append(as_number(call.name, value, type))
+                        continue
+                    view = views[placed[value]]
+                    arguments.append(updates(view) if value.is_output else reads(view))
+                    arguments += [_Layout(view.shape, view.strides)] if view.shape else []
+                self._run(device, found, size, group, arguments)
+            for operand in distinct:
+                if operand.is_output:
+                    call.result(operand)
 
     def _run(
         self,
@@ -112,24 +111,15 @@ class Kernel(Specializer):
         found: Specialization,
         size: Shape,
         group: Shape | None,
-        values: list[Any],
+        arguments: list[Argument],
     ) -> None:
         definition, unit = self._definition, found.unit
         try:
             (kernel,) = build_user_program(device, found.product).values()
         except KernelError as error:
             raise definition.error(definition.node, str(error)) from None
-        arguments: list[Any] = []
-        for value, type in zip(values, found.types, strict=True):
-            if isinstance(type, Number):
-                arguments.append(as_number(definition.name, value, type))
-            else:
-                layout = (value.offset, *value.shape, *value.strides)
-                arguments += (value.buffer, struct.pack(f"{len(layout)}q", *layout))
-        arguments += (*found.captured(definition.name), struct.pack("3q", *(*size, 1, 1)[:3]))
-        if (
-            group is None and not unit.uses_groups
-        ):  # any groups will do, and spare work-items return
+        arguments += (*found.captured(definition.name), *(*size, 1, 1)[:3])
+        if group is None and not unit.uses_groups:  # Any will do, as spare work-items return.
             group = _convenient_group(device, size)
             size = tuple(map(round_up, size, group))
         if not unit.is_checked:
@@ -137,7 +127,7 @@ class Kernel(Specializer):
             return
         report = pool.empty(device, (_REPORT_LENGTH,), INT64)
         elementwise.fill(report, 0)
-        kernel.launch(size, group, [*arguments, report.buffer])
+        kernel.launch(size, group, [*arguments, updates(report.buffer)])
         _raise_if_reported(report, unit.places)
 
 
@@ -146,32 +136,29 @@ def kernel(function: Callable[..., None]) -> Kernel:
     return Kernel(function)
 
 
-def _device_of(arguments: dict[str, Any]) -> Device:
-    return (
-        next((x.device for x in arguments.values() if isinstance(x, Array)), None)
-        or current_device()
-    )
+def _require_atomics(device: Device, found: Specialization) -> None:
+    if found.unit.long_atomic_place and _LONG_ATOMICS not in device.handle.extensions.split():
+        raise KernelError(
+            f"{device.name} has no atomic_add on 64 bits, as it lacks {_LONG_ATOMICS}; "
+            f"use an array of int32 or uint32\n  {found.unit.long_atomic_place}"
+        )
 
 
-def _place(call: Call, arguments: dict[str, Any], found: Specialization) -> dict[str, Operand]:
-    """An array that is passed twice is one operand."""
-    written = found.unit.written
-    types = {k: t for k, t in zip(arguments, found.types, strict=True) if isinstance(t, ArrayType)}
-    identities = {name: overlap.identity(arguments[name]) for name in types}
-    declared: dict[Hashable, Operand] = {}
-    dtypes = {}
-    for name in sorted(types, key=lambda name: name not in written):
-        if name in written and not has_own_dtype(arguments[name]):
-            raise TypeError(f"{call.name}: {name} is written to, so it can't be a list")
-        if identities[name] not in declared:
-            declare = call.output if name in written else call.input
-            declared[identities[name]] = operand = declare(name, arguments[name])
-            dtypes[operand] = types[name].dtype
-    call.place_each(dtypes)
-    for operand, dtype in dtypes.items():
-        if operand.view.dtype != dtype:  # a list
-            operand.view = elementwise.duplicate(operand.view, dtype)
-    return {name: declared[identity] for name, identity in identities.items()}
+def _place(call: Call, values: list[Any], found: Specialization) -> dict[Operand, Operand]:
+    """Returns the placed operand that stands for each."""
+    types = zip(values, found.types, strict=True)
+    dtypes = {x: type.dtype for x, type in types if isinstance(type, ArrayType)}
+    for operand in call.operands:
+        if operand.name in found.unit.written:
+            if not operand.has_own_dtype:
+                raise TypeError(f"{call.name}: {operand.name} is written to, so it can't be a list")
+            call.written(operand)
+    placed = overlap.merge_identical(call.operands)
+    call.place({operand: dtypes[operand] for operand in placed.values()})
+    for operand in placed.values():
+        if operand.view.dtype != dtypes[operand]:  # a list
+            operand.view = elementwise.duplicate(operand.view, dtypes[operand])
+    return placed
 
 
 def _convenient_group(device: Device, size: Shape) -> Shape:
@@ -186,7 +173,7 @@ def _convenient_group(device: Device, size: Shape) -> Shape:
 
 
 def _raise_if_reported(report: View, places: list[str]) -> None:
-    record = pool.download(report)
+    record = transfers.download(report)
     if place := record.view(np.int32)[0]:
         axis, index, extent = record[1:4]
         raise IndexError(

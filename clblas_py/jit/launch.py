@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
 
 RangeLike = SupportsIndex | Sequence[SupportsIndex]
 

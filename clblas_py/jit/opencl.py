@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from clblas_py.core.array import Array
+from clblas_py.core.call import Call
 from clblas_py.core.selection import current_device
 from clblas_py.jit.launch import RangeLike, parse_range
-from clblas_py.jit.opencl_arguments import Arguments
+from clblas_py.jit.opencl_arguments import convert
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.programs.user_program import UserKernel, build_user_program
@@ -103,14 +104,19 @@ class OpenCLKernel:
         extents, group_extents = parse_range(self.name, size, group)
 
         def run(*given: Any) -> None:
-            arrays = (value.device for value in given if isinstance(value, Array))
-            device = next(arrays, None) or current_device()
-            kernel = self._module._built_for(device).get(self.name)
-            if kernel is None:  # an #if left it out
-                raise self._module._error(0, f"{self.name} isn't defined for {device.name}")
-            arguments = Arguments(device, kernel, given)
-            kernel.launch(extents, group_extents, arguments.values)
-            arguments.copy_back()
+            with Call(self.name) as call:
+                # The kernel names its parameters only once it is built for the Arrays' device.
+                for array in [value for value in given if isinstance(value, Array)][:1]:
+                    call.input("an argument", array)
+                kernel = self._module._built_for(call.device).get(self.name)
+                if kernel is None:  # An #if left it out.
+                    raise self._module._error(
+                        0, f"{self.name} isn't defined for {call.device.name}"
+                    )
+                kernel.launch(extents, group_extents, convert(call, kernel, given))
+                for operand in call.operands:
+                    if operand.is_output:
+                        call.result(operand)
 
         return run
 

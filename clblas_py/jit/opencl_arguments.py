@@ -1,112 +1,90 @@
 """The arguments of a kernel in OpenCL C, checked and converted by its signature."""
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from clblas_py.core import overlap
 from clblas_py.core.array import Array
-from clblas_py.core.host import as_host_array, repeats_elements
-from clblas_py.runtime.devices.device import Device
+from clblas_py.core.call import Call
+from clblas_py.core.host import repeats_elements
+from clblas_py.core.operand import Operand
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType, complex_of
-from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.pointers import as_pointer
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Access, Argument, LocalMemory
 from clblas_py.runtime.programs.signature import Parameter
-from clblas_py.runtime.programs.user_program import LocalMemory, UserKernel
+from clblas_py.runtime.programs.user_program import UserKernel
 
 
-@dataclass
-class _Copy:
-    host: HostArray
-    view: View  # in C order
-    is_written: bool
+def convert(call: Call, kernel: UserKernel, given: Sequence[Any]) -> list[Argument]:
+    """The launch's arguments. NumPy arrays are copied in, and `call.result` copies them back."""
+    parameters = kernel.parameters
+    if len(given) != len(parameters):
+        usage = ", ".join(f"{each.type_name} {each.name}" for each in parameters)
+        raise TypeError(
+            f"{kernel.name}: expected {len(parameters)} arguments ({usage}), got {len(given)}"
+        )
+    labels = [f"{kernel.name}: {each.name} ({each.type_name})" for each in parameters]
+    declared = [_declare(call, *each) for each in zip(labels, parameters, given, strict=True)]
+    if local_bytes := sum(each for each in declared if isinstance(each, int)):
+        kernel.require_local_memory(local_bytes)
+    placed = overlap.merge_identical(each for each in declared if isinstance(each, Operand))
+    distinct = dict.fromkeys(placed.values())
+    _refuse_overlapping_outputs(
+        call, [x.host for x in distinct if x.is_output and x.host is not None]
+    )
+    for operand in distinct:
+        call.place_in_c_order(operand)
+
+    def argument(label: str, parameter: Parameter, value: Operand | bytes | int) -> Argument:
+        if not isinstance(value, Operand):
+            return LocalMemory(value) if isinstance(value, int) else value
+        pointer = functools.partial(
+            as_pointer, label=label, is_constant=parameter.kind == "constant"
+        )
+        return Access(placed[value].view, True, value.is_output, pointer)
+
+    return list(map(argument, labels, parameters, declared))
 
 
-class Arguments:
-    """Those of one call. Making them changes none of the user's data."""
-
-    def __init__(self, device: Device, kernel: UserKernel, given: Sequence[Any]) -> None:
-        parameters = kernel.parameters
-        if len(given) != len(parameters):
-            usage = ", ".join(f"{each.type_name} {each.name}" for each in parameters)
-            raise TypeError(
-                f"{kernel.name}: expected {len(parameters)} arguments ({usage}), got {len(given)}"
-            )
-        self._device, self._routine = device, kernel.name
-        self._copies: dict[object, _Copy] = {}
-        self._local_bytes = 0
-        self.values = list(map(self._convert, parameters, given))
-        if self._local_bytes:
-            kernel.require_local_memory(self._local_bytes)
-        if len(self._copies) > 1:
-            self._refuse_overlapping_outputs()
-
-    def copy_back(self) -> None:
-        for copy in self._copies.values():
-            if copy.is_written:
-                pool.download(copy.view, copy.host)
-
-    def _convert(self, parameter: Parameter, value: Any) -> Any:
-        label = f"{self._routine}: {parameter.name} ({parameter.type_name})"
-        if parameter.kind == "scalar":
-            return _scalar_bytes(label, parameter, value)
-        if parameter.kind == "local":
-            nbytes = _local_bytes(label, parameter, value)
-            self._local_bytes += nbytes
-            return LocalMemory(min(nbytes, self._device.specs.local_bytes))  # more is refused
-        if parameter.kind == "opaque":
-            raise TypeError(f"{label} can't be passed: images and samplers aren't supported")
-        if isinstance(value, Array):
-            view = value._view
-            if view.device is not self._device:
-                raise ValueError(
-                    f"{label} is on {view.device!r}, but another argument is on "
-                    f"{self._device!r}; move it with asarray({parameter.name}, device=...)"
-                )
-            _require_elements(label, parameter, view.dtype, view.size)
-            if not parameter.is_const:
-                view.require_writable(self._routine, parameter.name)
-        else:
-            view = self._copy_in(label, parameter, value)
-        return as_pointer(view, label, is_constant=parameter.kind == "constant")
-
-    def _copy_in(self, label: str, parameter: Parameter, value: Any) -> View:
-        if not isinstance(value, np.ndarray):
-            raise TypeError(
-                f"{label} is a pointer, so it takes a NumPy array or an Array, "
-                f"got {type(value).__name__}"
-            )
-        is_struct = value.dtype.names and not value.dtype.hasobject
-        host = value if is_struct else as_host_array(self._routine, parameter.name, value)
-        dtype = host.dtype.newbyteorder("=")
-        _require_elements(label, parameter, dtype, host.size)
-        if not parameter.is_const and (not host.flags.writeable or repeats_elements(host)):
-            flaw = "repeats elements" if host.flags.writeable else "is read-only"
+def _declare(call: Call, label: str, parameter: Parameter, value: Any) -> Operand | bytes | int:
+    """An array, a scalar's bytes, or the size of a __local array."""
+    if parameter.kind == "scalar":
+        return _scalar_bytes(label, parameter, value)
+    if parameter.kind == "local":
+        return _local_bytes(label, parameter, value)
+    if parameter.kind == "opaque":
+        raise TypeError(f"{label} can't be passed: images and samplers aren't supported")
+    if not isinstance(value, Array | np.ndarray):
+        raise TypeError(
+            f"{label} is a pointer, so it takes a NumPy array or an Array, "
+            f"got {type(value).__name__}"
+        )
+    records = None
+    if isinstance(value, np.ndarray):
+        records = value if value.dtype.names and not value.dtype.hasobject else None
+        if not parameter.is_const and (not value.flags.writeable or repeats_elements(value)):
+            flaw = "repeats elements" if value.flags.writeable else "is read-only"
             raise ValueError(
                 f"{label} may be written to, but the array {flaw}; "
                 "declare the pointer const, or pass a copy"
             )
-        key = (host.ctypes.data, host.dtype, host.shape, host.strides)
-        if key not in self._copies:
-            view = pool.upload(self._device, np.ascontiguousarray(host, dtype).ravel(), dtype)
-            self._copies[key] = _Copy(host, view.reshaped(host.shape) or view, is_written=False)
-        copy = self._copies[key]
-        copy.is_written |= not parameter.is_const
-        return copy.view
+    operand = call.input(parameter.name, value, records)
+    _require_elements(label, parameter, operand.dtype, value.size)
+    return operand if parameter.is_const else call.written(operand)
 
-    def _refuse_overlapping_outputs(self) -> None:
-        """One copy would overwrite what the kernel wrote to the other."""
-        written = [copy.host for copy in self._copies.values() if copy.is_written]
-        for count, host in enumerate(written):
-            if any(np.shares_memory(host, earlier) for earlier in written[:count]):
-                raise ValueError(
-                    f"{self._routine}: two NumPy arguments that may be written to overlap; "
-                    "declare one pointer const, or pass the same array for both"
-                )
+
+def _refuse_overlapping_outputs(call: Call, written: list[Any]) -> None:
+    """One copy would overwrite what the kernel wrote to the other."""
+    if any(itertools.starmap(np.shares_memory, itertools.combinations(written, 2))):
+        raise ValueError(
+            f"{call.name}: two NumPy arguments that may be written to overlap; "
+            "declare one pointer const, or pass the same array for both"
+        )
 
 
 def _holds_complex(parameter: Parameter) -> bool:

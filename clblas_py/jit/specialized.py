@@ -1,19 +1,20 @@
 """One translation for each list of argument types, kept for as long as its captures hold."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from clblas_py.core.call import Call
 from clblas_py.jit.translate.definition import definition_of
 from clblas_py.jit.translate.recursion import deep_recursion
 from clblas_py.jit.translate.statements import Translated, translate
 from clblas_py.jit.translate.unit import NeedsConstant, Unit, weak
 from clblas_py.jit.translate.values import Number, Type, Value
-from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import DType, real_of, working
+from clblas_py.runtime.dtypes import DType, working
+from clblas_py.runtime.programs.variables import derive
 
 _KEPT_FOR_EACH = 8  # list of types; they differ in their helpers or the sizes of local arrays
 
@@ -30,16 +31,15 @@ class Specialization:
 
 
 def as_number(routine: str, value: Any, number: Number) -> np.generic:
-    try:
-        return working(number.dtype).type(value.item() if isinstance(value, np.generic) else value)  # type: ignore[no-any-return]
-    except OverflowError:
-        raise ValueError(f"{routine}: {value} is out of bounds for {number.dtype}") from None
+    def convert(value: Any) -> Any:
+        try:
+            return working(number.dtype).type(
+                value.item() if isinstance(value, np.generic) else value
+            )
+        except OverflowError:
+            raise ValueError(f"{routine}: {value} is out of bounds for {number.dtype}") from None
 
-
-def precision_of(dtypes: Iterable[DType], device: Device) -> DType:
-    """That of Python's floats: the widest among the arrays, else the device's default."""
-    floats = [real_of(dtype) for dtype in dtypes if dtype.kind in "fc"]
-    return max(floats, key=lambda dtype: dtype.itemsize, default=device.default_float)
+    return derive(convert, value)  # type: ignore[no-any-return]
 
 
 class Specializer:
@@ -47,8 +47,12 @@ class Specializer:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._definition = definition_of(function)
+        self._usage = f"{self._definition.name}{self._definition.signature}"
         self._known: dict[object, list[Specialization]] = {}
         functools.update_wrapper(self, function)  # type: ignore[arg-type]
+
+    def _new_call(self) -> Call:
+        return Call(self._definition.name, usage=self._usage)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         signature = self._definition.signature

@@ -12,7 +12,8 @@ from clblas_py.ops.level3.problem import Factor
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
 from clblas_py.runtime.errors import DeviceError, WrongResult
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs import templates
 from clblas_py.runtime.programs.program import self_check
 
@@ -37,7 +38,7 @@ def verified(device: Device) -> Device:
     return device
 
 
-def _integers(*shape: int) -> pool.HostArray:
+def _integers(*shape: int) -> HostArray:
     """Small integers in no pattern that a wrong index would preserve."""
     return (np.arange(np.prod(shape)) ** 2 % 101 % 9 - 4).reshape(shape)
 
@@ -45,22 +46,22 @@ def _integers(*shape: int) -> pool.HostArray:
 def _fft_is_right(device: Device) -> bool:
     length = 64
     signals = _integers(9, length) + 1j * _integers(length, 9).T
-    view = pool.upload(device, np.ascontiguousarray(signals), COMPLEX64)
+    view = transfers.upload(device, np.ascontiguousarray(signals), COMPLEX64)
     execute.transform("complex", view, view, length, inverse=False, scale=1)
     expected = signals @ unit_roots(np.outer(range(length), range(length)), length)
-    error = np.linalg.norm(pool.download(view) - expected) / np.linalg.norm(expected)
+    error = np.linalg.norm(transfers.download(view) - expected) / np.linalg.norm(expected)
     return bool(error <= _EPSILON * np.log2(length))
 
 
 def _norm_is_right(device: Device) -> bool:
     x, result = _integers(10_000), pool.empty(device, (), FLOAT32)
-    reduce.reduce("nrm2", FLOAT32, (pool.upload(device, x, FLOAT32),), (0,), result)
+    reduce.reduce("nrm2", FLOAT32, (transfers.upload(device, x, FLOAT32),), (0,), result)
     # The sum of squares is exact, and OpenCL allows a square root 3 ulp.
-    return bool(abs(pool.download(result) / np.sqrt(x @ x) - 1) <= 4 * _EPSILON)
+    return bool(abs(transfers.download(result) / np.sqrt(x @ x) - 1) <= 4 * _EPSILON)
 
 
 def _product_is_right(device: Device) -> bool:
     a, b, c = _integers(37, 50), _integers(41, 50)[::-1], pool.empty(device, (37, 41), FLOAT32)
-    rows, columns = (Factor(pool.upload(device, x, FLOAT32)) for x in (a, b))
+    rows, columns = (Factor(transfers.upload(device, x, FLOAT32)) for x in (a, b))
     gemm.gemm(np.float32(1), rows, columns, np.float32(0), c)
-    return np.array_equal(pool.download(c), a @ b.T)
+    return np.array_equal(transfers.download(c), a @ b.T)

@@ -14,9 +14,13 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Shape, Strides, View, memory_order
-from clblas_py.runtime.programs.program import Argument, Kernel, build, planner
+from clblas_py.runtime.memory.layout import Shape, Strides, memory_order
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Argument, reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, planner
 from clblas_py.runtime.programs.templates import render
+from clblas_py.runtime.programs.variables import derive
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
@@ -31,6 +35,7 @@ class Function(NamedTuple):
     name: str
     source: str
     dtypes: tuple[DType, ...]
+    reads_outputs: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ _Layout = tuple[DType, Strides] | None  # None for an operand passed by value
 @planner
 def _plan(
     device: Device, specs: Specs, function: Function, shape: Shape, inputs: int, *layouts: _Layout
-) -> tuple[Kernel, int, bytes]:
+) -> tuple[Kernel, int, StridedIterator]:
     operands = []
     for index, (dtype, layout) in enumerate(zip(function.dtypes, layouts, strict=True)):
         if layout is None:
@@ -74,20 +79,19 @@ def _plan(
             operands.append(_Operand(f"x{index}", "input", dtype, layout[0]))
         else:
             operands.append(_Operand(f"out{index - inputs}", "output", dtype, layout[0]))
-    walk = StridedIterator.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
+    iterator = StridedIterator.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
     config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
     run_strides: Strides = ()
     if config.on_cpu:
-        walk = walk.padded(3)
+        iterator = iterator.padded(3)
         if specs.vectorizes_groups:
             config = replace(config, group_size=16, items=config.items // 16)
-        fastest = tuple(strides[0] if walk.size > 1 else 1 for strides in walk.strides)
+        fastest = tuple(strides[0] if iterator.size > 1 else 1 for strides in iterator.strides)
         run_strides = fastest if {*fastest} <= {0, 1} else ()
-    parameters = {"function": function, "operands": tuple(operands), "rank": walk.rank}
-    kernel = build(device, "elementwise/map", config=config, run_strides=run_strides, **parameters)[
-        "map"
-    ]
-    return kernel, ceil_div(walk.size, config.group_size * config.items), walk.pack()
+    parameters = {"function": function, "operands": tuple(operands), "rank": iterator.rank}
+    parameters["run_strides"] = run_strides
+    kernel = build(device, "elementwise/map", config=config, **parameters)["map"]
+    return kernel, ceil_div(iterator.size, config.group_size * config.items), iterator
 
 
 def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -> None:
@@ -108,22 +112,21 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
             if operand.shape != shape:
                 operand = operand.broadcast(shape)
             layouts.append((operand.dtype, operand.strides))
-            arguments += (operand.buffer, operand.offset)
+            arguments.append(reads(operand))
         else:
             layouts.append(None)
             arguments.append(operand)
     for output in outputs:
         layouts.append((output.dtype, output.strides))
-        arguments += (output.buffer, output.offset)
-    kernel, groups, walk = _plan(device, function, shape, len(inputs), *layouts)
-    kernel(groups, *arguments, walk)
+        arguments.append(updates(output) if function.reads_outputs else writes(output))
+    kernel, groups, iterator = _plan(device, function, shape, len(inputs), *layouts)
+    kernel(groups, *arguments, iterator)
 
 
 @functools.cache
 def _blas_function(name: str, dtype: DType, operands: int) -> Function:
-    return Function(
-        name, render("elementwise/blas_functions", function=name, dtype=dtype), (dtype,) * operands
-    )
+    source = render("elementwise/blas_functions", function=name, dtype=dtype)
+    return Function(name, source, (dtype,) * operands, reads_outputs=name != "copy")
 
 
 def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:
@@ -136,7 +139,7 @@ def copy(source: View, target: View) -> None:
 
 
 def fill(target: View, value: complex | np.generic) -> None:
-    apply("copy", target.dtype, (working(target.dtype).type(value),), (target,))
+    apply("copy", target.dtype, (derive(working(target.dtype).type, value),), (target,))
 
 
 def update_pair(function: str, dtype: DType, inputs: tuple[Scalar, ...], x: View, y: View) -> None:
@@ -150,6 +153,13 @@ def update_pair(function: str, dtype: DType, inputs: tuple[Scalar, ...], x: View
 def duplicate(view: View, dtype: DType | None = None) -> View:
     """A dense copy with the same order of axes in memory."""
     result = pool.empty(view.device, view.shape, dtype or view.dtype, memory_order(view.strides))
+    copy(view, result)
+    return result
+
+
+def in_c_order(view: View) -> View:
+    """A dense copy in C order."""
+    result = pool.empty(view.device, view.shape, view.dtype)
     copy(view, result)
     return result
 

@@ -13,8 +13,11 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Shape, Strides, View
-from clblas_py.runtime.programs.program import Kernel, build, planner
+from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, planner
 
 MOST_SCATTERED = 1 << 32  # indices: only atomics of 32 bits are portable
 
@@ -39,13 +42,13 @@ def scatter(values: View, array: View, axis: int, indices: View) -> None:
 @planner
 def _plan(
     device: Device, specs: Specs, dtype: DType, scatters: bool, shape: Shape, *strides: Strides
-) -> tuple[dict[str, Kernel], int, bytes]:
-    config, walk = elementwise.choose(specs, dtype), StridedIterator.over(shape, strides)
+) -> tuple[dict[str, Kernel], int, StridedIterator]:
+    config, iterator = elementwise.choose(specs, dtype), StridedIterator.over(shape, strides)
     if config.on_cpu:
-        walk = walk.padded(3)
-    parameters = {"itemsize": dtype.itemsize, "scatters": scatters, "rank": walk.rank}
+        iterator = iterator.padded(3)
+    parameters = {"itemsize": dtype.itemsize, "scatters": scatters, "rank": iterator.rank}
     kernels = build(device, "gather/gather", config=config, **parameters)
-    return kernels, config.group_size * config.items, walk.pack()
+    return kernels, config.group_size * config.items, iterator
 
 
 def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool) -> None:
@@ -55,14 +58,15 @@ def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool)
     in_array = before + (0,) * len(indices.shape) + after
     in_indices = (0,) * len(before) + indices.strides + (0,) * len(after)
     strides = (items.strides, in_array, in_indices)
-    kernels, share, walk = _plan(array.device, array.dtype, scatters, items.shape, *strides)
+    kernels, share, iterator = _plan(array.device, array.dtype, scatters, items.shape, *strides)
 
-    extent, last_turns = array.shape[axis], None
+    extent, places = array.shape[axis], reads(indices.buffer)
+    operands, last_turns = (writes(items), reads(array)), None
     if scatters:
         turns = pool.empty(array.device, (extent,), np.dtype(np.uint32))
         elementwise.fill(turns, 0)
-        last_turns, count = turns.buffer, indices.size
-        kernels["claim"](ceil_div(count, share), indices.buffer, extent, last_turns, count)
-    operands = (items.buffer, items.offset, array.buffer, array.offset, array.strides[axis])
-    places = (indices.buffer, extent, last_turns)
-    kernels["move"](ceil_div(items.size, share), *operands, *places, walk)
+        count = indices.size
+        kernels["claim"](ceil_div(count, share), places, extent, updates(turns.buffer), count)
+        operands, last_turns = (reads(items), updates(array)), reads(turns.buffer)
+    groups = ceil_div(items.size, share)
+    kernels["move"](groups, *operands, array.strides[axis], places, extent, last_turns, iterator)

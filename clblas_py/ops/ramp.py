@@ -8,7 +8,9 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.program import Kernel, build, planner
+from clblas_py.runtime.programs.arguments import writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, planner
 
 
 @planner
@@ -22,4 +24,4 @@ def ramp(start: np.generic, step: np.generic, out: View) -> None:
     """Fill a new vector with `start + i * step`, computed in the dtype of those two."""
     if out.size:
         kernel, share = _plan(out.device, out.dtype, start.dtype)
-        kernel(ceil_div(out.size, share), out.buffer, out.size, start, step)
+        kernel(ceil_div(out.size, share), writes(out.buffer), out.size, start, step)

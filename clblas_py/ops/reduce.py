@@ -9,8 +9,11 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import INT64, DType, real_of
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Shape, Strides, View, dense_strides, pick
-from clblas_py.runtime.programs.program import Kernel, build, planner
+from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, planner
 
 _STATE_BYTES = 32  # the largest state in `reduce/operations.cl.j2`
 
@@ -76,7 +79,7 @@ class _Plan:
     kernels: dict[str, Kernel]
     schedule: Schedule
     outputs: int
-    walks: tuple[bytes, bytes]
+    iterators: tuple[StridedIterator, StridedIterator]
 
 
 @planner
@@ -113,8 +116,7 @@ def _plan(
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
-    walks = (kept.pack(), reduced.pack())
-    return _Plan(kernels, schedule(specs, config, kept, reduced), kept.size, walks)
+    return _Plan(kernels, schedule(specs, config, kept, reduced), kept.size, (kept, reduced))
 
 
 def reduce(
@@ -130,9 +132,9 @@ def reduce(
     work = plan.schedule
     partials = None
     if work.splits > 1:
-        partials = pool.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES)
-    operands = (x.buffer, x.offset, y.buffer, y.offset, out.buffer, out.offset)
-    arguments = (*operands, partials, work.splits, *plan.walks)
+        partials = updates(pool.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES))
+    operands = (reads(x), reads(y), writes(out))
+    arguments = (*operands, partials, work.splits, *plan.iterators)
     plan.kernels["reduce"](work.blocks * work.splits, *arguments, work.width, int(work.across))
     if work.splits > 1:
         groups = ceil_div(plan.outputs, work.combine_width)

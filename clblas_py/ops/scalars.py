@@ -6,7 +6,8 @@ from clblas_py.ops.elementwise import Scalar as Scalar
 from clblas_py.ops.elementwise import apply, duplicate
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.program import Argument
+from clblas_py.runtime.programs.arguments import Argument, reads
+from clblas_py.runtime.programs.variables import derive
 
 
 def is_known_zero(scalar: Scalar) -> bool:
@@ -20,14 +21,14 @@ def in_own_buffer(scalar: Scalar, dtype: DType) -> Scalar:
 
 def conjugated(scalar: Scalar) -> Scalar:
     if not isinstance(scalar, View):
-        return scalar.dtype.type(np.conjugate(scalar))
+        return derive(np.conjugate, scalar)  # type: ignore[no-any-return]
     result = duplicate(scalar)
     apply("conjugate_each", result.dtype, (), (result,))
     return result
 
 
 def by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
-    """For an in_own_buffer scalar."""
+    """The two arguments of a scalar. One on the device must come from `in_own_buffer`."""
     if isinstance(scalar, View):
-        return scalar.dtype.type(0), scalar.buffer
+        return scalar.dtype.type(0), reads(scalar.buffer)
     return scalar, None

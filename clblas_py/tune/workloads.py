@@ -12,8 +12,8 @@ import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.ops.level3.problem import Precision
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.view import HostArray
 
 _TF32_ROUNDOFF = 2.0**-10
 

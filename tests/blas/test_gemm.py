@@ -11,7 +11,7 @@ from scipy.linalg import blas as scipy_blas
 import clblas_py as clb
 from clblas_py import blas
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 from tests.support.checks import (
     DTYPES,
     PREFIXES,

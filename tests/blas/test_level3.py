@@ -8,7 +8,11 @@ from scipy.linalg import blas as scipy_blas
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.ops.level3 import tiled, tiny
+from clblas_py.ops import solve
+from clblas_py.ops.level2 import matrix
+from clblas_py.ops.level3 import structured, tiled, tiny
+from clblas_py.ops.level3.problem import Factor, Structure, Triangle
+from clblas_py.runtime import dry_run
 from tests.support.checks import (
     PREFIXES,
     assert_equal,
@@ -208,3 +212,29 @@ def test_names_match_scipy(put, letter):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_the_ops_take_batches(device, lower):
+    n = 140 if device.kind != "simulator" else 9
+    a, b = integers((2, 1, n, n)), integers((2, 3, n, 5), seed=1)
+    part = np.tril if lower else np.triu
+    sparse = (a == 1) * (np.arange(n) % 7 == 0) * (np.arange(n)[:, None] % 7 != 0)  # stays exact
+    unit = part(sparse) + np.eye(n)
+    d, x, one = clb.asarray(sparse, "float32"), clb.asarray(b, "float32"), np.float32(1)
+    triangle = Factor(d._view, structure=Structure.UNIT_TRIANGULAR, lower=lower)
+    structured.multiply(one, triangle, x._view, 0 * one, x._view, False, None)
+    assert_equal(x, unit @ b)
+    stored = matrix.triangle("dense", d._view, lower).off_diagonal(matrix.Diagonal.UNIT)
+    solve.trsm(2 * one, stored, x._view, x._view)
+    assert_equal(x, 2 * b)
+    c = clb.ones((2, 3, n, n), "float32")
+    structured.syrk(one, Factor(x._view), None, one, c._view, Triangle(lower, False))
+    assert_equal(c, 1 + part(4 * b @ b.mT))
+
+
+def test_a_trailing_update_copies_no_panel():
+    a, launches = clb.ones((12, 12), "float32"), []
+    with dry_run.collecting(launches):
+        blas.gemm(-1, a[4:, :4], a[:4, 4:], 1, a[4:, 4:])
+    assert [launch.kernel.name for launch in launches] == ["gemm"]

@@ -8,7 +8,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers
 
@@ -107,7 +107,7 @@ def test_a_cpu_works_on_numpys_own_memory():
     blas.axpy(1, x[::-2], y[::2])
     allocator = clb.current_device().connect().allocator
     allocator.free_idle()
-    before = allocator.active_bytes
+    before = allocator.active_bytes + allocator.idle_bytes
     tracemalloc.start()
     blas.axpy(1, x[::-2], y[::2])
     peak = tracemalloc.get_traced_memory()[1]

@@ -13,7 +13,7 @@ import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.core.out_of_core import pipeline
 from clblas_py.ops.level3 import gemm, tiled
-from clblas_py.runtime.memory import pool, staging
+from clblas_py.runtime.memory import pool, staging, transfers
 from tests.conftest import disguised
 from tests.support.checks import (
     assert_equal,
@@ -199,7 +199,7 @@ def test_progress_is_shown_on_request(limited, capsys):
 
 def test_copies_overlap_kernels_and_move_only_what_is_needed(gpu_shaped, monkeypatch):
     monkeypatch.setattr(pipeline, "_OVERLAPPED_BYTES", 1 << 10)
-    copied, reserve = [], pool.reserve
+    copied, reserve = [], transfers.reserve
     monkeypatch.setattr(
         pool, "reserve", lambda *args: copied.append(args[1].size) or reserve(*args)
     )

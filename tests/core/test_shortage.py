@@ -15,7 +15,7 @@ import scipy.fft
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.ops.fft import roots
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.programs import program
 from tests.conftest import disguised
 from tests.support.checks import (
@@ -141,7 +141,7 @@ def interrupt_at(number):
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_anywhere_in_a_streamed_call_leaves_no_copy_running():
-    x, download, running = np.ones(3000, "float32"), pool.download, []
+    x, download, running = np.ones(3000, "float32"), transfers.download, []
 
     def slow_download(*arguments):
         running.append(None)
@@ -162,7 +162,7 @@ def test_ctrl_c_anywhere_in_a_streamed_call_leaves_no_copy_running():
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
         return y, next(points)
 
-    with room_for(20_000), mock.patch.object(pool, "download", slow_download):
+    with room_for(20_000), mock.patch.object(transfers, "download", slow_download):
         axpy(-1)
         finished = {axpy(point)[0].sum() for point in range(0, axpy(-1)[1], 5)}
         assert_equal(axpy(-1)[0], x)

@@ -9,7 +9,7 @@ import scipy.fft
 
 import clblas_py as clb
 from clblas_py import fft
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 from tests.support.checks import assert_equal, random, relative_error, roundoff, wide
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import clblas_py as clb
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.programs import program, record
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.programs import program
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers, roundoff
 
@@ -168,10 +169,10 @@ def test_numbers_cause_no_build_and_nothing_is_transferred():
     d = clb.ones(3, "float32")
     d + 2
     builds = program._specialize.cache_info().misses
-    with record.tracing() as recorded:
-        result = d + 0.5 + 3 + True
+    with dry_run.collecting([]):  # A transfer would raise.
+        d + 0.5 + 3 + True
+    result = d + 0.5 + 3 + True
     assert program._specialize.cache_info().misses == builds
-    assert not recorded.has_transfers
     assert_equal(result, [5.5] * 3)
 
 

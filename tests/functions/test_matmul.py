@@ -7,7 +7,7 @@ from hypothesis.extra import numpy as shapes
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.runtime.programs import program
+from clblas_py.runtime import dry_run
 from tests.support.checks import DTYPES, assert_equal, assert_rounded, integers, random, wide
 
 
@@ -48,11 +48,11 @@ def test_an_empty_result_writes_nothing(device):
     assert_equal(whole, np.zeros(4))
 
 
-def test_a_batch_is_one_launch(monkeypatch):
+def test_a_batch_is_one_launch():
     a, launches = clb.ones((4, 1, 20, 20), "float32"), []
     b = clb.ones((50, 20, 20), "float32")
-    launch = program.Kernel.__call__
-    monkeypatch.setattr(program.Kernel, "__call__", lambda *args: launches.append(launch(*args)))
+    with dry_run.collecting(launches):
+        a @ b
     result = a @ b
     assert len(launches) == 1
     assert_equal(result, np.full((4, 50, 20, 20), 20))

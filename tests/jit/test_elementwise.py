@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers, random, roundoff
 

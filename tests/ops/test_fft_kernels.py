@@ -18,7 +18,8 @@ from clblas_py.ops.fft import relay, roots
 from clblas_py.ops.fft.passes import Port
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.programs.program import forget_plans, recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
+from clblas_py.runtime.programs.program import forget_plans
 from tests.support.checks import random, relative_error, roundoff, wide
 from tests.support.hardware import H100, SMALL_GPU
 

@@ -8,7 +8,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas
 from clblas_py.ops.level3 import tensor
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs import program
 from tests.support.checks import assert_equal, integers, random, relative_error, roundoff, wide
@@ -48,7 +48,7 @@ def multiply(config, a, b):
 
     with mock.patch.object(pool, "allocate", keep):
         gemm_on(config, 1, a, b, c=c)
-    return c.get(), pool.download(buffers[-1]).mean()
+    return c.get(), transfers.download(buffers[-1]).mean()
 
 
 def assert_inside_classical_bound(config, a, b):

@@ -11,7 +11,7 @@ import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.ops.fft import relay
 from clblas_py.ops.level3 import tiled
-from clblas_py.runtime.programs.program import recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
 from tests.ops.test_gemm_kernels import FORMATS
 from tests.support.checks import DTYPES

@@ -22,6 +22,7 @@ from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.disk import cache_directory
 from clblas_py.runtime.memory import zero_copy
 from clblas_py.runtime.programs import program
+from clblas_py.runtime.programs.launch import recording_sources
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers, relative_error, run_python
 
@@ -289,7 +290,7 @@ def test_transforms_of_many_lengths_level_off():
     def transforms(some):
         return lambda: [fft.fft(clb.asarray(x[:n], device=device)).get() for n in some]
 
-    with program.recording_sources() as sources:
+    with recording_sources() as sources:
         transforms(lengths[::50])()
     builds = program._specialize.cache_info().misses
     host, on_device = _growth(device, transforms(lengths[:100]), transforms(lengths[100:]))

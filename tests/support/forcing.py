@@ -8,7 +8,7 @@ import numpy as np
 from clblas_py import blas
 from clblas_py.ops.level3 import gemm, tensor
 from clblas_py.ops.level3.problem import Layout, Problem
-from clblas_py.runtime.memory.view import dense_strides
+from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.programs.program import forget_plans
 
 

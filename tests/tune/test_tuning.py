@@ -13,7 +13,8 @@ import clblas_py as clb
 from clblas_py import blas, cli, fft
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32
-from clblas_py.runtime.programs.program import forget_plans, recording_sources
+from clblas_py.runtime.programs.launch import recording_sources
+from clblas_py.runtime.programs.program import forget_plans
 from clblas_py.runtime.tuning import files
 from clblas_py.runtime.tuning.choice import Winner, describe, recording_choices
 from clblas_py.tune import search, workloads

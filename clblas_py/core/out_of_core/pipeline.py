@@ -5,20 +5,20 @@ import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
-from clblas_py.core.call import Call, Operand
-from clblas_py.core.host import distinct, has_own_dtype, may_overlap
-from clblas_py.core.out_of_core.tiling import Steps, Tiling
+from clblas_py.core.call import Call, Dtypes
+from clblas_py.core.host import distinct
+from clblas_py.core.operand import Operand
+from clblas_py.core.out_of_core.tiling import Steps, Tiling, broadcast_labels
 from clblas_py.ops import elementwise
 from clblas_py.runtime import interrupts
 from clblas_py.runtime.background import submit
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import View, memory_order
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.view import HostArray, View, may_overlap
 
 _USABLE = 0.92  # of the free memory: allocations are rounded up, and kernels keep tables
 _CPU_BLOCK_BYTES = 1 << 30  # a CPU's blocks are copies in the same memory
@@ -39,44 +39,40 @@ class Block(NamedTuple):
 _WHOLE = (Block({}),)
 
 
-def blocks(call: Call, dtype: DType, tiling: Tiling | None = None) -> Iterable[Block]:
+def blocks(call: Call, dtypes: Dtypes, tiling: Tiling | None = None) -> Iterable[Block]:
     """Stands in for `Call.place`. During each block, the operands' views are of that block.
 
-    By default all operands have one shape, and the work may be divided along any axis.
+    By default the operands broadcast, and the work may be divided along any axis.
     """
     if call.has_host_operands:
-        call.check(dtype)
-        tiling = tiling or _by_element(call)
-        if schedule := _Planner(call, dtype, tiling).schedule():
-            call.stream = _Pipeline(call, dtype, tiling, *schedule).run()
+        dtypes, tiling = call.checked(dtypes), tiling or _by_element(call)
+        if schedule := _Planner(call, dtypes, tiling).schedule():
+            call.stream = _Pipeline(call, dtypes, tiling, *schedule).run()
             return call.stream
-    call.place(dtype)
+    call.place(dtypes)
     return _WHOLE
 
 
-def slowest_first(operand: Operand) -> tuple[int, ...]:
-    return memory_order(operand.view.strides if operand.host is None else operand.host.strides)
-
-
 def _by_element(call: Call) -> Tiling:
-    labels = {operand: range(len(operand.shape)) for operand in call.operands}
-    return Tiling(labels, in_order=slowest_first(call.operands[-1]))
+    labels = {operand: broadcast_labels(operand.shape) for operand in call.operands}
+    last = call.operands[-1]
+    return Tiling(labels, in_order=[axis - len(last.shape) for axis in last.memory_order])
 
 
 class _Planner:
     """Chooses the size of the blocks."""
 
-    def __init__(self, call: Call, dtype: DType, tiling: Tiling) -> None:
-        self._call, self._dtype, self._division = call, dtype, tiling
+    def __init__(self, call: Call, dtypes: Mapping[Operand, DType], tiling: Tiling) -> None:
+        self._call, self._dtypes, self._tiling = call, dtypes, tiling
         self._hosts = [operand for operand in call.operands if operand.host is not None]
 
     def _bytes(self, operand: Operand, steps: Steps) -> int:
-        itemsize = operand.dtype.itemsize if operand.is_output else self._dtype.itemsize
-        return math.prod(self._division.block_shape(operand, steps)) * itemsize
+        itemsize = (operand.dtype if operand.is_output else self._dtypes[operand]).itemsize
+        return math.prod(self._tiling.block_shape(operand, steps)) * itemsize
 
     def _need(self, steps: Steps) -> float:
         """A divided operand has two blocks on the device: one in use, and one in transit."""
-        tiling, total = self._division, 0.0
+        tiling, total = self._tiling, 0.0
         for operand in tiling.labels:
             is_divided = tiling.block_shape(operand, steps) != operand.shape
             copies = 1 + is_divided if operand in self._hosts else 0
@@ -86,7 +82,7 @@ class _Planner:
 
     def schedule(self) -> tuple[Steps, int] | None:
         """The size of the blocks and the buffers for an operand, or None to place them whole."""
-        device, tiling = self._call.device, self._division
+        device, tiling = self._call.device, self._tiling
         steps = extents = tiling.extents()
         whole = {operand: self._bytes(operand, steps) for operand in self._hosts}
         limit = device.specs.max_allocation_bytes
@@ -114,10 +110,10 @@ class _Planner:
 
     def _can_stream(self) -> bool:
         operands = self._call.operands
-        if any(0 in x.shape or (x.is_output and not has_own_dtype(x.given)) for x in operands):
+        if any(0 in x.shape or (x.is_output and not x.has_own_dtype) for x in operands):
             return False
         written = [x.host for x in operands if x.is_output and x.host is not None]
-        return len(written) < 2 or not may_overlap(written[0], written[1])
+        return not any(itertools.starmap(may_overlap, itertools.combinations(written, 2)))
 
     def _require_room(self, steps: Steps) -> None:
         """Raise, unless the finest blocks may yet fit: the kernels' scratch is only a guess."""
@@ -137,11 +133,13 @@ class _Pipeline:
     Every buffer is allocated before the first block. So if memory is short, nothing is written.
     """
 
-    def __init__(self, call: Call, dtype: DType, tiling: Tiling, steps: Steps, depth: int) -> None:
-        self._call, self._division, self._steps = call, tiling, steps
+    def __init__(
+        self, call: Call, dtypes: Mapping[Operand, DType], tiling: Tiling, steps: Steps, depth: int
+    ) -> None:
+        self._call, self._tiling, self._steps = call, tiling, steps
         self._is_double_buffered = depth == 2
         self._hosts = {x: x.host for x in call.operands if x.host is not None}
-        self._dtypes = {operand: call.stored_dtype(operand, dtype) for operand in self._hosts}
+        self._dtypes = {x: x.stored_dtype(call.device, dtypes[x]) for x in self._hosts}
         self._inputs = [operand for operand in self._hosts if not operand.is_output]
         self._outputs = [operand for operand in self._hosts if operand.is_output]
         self._downloads: list[Future[None]] = []
@@ -159,7 +157,7 @@ class _Pipeline:
         """Writing one block must not change what a later one reads."""
         for scalar in self._call.device_scalars:
             scalar.buffer, scalar.offset = elementwise.duplicate(scalar).buffer, 0
-        labels = self._division.labels
+        labels = self._tiling.labels
         for output, operand in itertools.permutations(self._call.operands, 2):
             if not output.is_output or operand.is_output:
                 continue
@@ -195,7 +193,7 @@ class _Pipeline:
                 wait(self._downloads)
 
     def _blocks(self) -> tuple[int, Iterator[Block]]:
-        extents, kept = self._division.extents(), self._division.kept()
+        extents, kept = self._tiling.extents(), self._tiling.kept()
         summed = [label for label in extents if label not in kept]
         ranges = {label: range(0, extents[label], self._steps[label]) for label in kept + summed}
 
@@ -208,8 +206,8 @@ class _Pipeline:
         return count, itertools.starmap(block, itertools.product(*ranges.values()))
 
     def _spans(self, operand: Operand, block: Block) -> list[Any]:
-        starts = [block.starts.get(label, 0) for label in self._division.labels[operand]]
-        sizes = self._division.block_shape(operand, self._steps)
+        starts = [block.starts.get(label, 0) for label in self._tiling.labels[operand]]
+        sizes = self._tiling.block_shape(operand, self._steps)
         axes = zip(starts, sizes, operand.shape, strict=True)
         return [slice(start, min(start + size, extent)) for start, size, extent in axes]
 
@@ -252,7 +250,7 @@ class _Pipeline:
 
         def download() -> None:
             for view, host in parts:
-                pool.download(view, host)
+                transfers.download(view, host)
 
         self._finish_downloads()
         self._downloads.append(submit(_threads(), download))

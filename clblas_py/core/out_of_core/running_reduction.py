@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clblas_py.core.call import Call, Operand
-from clblas_py.core.out_of_core.pipeline import Block, blocks, slowest_first
+from clblas_py.core.call import Call
+from clblas_py.core.operand import Operand
+from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Tiling
 from clblas_py.ops import elementwise, reduce
 from clblas_py.runtime.dtypes import INT64, DType, working
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Shape, View, dense_strides, pick
+from clblas_py.runtime.memory.layout import Shape, dense_strides, pick
+from clblas_py.runtime.memory.view import View
 
 # What an operation keeps of each block, and what joins two such results. The default is itself.
 _PARTS = {
@@ -80,7 +82,7 @@ def reduction_blocks(
     axes: tuple[int, ...],
     output: Operand,
 ) -> Iterator[RunningReduction]:
-    """As `streaming.blocks`. The output lacks the reduced axes, or has them with length 1."""
+    """As `blocks`. The output lacks the reduced axes, or has them with length 1."""
     shape, tiling = inputs[0].shape, None
     if call.has_host_operands:
         every = range(len(shape))
@@ -88,9 +90,9 @@ def reduction_blocks(
         kept = (
             kept if len(output.shape) == len(shape) else [axis for axis in kept if axis is not None]
         )
-        order = every if operation in _INDEXING else slowest_first(inputs[0])
+        order = every if operation in _INDEXING else inputs[0].memory_order
         labels = dict.fromkeys(inputs, every)
         tiling = Tiling({**labels, output: kept}, 0.5, 8, in_order=order)
-    fold = RunningReduction(operation, axes, shape)
-    for fold.block in blocks(call, dtype, tiling):
-        yield fold
+    running = RunningReduction(operation, axes, shape)
+    for running.block in blocks(call, dtype, tiling):
+        yield running

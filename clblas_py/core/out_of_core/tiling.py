@@ -4,12 +4,17 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from clblas_py.core.call import Operand
+from clblas_py.core.operand import Operand
 from clblas_py.ops.sizes import ceil_div
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
 
 Labels = Sequence[Hashable]  # one for each axis of an operand, or None where it can't be divided
 Steps = dict[Hashable, int]  # the extent of a block along each label
+
+
+def broadcast_labels(shape: Shape) -> Labels:
+    """Axes are numbered from the end, as they broadcast. One of length 1 is never divided."""
+    return [None if n == 1 else axis - len(shape) for axis, n in enumerate(shape)]
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 from clblas_py.jit.translate.unit import NeedsConstant
 from clblas_py.jit.translate.values import INTEGER, ArrayType, Number, Unsupported, Value, converted
 from clblas_py.runtime.dtypes import C_NAMES, FLOAT16, INT64, working
-from clblas_py.runtime.memory.view import dense_strides
+from clblas_py.runtime.memory.layout import dense_strides
 
 if TYPE_CHECKING:
     from clblas_py.jit.translate.expressions import Expressions

@@ -218,7 +218,7 @@ _TRANSLATIONS: dict[Any, Translation] = {
     intrinsics.global_id: _in_kernel(
         functools.partial(_work_item, "((long)get_global_id({}))"), False
     ),
-    intrinsics.global_size: _in_kernel(functools.partial(_work_item, "py->size.along[{}]"), False),
+    intrinsics.global_size: _in_kernel(functools.partial(_work_item, "py->size[{}]"), False),
     **{
         getattr(intrinsics, name): _in_kernel(
             functools.partial(_work_item, f"((long)get_{name}({{}}))")

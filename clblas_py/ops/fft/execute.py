@@ -16,9 +16,12 @@ from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, DType, complex_of, real_of
-from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Buffer, Shape, View, dense_strides
-from clblas_py.runtime.programs.program import Kernel, build, passes_self_check, planner
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.layout import Shape, dense_strides
+from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.programs.arguments import reads, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, passes_self_check, planner
 from clblas_py.runtime.programs.templates import render
 
 _LONGEST_HOST_TABLE = 1 << 19  # whose spectrum takes less time than building kernels for it
@@ -147,9 +150,9 @@ def _large_groups_work(device: Device) -> bool:
         # The transform of a root's powers is a single spike.
         spikes = np.arange(1, rows + 1)[:, None] * (np.arange(length) == 3)
         waves = spikes[:, 3:4] * roots.unit_roots(-3 * np.arange(length), length)
-        view = pool.upload(device, waves, COMPLEX64)
+        view = transfers.upload(device, waves, COMPLEX64)
         _run(Plan([step]), [_build(device, step)], view, view, None, (1, 1), 1 / length)
-        return np.allclose(pool.download(view), spikes, rtol=0, atol=1e-5 * rows)
+        return np.allclose(transfers.download(view), spikes, rtol=0, atol=1e-5 * rows)
 
     template, parameters = step.specialization()
     source = render(template, **parameters)
@@ -167,13 +170,13 @@ def _chirp_tables(device: Device, dtype: DType, length: int, padded: int) -> tup
     if is_short:
         spectrum = roots.spectrum_of(wrapped)
     else:
-        view = pool.upload(device, wrapped, wide)
+        view = transfers.upload(device, wrapped, wide)
         transform("complex", view, view, padded, inverse=False, scale=1)
-        spectrum = pool.download(view)
+        spectrum = transfers.download(view)
         del view
     spectrum[1:] = (spectrum[1:] + spectrum[:0:-1]) / 2  # equal, but for errors that average out
-    chirp_table = pool.upload(device, np.append(chirp, 0), dtype)
-    return chirp_table.buffer, pool.upload(device, spectrum, dtype)
+    chirp_table = transfers.upload(device, np.append(chirp, 0), dtype)
+    return chirp_table.buffer, transfers.upload(device, spectrum, dtype)
 
 
 def _run(
@@ -205,18 +208,24 @@ def _run(
             -1 if conjugates and step is last_with_stages else 1
         )
         untangles = ends.reads in ("spectrum", "tangled") or ends.writes == "untangled"
-        offsets = [
-            view.offset * view.dtype.itemsize // port.dtype.itemsize
-            for view, port in ((before, step.source), (after, step.target))
-        ]
+        outer = (
+            roots.outer_roots(device, dtype, step.span, config.stages[0]) if config.turned else None
+        )
+        half = roots.half_roots(device, dtype, step.length) if untangles else None
+        tables = (roots.stage_roots(device, dtype, config.stages), outer, half, chirp)
         kernel(
             ceil_div(step.batch.size, step.group_steps),
-            *(before.buffer, after.buffer, spectrum.buffer if spectrum else None),
-            roots.stage_roots(device, dtype, config.stages),
-            roots.outer_roots(device, dtype, step.span, config.stages[0])
-            if config.turned
-            else None,
-            roots.half_roots(device, dtype, step.length) if untangles else None,
-            *(chirp, real(source_sign), real(target_sign), real(scale if step is last else 1)),
-            step.pack(offsets[0], offsets[1], spectrum.offset if spectrum else 0),
+            *(reads(_as_read(before, step.source)), writes(_as_read(after, step.target))),
+            *([reads(spectrum)] if spectrum else [None, 0]),
+            *(None if table is None else reads(table) for table in tables),
+            *(real(source_sign), real(target_sign), real(scale if step is last else 1)),
+            step.pack(),
         )
+
+
+def _as_read(view: View, port: Port) -> View:
+    """A port may take aligned pairs of reals as complex numbers."""
+    if port.dtype == view.dtype:
+        return view
+    shape = (*view.shape[:-1], port.extent)
+    return View(view.device, view.buffer, port.dtype, view.offset // 2, shape, port.strides)

@@ -1,6 +1,5 @@
 """One pass of FFTs through memory, and what is fused into it: the twin of `fft/common.cl.j2`."""
 
-import struct
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,7 +7,7 @@ from clblas_py.ops.fft import roots
 from clblas_py.ops.fft.config import Config
 from clblas_py.runtime.dtypes import DType, complex_of
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Strides
+from clblas_py.runtime.memory.layout import Strides
 
 Place = Literal["source", "target", "scratch", "spectrum", "tangled"]
 Reading = Literal["plain", "pairs", "mirrored", "spectrum", "tangled"]
@@ -69,6 +68,21 @@ class Port(NamedTuple):
         return self.strides[-1] * (2 if self.in_pairs else 1)
 
 
+class PassStruct(NamedTuple):
+    """`pass_t`."""
+
+    stride: tuple[int, int, int]  # of the source, the target and the filter
+    target_shift: int  # from the target's first element to where position 0 would lie
+    source_step: int
+    target_step: int
+    length: int  # of the whole transform, before any padding for a convolution
+    given: int  # elements of the source; zeros follow
+    first: int  # the first output that the target takes
+    kept: int
+    span: int  # the product of the lengths of the passes before
+    batch: StridedIterator
+
+
 @dataclass(frozen=True)
 class Pass:
     config: Config
@@ -96,15 +110,16 @@ class Pass:
             "ends": self.ends,
             "dtype": self.dtype,
             "rank": self.batch.rank,
+            "PassStruct": PassStruct,
             "butterflies": roots.butterflies(self.config.radices),
         }
 
-    def pack(self, source_offset: int, target_offset: int, filter_offset: int) -> bytes:
+    def pack(self) -> PassStruct:
         source, target = self.source, self.target
-        starts = (source_offset, target_offset - target.first * target.strides[-1], filter_offset)
         strides = (source.stride, target.stride, self.filter_stride)
         sizes = (self.length, source.extent, target.first, target.extent, self.span)
-        return struct.pack("13q", *starts, *strides, *self.steps, *sizes) + self.batch.pack()
+        shift = -target.first * target.strides[-1]
+        return PassStruct(strides, shift, *self.steps, *sizes, self.batch)
 
     def __str__(self) -> str:
         way = f"{self.source.place} to {self.target.place}"

@@ -18,7 +18,7 @@ from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, complex_of
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Shape, Strides, dense_strides, memory_order
+from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, memory_order
 
 # Complex to complex; real to half a spectrum; half a spectrum to real.
 Kind = Literal["complex", "real", "hermitian"]
@@ -121,7 +121,7 @@ class _Planner:
             ceil_div(half + 1, config.length),
             *(config.length * n for n in (tangled.stride, target.stride, 0, 1)),
         )
-        batch = self._walk([*self._batch_axes(tangled, target, ()), blocks])
+        batch = self._iterator([*self._batch_axes(tangled, target, ()), blocks])
         ends = Ends(self._dtype, self._dtype, False, "tangled", is_padded=True, is_cropped=True)
         self.plan.passes.append(Pass(config, ends, tangled, target, batch, (1, 1), 1, half))
 
@@ -154,7 +154,7 @@ class _Planner:
             for axis, n in enumerate(self._job.batch)
         ]
 
-    def _walk(self, axes: list[Any]) -> StridedIterator:
+    def _iterator(self, axes: list[Any]) -> StridedIterator:
         extents, *steps = zip(*axes or [(1, 0, 0, 0, 0)], strict=True)
         return StridedIterator.over(extents, steps).padded(3 if self._specs.is_cpu else 1)
 
@@ -210,7 +210,7 @@ class _Planner:
                 axes.append((length // done, done * before.stride, done * after.stride, 0, 0))
                 positions = ceil_div(span, 2) if ends.has_twins else span
                 axes.append((positions, before.stride, after.stride, filter_stride, 1))
-            batch = self._walk(axes)
+            batch = self._iterator(axes)
             across = (
                 0 < abs(batch.strides[0][0]) < abs(steps[0] * before.stride),
                 0 < abs(batch.strides[1][0]) < abs(steps[1] * after.stride),

@@ -14,9 +14,10 @@ from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import COMPLEX64
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.program import build, passes_self_check
 from clblas_py.runtime.programs.templates import render
 
@@ -51,11 +52,10 @@ class Relay:
         elementwise.fill(counters, 0)
         build(device, "fft/nvidia/relay", **self.parameters())["fft"](
             self.groups_per_unit * device.specs.compute_units,
-            *(source.buffer, target.buffer, ring.buffer, counters.buffer),
-            *(roots.stage_roots(device, COMPLEX64, step.config.stages) for step in self.passes),
-            roots.outer_roots(device, COMPLEX64, second.span, second.config.stages[0]),
-            *(np.float32(sign), np.float32(scale)),
-            *(first.pack(source.offset, 0, 0), second.pack(0, target.offset, 0)),
+            *(reads(source), writes(target), writes(ring.buffer), updates(counters.buffer)),
+            *(reads(roots.stage_roots(device, COMPLEX64, x.config.stages)) for x in self.passes),
+            reads(roots.outer_roots(device, COMPLEX64, second.span, second.config.stages[0])),
+            *(np.float32(sign), np.float32(scale), first.pack(), second.pack()),
             *(rows.strides[0][0], rows.strides[1][0], transforms, self.lag, self.slots),
         )
 
@@ -102,15 +102,15 @@ def works(device: Device, relay: Relay) -> bool:
     def check() -> bool:
         # Row i holds a spike of height i + 1, and the ring goes round twice.
         length, rows = relay.passes[0].length, 2 * relay.slots + 1
-        spikes = pool.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
+        spikes = transfers.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
         view = pool.empty(device, (rows, length), COMPLEX64)
         elementwise.fill(view, 0)
         elementwise.copy(spikes, view.sliced(1, 3, 4))
-        relay.run(view, view, StridedIterator((rows,), ((length,), (length,))), 1, 1)
+        relay.run(view, view, StridedIterator(rows, (rows,), ((length,), (length,))), 1, 1)
         sample = view.restrided((rows, length // 97), (length, 97))
         turns = roots.unit_roots(3 * 97 * np.arange(length // 97), length)
         expected = np.outer(np.arange(1, rows + 1), turns)
-        return np.allclose(pool.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
+        return np.allclose(transfers.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
 
     source = render("fft/nvidia/relay", **relay.parameters())
     return passes_self_check(device, "An FFT through the cache", source, check)

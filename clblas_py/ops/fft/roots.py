@@ -9,7 +9,7 @@ from clblas_py.ops.fft.config import Stage
 from clblas_py.ops.fft.lengths import prime_factors
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, DType
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import Buffer
 
 _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
@@ -55,7 +55,7 @@ def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buff
     tables = [
         unit_roots(np.outer(range(r), range(span)), r * span, dtype) for r, span, *_ in stages
     ]
-    return pool.upload(device, np.concatenate(tables, axis=None), dtype).buffer
+    return transfers.upload(device, np.concatenate(tables, axis=None), dtype).buffer
 
 
 @pool.table_cache(16)
@@ -67,13 +67,15 @@ def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer
     table = unit_roots(
         np.outer(inputs, np.arange(span)), span * first.butterflies * first.radix, dtype
     )
-    return pool.upload(device, table, dtype).buffer
+    return transfers.upload(device, table, dtype).buffer
 
 
 @pool.table_cache(8)
 def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
     """Those that untangle a real transform of twice the length."""
-    return pool.upload(device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype).buffer
+    return transfers.upload(
+        device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype
+    ).buffer
 
 
 def chirp(length: int, dtype: DType) -> NDArray[Any]:

@@ -1,11 +1,13 @@
-"""General, band and packed storage behind one accessor: the twin of `level2/matrix.cl.j2`."""
+"""General, band and packed storage behind one accessor: `level2/matrix.cl.j2`."""
 
 import math
-import struct
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build
 
 Storage = Literal["dense", "band", "packed"]
 
@@ -16,10 +18,26 @@ class Diagonal(IntEnum):
     REAL = 2
 
 
+class Layout(NamedTuple):
+    """`matrix_t`: a Matrix without its memory."""
+
+    rows: int
+    columns: int
+    row_stride: int
+    column_stride: int
+    row_curve: int
+    column_curve: int
+    below: int
+    above: int
+    diagonal: int
+    conjugated: int
+
+
 class Matrix(NamedTuple):
     """Element (i, j) is stored if -below <= j - i <= above.
 
     It lies where the view says, plus i * (i - 1) / 2 times one curve and the same for j.
+    For a solve, the view of a dense matrix may have a batch's axes in front.
     """
 
     view: View
@@ -62,21 +80,29 @@ class Matrix(NamedTuple):
 
     def block(self, rows: range, columns: range) -> "Matrix":
         """Ranges may run backwards, if both do."""
-        shift, strides = 0, []
+        shift, strides = 0, [*self.view.strides[:-2]]
         for span, stride, curve in zip(
-            (rows, columns), self.view.strides, self.curves, strict=True
+            (rows, columns), self.view.strides[-2:], self.curves, strict=True
         ):
             shift += span.start * stride + curve * math.comb(span.start, 2)
             strides.append(span.step * (stride + curve * (span.start - (span.step < 0))))
         lean = columns.start - rows.start
         below, above = (self.below + lean, self.above - lean)[:: rows.step]
-        view = self.view.restrided((len(rows), len(columns)), tuple(strides), shift)
+        shape = (*self.view.shape[:-2], len(rows), len(columns))
+        view = self.view.restrided(shape, tuple(strides), shift)
         return self._replace(view=view, below=below, above=above)
 
-    def pack(self) -> bytes:
-        view, band = self.view, (self.below, self.above)
-        fields = (view.offset, *view.shape, *view.strides, *self.curves, *band)
-        return struct.pack("9q2i", *fields, self.diagonal, self.conjugated)
+    @property
+    def layout(self) -> Layout:
+        (rows, columns), (down, along) = self.view.shape[-2:], self.view.strides[-2:]
+        band, flags = (self.below, self.above), (self.diagonal, self.conjugated)
+        return Layout(rows, columns, down, along, *self.curves, *band, *flags)
+
+
+def build_kernel(device: Device, template: str, **parameters: object) -> Kernel:
+    """The one kernel of a template that includes `level2/matrix.cl.j2`."""
+    (kernel,) = build(device, f"level2/{template}", Layout=Layout, **parameters).values()
+    return kernel
 
 
 def contiguous_axes(a: Matrix, **vectors: View) -> tuple[str, ...]:
@@ -87,12 +113,8 @@ def contiguous_axes(a: Matrix, **vectors: View) -> tuple[str, ...]:
     return (("row", "column")[axis], *vectors) if is_contiguous else ()
 
 
-def pack_vector(vector: View) -> bytes:
-    return struct.pack("2q", vector.offset, vector.strides[-1])
-
-
 def general(view: View) -> Matrix:
-    rows, columns = view.shape
+    rows, columns = view.shape[-2:]
     return Matrix(view, rows, columns)
 
 
@@ -110,7 +132,7 @@ def packed_order(size: int) -> int:
 
 def triangle(storage: Storage, view: View, lower: bool) -> Matrix:
     """One triangle of a square matrix, in SciPy's storage."""
-    reach = view.shape[0] - 1
+    reach = view.shape[-2 if storage == "dense" else 0] - 1
     if storage == "band":
         return band(view, view.shape[1], reach * lower, reach * (not lower))
     if storage == "dense":

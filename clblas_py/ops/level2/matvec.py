@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clblas_py.ops import elementwise, reduce
-from clblas_py.ops.level2.matrix import Matrix, contiguous_axes, pack_vector
+from clblas_py.ops.level2.matrix import Matrix, build_kernel, contiguous_axes
 from clblas_py.ops.level3.gemm import add_up
 from clblas_py.ops.scalars import Scalar, by_value_or_address, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import ceil_div, clamp
@@ -13,7 +13,9 @@ from clblas_py.runtime.dtypes import FLOAT64, DType, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.program import Kernel, build, planner
+from clblas_py.runtime.programs.arguments import reads, updates
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import planner
 
 _SHORT_ROW = 1024
 _CPU_SHARE = 1 << 16  # elements that repay a work-item
@@ -30,10 +32,8 @@ def schedule(
 ) -> reduce.Schedule:
     """For rows of `terms` stored elements. On a GPU, that of a reduction with the same layout."""
     if not specs.is_cpu:
-        kept, reduced = (
-            StridedIterator((rows,), ((2 - across,),)),
-            StridedIterator((terms,), ((1 + across,),)),
-        )
+        kept = StridedIterator(rows, (rows,), ((2 - across,),))
+        reduced = StridedIterator(terms, (terms,), ((1 + across,),))
         work = reduce.schedule(specs, config, kept, reduced)
         if work.splits == 1 or terms > _SHORT_ROW:
             return work
@@ -62,10 +62,9 @@ def _plan(
     work = work if may_split else replace(work, splits=1)
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
-    template = "level2/matvec_cpu" if specs.is_cpu else "level2/matvec_gpu"
-    assumptions = {"general": general, "contiguous": contiguous}
-    kernels = build(device, template, config=config, dtype=dtype, stored=stored, **assumptions)
-    return kernels["matvec"], work
+    template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"
+    parameters = {"dtype": dtype, "stored": stored, "general": general, "contiguous": contiguous}
+    return build_kernel(device, template, config=config, **parameters), work
 
 
 def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
@@ -87,7 +86,7 @@ def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
             scales = (out.dtype.type(1), out.dtype.type(0))
         kernel(
             work.blocks * work.splits,
-            *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(out), out.buffer),
+            *(a.layout, reads(a.view), reads(x), x.strides[-1], updates(out), out.strides[-1]),
             *(*by_value_or_address(scales[0]), *by_value_or_address(scales[1])),
             *(work.splits, work.width, int(work.across)),
         )

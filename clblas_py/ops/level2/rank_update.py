@@ -1,13 +1,16 @@
 """Updates of rank one or two, for any storage: `level2/rank_update.cl.j2`."""
 
-from clblas_py.ops.level2.matrix import Matrix, contiguous_axes, pack_vector
+from clblas_py.ops.level2.matrix import Matrix, build_kernel, contiguous_axes
 from clblas_py.ops.scalars import Scalar, by_value_or_address, in_own_buffer
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.memory.view import Shape, View
-from clblas_py.runtime.programs.program import Kernel, build, planner
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import planner
 
 
 @planner
@@ -23,15 +26,9 @@ def _plan(
     rows, size = (32 if specs.is_cpu else 8), specs.group_size
     width = 4096 if specs.is_cpu else min(power_of_two_at_least(shape[1]), size)
     stored = tuple(zip("axy", dtypes, strict=True))
-    parameters = {"on_cpu": specs.is_cpu, "group_size": size, "rows": rows, "general": general}
-    kernel = build(
-        device,
-        "level2/rank_update",
-        dtype=dtypes[0],
-        stored=stored,
-        contiguous=contiguous,
-        **parameters,
-    )["update"]
+    parameters: dict[str, object] = {"group_size": size, "rows": rows, "general": general}
+    parameters |= {"dtype": dtypes[0], "stored": stored, "contiguous": contiguous}
+    kernel = build_kernel(device, "rank_update", on_cpu=specs.is_cpu, **parameters)
     groups = ceil_div(shape[0], rows * max(size // width, 1)) * ceil_div(shape[1], width)
     return kernel, groups, width
 
@@ -51,6 +48,6 @@ def update(alpha: Scalar, x: View, y: View, a: Matrix, conjugate_y: bool, twice:
     kernel, groups, width = _plan(x.device, dtypes, *layout)
     kernel(
         groups,
-        *(a.pack(), a.view.buffer, pack_vector(x), x.buffer, pack_vector(y), y.buffer),
+        *(a.layout, updates(a.view), reads(x), x.strides[0], reads(y), y.strides[0]),
         *(*by_value_or_address(in_own_buffer(alpha, dtypes[0])), int(twice), *conjugates, width),
     )

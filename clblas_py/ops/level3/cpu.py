@@ -9,6 +9,7 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
 from clblas_py.runtime.memory import pool
+from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
 
 
@@ -43,7 +44,8 @@ class Config:
         workers, tile, vectors, scratch_bytes = self.schedule(problem, device.specs.compute_units)
 
         def launch(arguments: Arguments) -> None:
-            kernel(workers, *arguments, *tile, pool.allocate(device, scratch_bytes), vectors)
+            scratch = writes(pool.allocate(device, scratch_bytes))
+            kernel(workers, *arguments, *tile, scratch, vectors)
 
         return launch
 

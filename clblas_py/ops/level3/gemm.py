@@ -7,14 +7,23 @@ from typing import NamedTuple
 
 from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level3 import cpu, split_k, tensor, tiled, tiny
-from clblas_py.ops.level3.problem import Factor, Launcher, Problem, Triangle, arguments, problem_of
+from clblas_py.ops.level3.problem import (
+    Factor,
+    Launcher,
+    Problem,
+    ProblemStruct,
+    Triangle,
+    arguments,
+    problem_of,
+)
 from clblas_py.ops.scalars import Scalar, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import power_of_two_at_most
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Shape, View
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import planner
 
 Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config
@@ -35,7 +44,7 @@ def choose(
 
 class _Plan(NamedTuple):
     launch: Launcher
-    packed_problem: bytes
+    packed_problem: ProblemStruct
     partials: Shape | None  # the shape of the partial products, if k is cut
 
 
@@ -67,12 +76,10 @@ def gemm(
     c: View,
     precision: str | None = None,
     triangle: Triangle | None = None,
-    is_apart: bool = False,
 ) -> None:
     """c = alpha * a * b + beta * c for each member of a batch, in the dtype of c.
 
-    The factors' batches broadcast to that of c. Any input may overlap c, and is then copied,
-    unless the caller knows that the factors are apart from c, if only by interleaving.
+    The factors' batches broadcast to that of c. Any input may overlap c, and is then copied.
     """
     if 0 in c.shape:
         return
@@ -87,7 +94,7 @@ def gemm(
         triangle = triangle and triangle._replace(lower=not triangle.lower)
     halves = c.dtype == FLOAT32 and a.view.dtype == b.view.dtype == FLOAT16
     dtype = FLOAT16 if halves else c.dtype
-    a, b = _factor(a, dtype, c, is_apart), _factor(b, dtype, c, is_apart)
+    a, b = _factor(a, dtype, c), _factor(b, dtype, c)
     alpha, beta = in_own_buffer(alpha, number), in_own_buffer(beta, number)
 
     problem = problem_of(a, b, c, triangle)
@@ -123,7 +130,7 @@ def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triang
         elementwise.apply("axpby", working(c.dtype), (alpha, sums, beta), (c,))
         return
     # One mark for each diagonal of c, from the top right corner on.
-    n = c.shape[0]
+    n = c.shape[-1]
     marks = pool.empty(c.device, (2 * n - 1,), FLOAT32)
     elementwise.fill(marks.sliced(0, 0, n - 1), not triangle.lower)
     elementwise.fill(marks.sliced(0, n - 1, n), 1 + triangle.has_real_diagonal)
@@ -132,9 +139,9 @@ def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triang
     elementwise.apply("axpby_where", working(c.dtype), (where, alpha, sums, beta), (c,))
 
 
-def _factor(factor: Factor, dtype: DType, c: View, is_apart: bool) -> Factor:
+def _factor(factor: Factor, dtype: DType, c: View) -> Factor:
     view = factor.view
-    if view.dtype != dtype or (not is_apart and view.may_overlap(c)):
+    if view.dtype != dtype or view.may_overlap(c):
         view = elementwise.duplicate(view, dtype)
     if len(c.shape) > 2:
         view = view.broadcast(c.shape[:-2] + view.shape[-2:])

@@ -10,6 +10,7 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import Buffer
+from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
 
 Format = Literal["plain", "split", "half", "tf32", "double"]
@@ -66,7 +67,7 @@ class Packing:
 
         def pack(arguments: Arguments) -> Buffer:
             packed = pool.allocate(device, scratch_bytes)
-            kernel(groups, *arguments, packed)
+            kernel(groups, *arguments, writes(packed))
             return packed
 
         return pack

@@ -1,6 +1,5 @@
 """A batch of matrix products, as every kernel receives it: the twin of `level3/common.cl.j2`."""
 
-import struct
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Literal, NamedTuple
@@ -10,14 +9,13 @@ from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.view import Shape, Strides, View
-from clblas_py.runtime.programs.program import Argument
+from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Argument, reads, updates
 
 Precision = Literal["plain", "tf32"] | None
 Arguments = tuple[Argument, ...]  # PRODUCT_PARAMETERS
 Launcher = Callable[[Arguments], None]
-
-_STARTS = struct.Struct("3q")
 
 
 class Structure(IntEnum):
@@ -44,6 +42,32 @@ class Factor(NamedTuple):
     lower: bool = False  # which triangle of the view is stored
 
 
+class OperandStruct(NamedTuple):
+    """`layout_t`."""
+
+    lines: int
+    line_stride: int
+    depth_stride: int
+    along_k: bool  # whether memory runs along the lines, not across them
+    conjugated: bool
+    structure: Structure
+    lower: bool  # whether the stored triangle is that where depth <= line
+
+
+class ProblemStruct(NamedTuple):
+    """`product_t`."""
+
+    k: int
+    uncut_k: int
+    a: OperandStruct
+    b: OperandStruct
+    c_row_stride: int
+    c_column_stride: int
+    c_part: int
+    c_has_real_diagonal: int
+    batch: StridedIterator
+
+
 class Layout(NamedTuple):
     """A factor without its memory."""
 
@@ -52,10 +76,10 @@ class Layout(NamedTuple):
     structure: Structure = Structure.GENERAL
     lower: bool = False
 
-    def pack(self, lines: int) -> bytes:
+    def pack(self, lines: int) -> OperandStruct:
         line_stride, depth_stride = self.strides[-2:]
         along_k = lines == 1 or abs(depth_stride) < abs(line_stride)
-        return struct.pack("3q4i", lines, line_stride, depth_stride, along_k, *self[1:])
+        return OperandStruct(lines, line_stride, depth_stride, along_k, *self[1:])
 
 
 class Problem(NamedTuple):
@@ -74,16 +98,16 @@ class Problem(NamedTuple):
     uncut_k: int = 0  # if not zero, the first axis of the batch runs over cuts of so long a k
 
     @property
-    def walk(self) -> StridedIterator:
+    def iterator(self) -> StridedIterator:
         rank = len(self.batch)
         depths = (self.k, *[0] * (rank - 1)) if self.uncut_k else (0,) * rank
         strides = [self.a.strides[:rank], self.b.strides[:rank], self.c_strides[:rank], depths]
-        walk = StridedIterator.over(self.batch, strides, leader=2)
-        return walk if walk.rank == 1 else walk.padded(3)  # few ranks, few builds
+        iterator = StridedIterator.over(self.batch, strides, leader=2)
+        return iterator if iterator.rank == 1 else iterator.padded(3)  # few ranks, few builds
 
     @property
     def members(self) -> int:
-        return self.walk.size
+        return self.iterator.size
 
     @property
     def operand_bytes(self) -> int:
@@ -99,7 +123,8 @@ class Problem(NamedTuple):
     @property
     def template_parameters(self) -> dict[str, object]:
         dtypes = {"dtype": self.dtype, "c_dtype": self.c_dtype}
-        return {**dtypes, "rank": self.walk.rank, "structured": self.is_structured}
+        structs = {"OperandStruct": OperandStruct, "ProblemStruct": ProblemStruct}
+        return {**dtypes, **structs, "rank": self.iterator.rank, "structured": self.is_structured}
 
     @property
     def is_structured(self) -> bool:
@@ -113,15 +138,14 @@ class Problem(NamedTuple):
         mostly_used = 2 * self.m > tile_m and 2 * self.n > tile_n
         return mostly_used and self.tiles(tile_m, tile_n) >= 0.9 * specs.compute_units
 
-    def pack(self) -> bytes:
-        """`product_t`, after its starts."""
+    def pack(self) -> ProblemStruct:
         factors = (self.a.pack(self.m), self.b.pack(self.n))
         sizes = (self.k, self.uncut_k or self.k)
         part = (
             (2 - self.triangle.lower, self.triangle.has_real_diagonal) if self.triangle else (0, 0)
         )
-        fields = (*sizes, *factors, *self.c_strides[-2:], *part)
-        return struct.pack("2q40s40s2q2i", *fields) + self.walk.pack()
+        row_stride, column_stride = self.c_strides[-2:]
+        return ProblemStruct(*sizes, *factors, row_stride, column_stride, *part, self.iterator)
 
 
 def problem_of(a: Factor, b: Factor, c: View, triangle: Triangle | None = None) -> Problem:
@@ -132,8 +156,9 @@ def problem_of(a: Factor, b: Factor, c: View, triangle: Triangle | None = None) 
     )
 
 
-def arguments(packed: bytes, alpha: Scalar, a: View, b: View, beta: Scalar, c: View) -> Arguments:
+def arguments(
+    packed: ProblemStruct, alpha: Scalar, a: View, b: View, beta: Scalar, c: View
+) -> Arguments:
     """For a packed problem. A scalar on the device must be alone in its buffer."""
-    product = _STARTS.pack(a.offset, b.offset, c.offset) + packed
     scalars = (*by_value_or_address(alpha), *by_value_or_address(beta))
-    return (product, a.buffer, b.buffer, c.buffer, *scalars)
+    return (packed, reads(a), reads(b), updates(c), *scalars)

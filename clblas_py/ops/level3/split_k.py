@@ -8,7 +8,7 @@ from clblas_py.ops.level3.problem import Layout, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import working
-from clblas_py.runtime.memory.view import dense_strides
+from clblas_py.runtime.memory.layout import dense_strides
 
 _SHORTEST_CUT = 256
 _GPU_SUMS = 16384  # that keep a compute unit busy

@@ -13,7 +13,8 @@ from clblas_py.ops.level3.problem import Arguments, Launcher, Layout, Problem, a
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, parts_of, real_of, working
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.programs.arguments import reads, writes
 from clblas_py.runtime.programs.program import build, passes_self_check
 from clblas_py.runtime.programs.templates import render
 
@@ -70,7 +71,7 @@ class Config:
         tiles = problem.tiles(*tile)
         groups = min(tiles, device.specs.compute_units) if self.micro_kernel == "hopper" else tiles
         if self.format != "split":
-            return lambda arguments: multiply(groups, *arguments, pack(arguments), None)
+            return lambda arguments: multiply(groups, *arguments, reads(pack(arguments)), None)
 
         plain = self.fallback(problem.dtype)
         redo, redo_groups = plain.build(device, problem), problem.tiles(plain.tile_m, plain.tile_n)
@@ -78,8 +79,8 @@ class Config:
         def launch(arguments: Arguments) -> None:
             packed = pack(arguments)
             given_up = pool.allocate(device, tiles)
-            multiply(groups, *arguments, packed, given_up)
-            redo(redo_groups, *arguments, given_up, *tile)
+            multiply(groups, *arguments, reads(packed), writes(given_up))
+            redo(redo_groups, *arguments, reads(given_up), *tile)
 
         return launch
 
@@ -177,11 +178,11 @@ def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
     problem = Problem((), m, n, k, dtype, c_dtype, Layout((k, 1)), Layout((k, 1)), (n, 1))
 
     def check() -> bool:
-        rows, columns = (pool.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
-        c = pool.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
+        rows, columns = (transfers.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
+        c = transfers.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
         one, zero = number.type(1), number.type(0)
         config.prepare(device, problem)(arguments(problem.pack(), one, rows, columns, zero, c))
-        return np.array_equal(pool.download(c), (a @ b.T).astype(c_dtype))
+        return np.array_equal(transfers.download(c), (a @ b.T).astype(c_dtype))
 
     template, parameters = config.specialization(problem)
     source = render(template, **parameters)

@@ -7,7 +7,9 @@ from clblas_py.ops.level3.problem import Launcher, Problem
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, working
-from clblas_py.runtime.programs.program import Kernel, build
+from clblas_py.runtime.programs.arguments import reads
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Config:
         if not self.packed:
             return lambda arguments: kernel(tiles, *arguments, None, 1, 1)
         pack = self.packing.prepare(device, problem)
-        return lambda arguments: kernel(tiles, *arguments, pack(arguments))
+        return lambda arguments: kernel(tiles, *arguments, reads(pack(arguments)))
 
 
 _Tiles = tuple[tuple[int, int, int, int, int], ...]

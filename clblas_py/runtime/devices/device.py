@@ -1,6 +1,7 @@
 """A device, with the one in-order queue that all work on it goes through."""
 
 import atexit
+import collections
 import contextlib
 import functools
 import os
@@ -100,8 +101,8 @@ class Device:
 
     def connect(self) -> "Connection":
         """Open the device on first use. Raises a `DeviceError` if it can't work."""
-        refuse_after_fork()
-        if self._connection is None:
+        if self._connection is None or _forked_with_drivers:
+            refuse_after_fork()
             with self._lock:
                 self._connection = self._connection or Connection(self, self._adopted_queue)
         return self._connection
@@ -145,6 +146,7 @@ class Connection:
         self.errors = DriverErrors(device.name)
         # For every use of the queue: NVIDIA's driver has crashed with two threads in it at once.
         self.lock = threading.RLock()
+        self.copies: collections.deque[cl.Event] = collections.deque()  # that may be under way
         self.launches = 0
         self.checkpoint: cl.Event | None = None
         _open_devices[self.queue.int_ptr] = device

@@ -1,23 +1,21 @@
 """The order in which a kernel visits the elements that several operands have in common."""
 
 import math
-import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
-from clblas_py.runtime.memory.view import Shape, Strides, memory_order
+from clblas_py.runtime.memory.layout import Shape, Strides, memory_order
 
 
-@dataclass(frozen=True)
-class StridedIterator:
-    """At least one axis, fastest first. The twin of the struct in `common/iterator.cl.j2`."""
+class StridedIterator(NamedTuple):
+    """At least one axis, fastest first. `common/iterator.cl.j2` declares it as a struct."""
 
+    size: int
     extents: tuple[int, ...]
     strides: tuple[Strides, ...]  # one tuple an operand
 
     @classmethod
-    def over(cls, shape: Shape, strides: Sequence[Strides], leader: int = 0) -> Self:
+    def over(cls, shape: Shape, strides: Sequence[Strides], leader: int = 0) -> "StridedIterator":
         """Follow the leading operand's memory, and merge axes wherever every operand allows."""
         extents: list[int] = []
         steps: list[tuple[int, ...]] = []
@@ -31,23 +29,15 @@ class StridedIterator:
                 extents.append(shape[axis])
                 steps.append(step)
         if not extents:
-            return cls((1,), ((0,),) * len(strides))
-        return cls(tuple(extents), tuple(zip(*steps, strict=True)))
+            return cls(1, (1,), ((0,),) * len(strides))
+        return cls(math.prod(extents), tuple(extents), tuple(zip(*steps, strict=True)))
 
     @property
     def rank(self) -> int:
         return len(self.extents)
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.extents)
-
-    def padded(self, rank: int) -> Self:
+    def padded(self, rank: int) -> "StridedIterator":
         """Add axes of length 1 up to `rank`, so that one build serves lower ranks too."""
         extra = max(rank - self.rank, 0)
         strides = tuple(operand + (0,) * extra for operand in self.strides)
-        return type(self)(self.extents + (1,) * extra, strides)
-
-    def pack(self) -> bytes:
-        fields = (self.size, *self.extents, *(step for steps in self.strides for step in steps))
-        return struct.pack(f"{len(fields)}q", *fields)
+        return StridedIterator(self.size, self.extents + (1,) * extra, strides)

@@ -4,7 +4,8 @@ from typing import cast
 
 import pyopencl as cl
 
-from clblas_py.runtime.memory.view import Buffer, View, dense_strides
+from clblas_py.runtime.memory.layout import dense_strides
+from clblas_py.runtime.memory.view import Buffer, View
 
 
 def as_pointer(view: View, label: str, *, is_constant: bool) -> Buffer:

@@ -1,27 +1,25 @@
-"""Device memory: pooled allocation, and copies to and from the host."""
+"""Device memory: pooled allocation, within the user's limit."""
 
 import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
-import numpy as np
 import pyopencl as cl
 
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.devices.waiting import mark
 from clblas_py.runtime.dtypes import DType
-from clblas_py.runtime.memory import staging
-from clblas_py.runtime.memory.staging import HostArray as HostArray
-from clblas_py.runtime.memory.view import Buffer, Shape, View, dense_strides, memory_order
-from clblas_py.runtime.programs import record
+from clblas_py.runtime.memory.layout import Shape, dense_strides
+from clblas_py.runtime.memory.view import Buffer, View
 
 Key = ParamSpec("Key")
 Table = TypeVar("Table")
 
 _IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
+_SMALL_BYTES = 1 << 16  # An allocation this small skips the look at that share.
 
 _limit: int | None = None
 _is_exempt: ContextVar[bool] = ContextVar("is_exempt", default=False)
@@ -56,7 +54,12 @@ def table_cache(size: int) -> Callable[[Callable[Key, Table]], Callable[Key, Tab
     """`functools.lru_cache` for a function that returns device memory."""
 
     def decorate(make: Callable[Key, Table]) -> Callable[Key, Table]:
-        cached = functools.lru_cache(maxsize=size)(make)
+        @functools.lru_cache(maxsize=size)
+        @functools.wraps(make)
+        def cached(*args: Key.args, **kwargs: Key.kwargs) -> Table:
+            with dry_run.collecting(None):  # The table outlives a dry run.
+                return make(*args, **kwargs)
+
         give_way(cached.cache_clear)
         return cast("Callable[Key, Table]", cached)
 
@@ -93,18 +96,18 @@ def require(device: Device, *sizes: int) -> None:
 def allocate(device: Device, nbytes: int) -> Buffer:
     """Memory that returns to the pool when dropped: safe at once, as the queue is in order."""
     nbytes = nbytes or 1  # OpenCL has no empty buffers
+    if dry_run.launches.get() is not None:
+        require(device, nbytes)
+        return cast("Buffer", dry_run.Placeholder(nbytes))
     try:
-        buffer = _allocate(device, nbytes)
+        return _allocate(device, nbytes)
     except cl.Error:
         _empty_caches()
         device.synchronize()  # which lets the driver free what was dropped, or reports a fault
         try:
-            buffer = _allocate(device, nbytes)
+            return _allocate(device, nbytes)
         except cl.Error as error:
             raise _out_of_memory(device, nbytes) from error
-    if (recorded := record.active.get()) is not None:
-        recorded.note_allocation(buffer, nbytes)
-    return buffer
 
 
 def _allocate(device: Device, nbytes: int) -> Buffer:
@@ -119,11 +122,12 @@ def _allocate(device: Device, nbytes: int) -> Buffer:
         if is_exact:
             allocator.free_idle()
             return allocator.allocate_exactly(nbytes)
-        buffer = cast("Buffer", allocator.allocate(nbytes))
-        idle = allocator.idle_bytes
-        if idle > specs.memory_bytes * _IDLE_SHARE or (_limit and idle > available(device)):
-            allocator.free_idle()
-    return buffer
+        buffer: Any = allocator.allocate(nbytes)
+        if nbytes > _SMALL_BYTES or _limit:
+            idle = allocator.idle_bytes
+            if idle > specs.memory_bytes * _IDLE_SHARE or (_limit and idle > available(device)):
+                allocator.free_idle()
+    return buffer  # type: ignore[no-any-return]
 
 
 def _out_of_memory(device: Device, nbytes: int) -> MemoryError:
@@ -146,69 +150,3 @@ def empty(
     if buffer is None:
         buffer = allocate(device, math.prod(shape) * dtype.itemsize)
     return View(device, buffer, dtype, 0, shape, dense_strides(shape, order))
-
-
-def reserve(
-    device: Device, array: HostArray, dtype: DType, buffer: Buffer | None = None
-) -> Callable[[], View]:
-    """Get ready to upload, into `buffer` or a new one. The function then copies.
-
-    It waits for the kernels that were queued before this call, but not for later ones.
-    """
-    record.note_transfer()
-    connection, order = device.connect(), memory_order(array.strides)
-    view = empty(device, array.shape, dtype, order, buffer)
-    is_free = mark(connection) if _is_staged(view) else None
-
-    def copy() -> View:
-        if is_free:
-            staging.write(view, array.transpose(order), is_free)
-        elif array.size:
-            block = np.ascontiguousarray(array.transpose(order), dtype)
-            with connection.lock, connection.errors:
-                cl.enqueue_copy(connection.queue, view.buffer, block)
-        return view
-
-    return copy
-
-
-def upload(device: Device, array: HostArray, dtype: DType) -> View:
-    """Copy a host array to the device as `dtype`, keeping the order of its axes in memory."""
-    return reserve(device, array, dtype)()
-
-
-def download(view: View, target: HostArray | None = None) -> HostArray:
-    """Copy a dense view to a host array of its shape, by default a new one."""
-    record.note_transfer()
-    order = memory_order(view.strides)
-    if target is None:
-        slowest_first = np.empty([view.shape[axis] for axis in order], view.dtype)
-        target = slowest_first.transpose(np.argsort(order).tolist())
-    ordered = target.transpose(order)
-    if _is_staged(view):
-        staging.read(view, ordered)
-    elif target.size:
-        direct = ordered.flags.c_contiguous and ordered.dtype == view.dtype
-        block = ordered if direct else np.empty(ordered.shape, view.dtype)
-        offset = view.offset * view.dtype.itemsize
-        connection = view.device.connect()
-        view.device.synchronize()  # which Ctrl-C can end, and other threads needn't wait for
-        with connection.lock, connection.errors:
-            cl.enqueue_copy(connection.queue, block, view.buffer, src_offset=offset)
-        if not direct:
-            ordered[...] = block
-    return target
-
-
-def _is_staged(view: View) -> bool:
-    return view.size * view.dtype.itemsize >= staging.CHUNK_BYTES and not view.device.specs.is_cpu
-
-
-def pinned_empty(device: Device, shape: Shape, dtype: DType) -> HostArray:
-    nbytes = math.prod(shape) * dtype.itemsize
-    if device.specs.is_cpu:
-        return np.empty(shape, dtype)
-    try:
-        return staging.pinned_bytes(device, nbytes).view(dtype).reshape(shape)
-    except cl.Error as error:
-        raise MemoryError(f"{device.name} can't pin {nbytes:,} bytes: {error}") from error

@@ -14,15 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from clblas_py.runtime import interrupts
 from clblas_py.runtime.background import submit
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.waiting import mark, wait_for
-from clblas_py.runtime.memory.view import View
-
-HostArray = NDArray[Any]
+from clblas_py.runtime.memory.view import HostArray, View
 
 CHUNK_BYTES = _PINNED_BYTES = 4 << 20
 _THREADS = min(max((os.cpu_count() or 1) // 2, 2), 8)  # for each direction

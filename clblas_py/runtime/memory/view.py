@@ -1,20 +1,22 @@
 """An operand on a device: a buffer, an offset, a shape and strides."""
 
-import functools
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, memory_order, pick
 
 Buffer = cl.Buffer  # or a pool's, which acts like one
-Shape = tuple[int, ...]
-Strides = tuple[int, ...]
+HostArray = NDArray[Any]
+
+ALIGNMENT = 8  # A plan may depend on an offset modulo this, and in no other way.
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +36,14 @@ class View:
         return math.prod(self.shape)
 
     @property
+    def byte_offset(self) -> int:
+        return self.offset * self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
     def is_dense(self) -> bool:
         """Whether the elements fill one block of memory, forwards, in some order of the axes."""
         dense = dense_strides(self.shape, memory_order(self.strides))
@@ -44,10 +54,6 @@ class View:
     def restrided(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
         offset = self.offset + shift
         return View(self.device, self.buffer, self.dtype, offset, shape, strides, self.is_writable)
-
-    def require_writable(self, routine: str, name: str) -> None:
-        if not self.is_writable:
-            raise ValueError(f"{routine}: {name} is written to, but is read-only")
 
     def transposed(self, axes: Sequence[int] | None = None) -> "View":
         if axes is None:
@@ -101,10 +107,13 @@ class View:
         return first * self.dtype.itemsize, (last + 1) * self.dtype.itemsize
 
     def may_overlap(self, other: "View") -> bool:
+        """Exact for views that merely interleave, such as two blocks of one matrix."""
         if self.buffer is not other.buffer:
             return False
         (start, stop), (other_start, other_stop) = self.byte_range(), other.byte_range()
-        return start < other_stop and other_start < stop
+        if start >= other_stop or other_start >= stop:
+            return False
+        return self.coincides(other) or may_overlap(_Addresses.of(self), _Addresses.of(other))
 
     def coincides(self, other: "View") -> bool:
         """Whether each index means the same bytes in both views."""
@@ -113,31 +122,23 @@ class View:
         return self.buffer is other.buffer and mine == theirs
 
 
-def pick(values: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
-    return tuple(values[axis] for axis in axes)
+class _Addresses:
+    """Lets NumPy solve for shared elements. The memory that it names is never touched."""
+
+    def __init__(self, interface: dict[str, Any]) -> None:
+        self.__array_interface__ = interface
+
+    @classmethod
+    def of(cls, view: View) -> HostArray:
+        itemsize = view.dtype.itemsize
+        address = (1 << 48) + view.byte_offset
+        layout = {"shape": view.shape, "strides": tuple(n * itemsize for n in view.strides)}
+        return np.asarray(cls({"data": (address, True), "typestr": f"V{itemsize}", **layout}))
 
 
-def memory_order(strides: Strides) -> tuple[int, ...]:
-    """The axes from slowest to fastest. Repeated axes, of stride 0, count as slowest."""
-    return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]) or -math.inf))
-
-
-@functools.lru_cache(maxsize=256)
-def dense_strides(shape: Shape, order: tuple[int, ...] | None = None) -> Strides:
-    """Strides without gaps, for axes in `order` from slowest to fastest; C order by default."""
-    strides = [0] * len(shape)
-    step = 1
-    for axis in reversed(order or range(len(shape))):
-        strides[axis] = step
-        step *= max(shape[axis], 1)
-    return tuple(strides)
-
-
-def broadcast_shapes(*shapes: Shape) -> Shape | None:
-    """None if they don't broadcast. NumPy's function of this name stops at 32 axes."""
-    extents = []
-    for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
-        if len(longer := set(axis) - {1}) > 1:
-            return None
-        extents.append(longer.pop() if longer else 1)
-    return tuple(reversed(extents))
+def may_overlap(a: HostArray, b: HostArray) -> bool:
+    """Exact, unless that takes too long to work out."""
+    try:
+        return np.shares_memory(a, b, max_work=1000)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True

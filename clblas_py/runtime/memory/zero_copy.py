@@ -9,8 +9,7 @@ import pyopencl as cl
 from numpy.lib.array_utils import byte_bounds
 
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.memory.view import Buffer, HostArray, View
 
 
 def can_map(device: Device, array: HostArray) -> bool:

@@ -10,6 +10,8 @@ import numpy as np
 
 from clblas_py import kernels
 from clblas_py.runtime import dtypes
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.programs import structs
 
 if TYPE_CHECKING:
     import jinja2
@@ -32,6 +34,7 @@ def environment() -> "jinja2.Environment":
         real=dtypes.real_of,
         working=dtypes.working,
     )
+    environment.globals.update(c_struct=structs.declaration, StridedIterator=StridedIterator)
     return environment
 
 

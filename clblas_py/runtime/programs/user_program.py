@@ -10,12 +10,11 @@ import pyopencl as cl
 
 from clblas_py.runtime.devices.device import Device, build_lock
 from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
-from clblas_py.runtime.memory.view import Shape
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.programs.arguments import Argument
 from clblas_py.runtime.programs.compiler import compile_with_signatures, kernel_names
-from clblas_py.runtime.programs.program import Argument, Launcher
+from clblas_py.runtime.programs.launch import Launcher
 from clblas_py.runtime.programs.signature import Parameter, parameters_of
-
-LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a size in bytes
 
 _RANGE_REFUSALS = (
     cl.status_code.INVALID_GLOBAL_WORK_SIZE,
@@ -42,17 +41,14 @@ class UserKernel(Launcher):
             return parameters_of(self._kernel, self.source)
         except cl.Error as error:
             raise DeviceError(
-                f"{self._device.driver} doesn't tell the parameters of {self.name} ({error}). "
+                f"{self.device.driver} doesn't tell the parameters of {self.name} ({error}). "
                 "Update the driver, or choose another device."
             ) from error
 
-    def launch(
-        self, size: Shape, group: Shape | None, arguments: Sequence[Argument | LocalMemory]
-    ) -> None:
+    def launch(self, size: Shape, group: Shape | None, arguments: Sequence[Argument]) -> None:
         """Queue `size` work-items in all.
 
-        An `int` is passed as a `long`, and `bytes` as a struct. An argument that is an `int`, a
-        buffer or neither at the first launch must be so at every launch.
+        An argument that is an `int`, a pointer or neither at the first launch must stay so.
         """
         if 0 in size:
             return
@@ -69,24 +65,24 @@ class UserKernel(Launcher):
                 f"{self.name}: group {_show(group)} doesn't divide size {_show(size)}. Round the "
                 f"size up to {_show(whole)}, and have the kernel skip the extra work-items."
             )
-        if self._device.specs.is_cpu and math.prod(size) >= _MOST_CPU_GROUPS:
+        if self.device.specs.is_cpu and math.prod(size) >= _MOST_CPU_GROUPS:
             group = group or (math.gcd(size[0], 64), 1, 1)[: len(size)]
             if math.prod(size) // math.prod(group) >= _MOST_CPU_GROUPS:
                 raise ValueError(
                     f"{self.name}: size {_show(size)} in groups of {_show(group)} is 2**32 groups "
-                    f"or more, which {self._device.name} can't count. Use larger groups."
+                    f"or more, which {self.device.name} can't count. Use larger groups."
                 )
-        self._enqueue(size, group, arguments)
+        self._launch(size, group, arguments)
 
     def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
         if error.code == cl.status_code.INVALID_ARG_SIZE:
             return TypeError(f"{self.name}: an argument has the wrong size: {error}")
         if error.code not in _RANGE_REFUSALS:
             return super()._explain(error, size, group)
-        self._device.synchronize()  # raises if the cause is an earlier kernel's fault
+        self.device.synchronize()  # raises if the cause is an earlier kernel's fault
         groups = f" in groups of {_show(group)}" if group else ""
         return ValueError(
-            f"{self.name}: {self._device.name} can't run size {_show(size)}{groups} ({error}). "
+            f"{self.name}: {self.device.name} can't run size {_show(size)}{groups} ({error}). "
             f"It promises this kernel groups of up to {self._largest_group} work-items."
         )
 
@@ -100,7 +96,7 @@ class UserKernel(Launcher):
         return required
 
     def _require_runnable(self, group: Shape) -> None:
-        device = self._device
+        device = self.device
         largest = device.specs.max_group_size
         if not device.specs.nvidia_sm:  # whose driver understates it, and refuses what can't run
             largest = min(largest, self._largest_group)
@@ -118,12 +114,12 @@ class UserKernel(Launcher):
 
     def require_local_memory(self, argument_bytes: int = 0) -> None:
         """Check that the kernel's own local arrays fit, with those of its arguments."""
-        specs, needed = self._device.specs, self._local_bytes + argument_bytes
+        specs, needed = self.device.specs, self._local_bytes + argument_bytes
         limit = specs.local_bytes if argument_bytes else specs.static_local_bytes
         if needed > limit:
             raise KernelTooLarge(
                 f"{self.name} needs {needed:,} bytes of local memory, but "
-                f"{self._device.name} has {limit:,}. Make its local arrays smaller."
+                f"{self.device.name} has {limit:,}. Make its local arrays smaller."
             )
 
 

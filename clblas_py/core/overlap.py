@@ -1,29 +1,34 @@
-"""Arguments of a kernel that share memory. They behave alike on every device."""
+"""Arguments of a user's kernel that share memory. They behave alike on every device."""
 
 import contextlib
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from clblas_py.core.array import Array
-from clblas_py.core.call import Operand
-from clblas_py.core.host import may_overlap
+from clblas_py.core.operand import Operand
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.pool import HostArray
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.memory.view import HostArray, View, may_overlap
 
 _HostOperands = dict[Operand, HostArray]
 
 
-def identity(array: Any) -> Hashable:
+def merge_identical(operands: Iterable[Operand]) -> dict[Operand, Operand]:
+    """The operand that stands for each. An array that is passed twice is placed only once."""
+    firsts: dict[Hashable, Operand] = {}
+    outputs_first = sorted(operands, key=lambda operand: not operand.is_output)
+    return {x: firsts.setdefault(_identity(x.given), x) for x in outputs_first}
+
+
+def _identity(array: Any) -> Hashable:
     """Equal for arguments in which each index means the same element."""
     if isinstance(array, Array):
         view = array._view
         return id(view.buffer), view.offset, view.dtype, view.shape, view.strides
-    if type(array) is np.ndarray:
+    if isinstance(array, np.ndarray):
         return array.ctypes.data, array.dtype, array.shape, array.strides
     return id(array)
 

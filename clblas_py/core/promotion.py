@@ -1,0 +1,164 @@
+"""The dtype that a call works in: by BLAS's, NumPy's, SciPy's or Python's rule.
+
+Under each, Python's numbers and lists have no precision of their own. Where a rule gives float64
+on a device without it, float32 stands in, but an array of float64 is refused there.
+"""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clblas_py.core.call import Call
+from clblas_py.core.host import has_own_dtype
+from clblas_py.core.operand import Operand
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.dtypes import INT64, DType, available, complex_of, real_of, working
+from clblas_py.runtime.programs.variables import sample
+
+
+def requested(dtype: DTypeLike) -> DType:
+    """What a `dtype` argument asks for. A device has one byte order."""
+    return np.dtype(dtype).newbyteorder("=")
+
+
+def of_data(given: Any, dtype: DType, device: Device) -> DType:
+    """That of an array, or the default for Python data to which NumPy gives `dtype`."""
+    return requested(dtype if has_own_dtype(given) else available(dtype, device.specs.fp64))
+
+
+# BLAS
+
+
+def blas(call: Call) -> DType:
+    """The prefix's dtype, else a passed output's, else that of the widest float operand."""
+    dtype = call.prefix
+    for operand in call.operands:
+        if operand.is_output and operand.has_own_dtype:
+            if dtype is None and operand.dtype.kind in "fc":
+                dtype = operand.dtype
+            elif dtype is None or operand.dtype != dtype:
+                raise TypeError(
+                    f"{call.name}: {operand.name} is written to, so it must be "
+                    f"{dtype or 'float or complex'}, got {operand.dtype}"
+                )
+    return widest_float(call) if dtype is None else dtype
+
+
+def widest_float(call: Call) -> DType:
+    """Lists, integers and scalars can make it complex, but don't set its precision."""
+    floats = [x.dtype for x in call.operands if x.dtype.kind in "fc" and x.has_own_dtype]
+    dtype = np.result_type(*floats) if floats else call.device.default_float
+    if call.complex_scalar or any(operand.dtype.kind == "c" for operand in call.operands):
+        return complex_of(dtype)
+    return dtype
+
+
+# NumPy
+
+
+def numpy(call: Call, inputs: Sequence[Any]) -> DType:
+    """`numpy.result_type` of operands and numbers."""
+    values = [_operand_dtype(call, x) if isinstance(x, Operand) else sample(x) for x in inputs]
+    dtype = available(np.result_type(*values), call.device.specs.fp64)
+    call.device.require_dtype(dtype, call.name)
+    return dtype
+
+
+def numpy_ufunc(
+    call: Call,
+    ufunc: np.ufunc,
+    inputs: Sequence[Any],
+    out: DType | None,
+    dtype: DTypeLike | None,
+    casting: str,
+) -> tuple[DType, ...]:
+    """The loop that NumPy chooses. It raises its own errors where a cast is unsafe."""
+    kinds = [_operand_dtype(call, x) if isinstance(x, Operand) else _kind(x) for x in inputs]
+    wanted = None if dtype is None else requested(dtype)
+    return _loop(ufunc, call.device, wanted, casting, *kinds, out)
+
+
+def numpy_reduction(
+    call: Call, source: Operand, dtype: DTypeLike | None, out: Operand | None
+) -> DType:
+    """The accumulator of the reduction that `call` is named for."""
+    adds = call.name in ("sum", "mean")
+    if dtype is not None:
+        work = requested(dtype)
+    elif adds and out is not None:
+        work = np.promote_types(source.dtype, out.dtype)
+        work = work if call.device.supports(work) else out.dtype
+    elif source.dtype.kind in "fc" or call.name in ("mean", "norm"):
+        work = widest_float(call)
+    elif adds:
+        work = np.dtype(np.uint64) if source.dtype.kind == "u" else INT64
+    else:
+        work = source.dtype
+    if (adds and work.kind == "b") or (call.name == "mean" and work.kind in "iu"):
+        raise TypeError(f"{call.name}: can't work in {work}; choose a float dtype")
+    return work
+
+
+def require_same_kind(call: Call, source: DType, out: Operand) -> None:
+    """NumPy's rule for what an output may be given."""
+    if out.has_own_dtype and not np.can_cast(source, out.dtype, "same_kind"):
+        raise TypeError(
+            f"{call.name}: can't cast {source} to {out.name} of {out.dtype} by the rule 'same_kind'"
+        )
+
+
+def _operand_dtype(call: Call, operand: Operand) -> DType:
+    dtype = of_data(operand.given, operand.dtype, call.device)
+    call.device.require_dtype(dtype, call.name)
+    return dtype
+
+
+def _kind(number: Any) -> Any:
+    """NumPy takes the type of a Python number for a weak dtype."""
+    kind = number.__class__
+    return kind if kind in (int, float, complex) else np.dtype(kind)
+
+
+@functools.lru_cache(maxsize=1024, typed=True)  # The dtype float64 equals the type float.
+def _loop(
+    ufunc: np.ufunc, device: Device, dtype: DType | None, casting: Any, *kinds: Any
+) -> tuple[DType, ...]:
+    options: dict[str, Any] = {"casting": casting}
+    if dtype is not None:
+        device.require_dtype(dtype, ufunc.__name__)
+        options["signature"] = (*[None] * ufunc.nin, dtype)
+    loop = tuple(available(x, device.specs.fp64) for x in ufunc.resolve_dtypes(kinds, **options))
+    for each in loop:
+        device.require_dtype(each, ufunc.__name__)
+    return loop
+
+
+# SciPy
+
+
+def scipy_convolution(call: Call) -> DType:
+    """SciPy transforms each operand by itself, so a list or integers make the result double."""
+    dtypes = [
+        working(x.dtype) if x.dtype.kind in "fc" and x.has_own_dtype else call.device.default_float
+        for x in call.operands
+    ]
+    dtype = np.result_type(*dtypes)
+    return complex_of(dtype) if any(x.dtype.kind == "c" for x in call.operands) else dtype
+
+
+# Python
+
+
+def python_float(call: Call, operands: Iterable[Operand]) -> DType:
+    """The precision of floats in a user's function: that of the widest float array."""
+    floats = [real_of(x.dtype) for x in operands if x.dtype.kind in "fc"]
+    return max(floats, key=lambda dtype: dtype.itemsize, default=call.device.default_float)
+
+
+def typed_arrays(operands: Iterable[Operand]) -> list[Operand]:
+    """Those that count for `python_float`. Beside other arrays, a 0-d array is a number."""
+    typed = [operand for operand in operands if operand.has_own_dtype]
+    return [operand for operand in typed if operand.shape] or typed

@@ -1,0 +1,85 @@
+"""NumPy's ufuncs on Arrays, which also serve their operators."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from clblas_py.core import mapping, promotion
+from clblas_py.core.array import Array
+from clblas_py.core.call import Call, Output
+from clblas_py.core.operand import Operand
+from clblas_py.core.routine import publish
+from clblas_py.ops import ufuncs
+from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType
+from clblas_py.runtime.programs.variables import decide, derive
+
+# NumPy's float32 and float64 loops of `power` use these for a scalar exponent. Their results differ
+# from pow's in rounding, and for the square roots of -0 and -inf.
+_POWER_SHORTCUTS = {-1: "reciprocal", 0.5: "sqrt", 1: "positive"}
+
+
+def _apply(
+    ufunc: np.ufunc,
+    call: Call,
+    *values: ArrayLike,
+    out: Output | None = None,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    **others: Any,
+) -> Any:
+    if others:
+        raise TypeError(f"{call.name}: Arrays take out, dtype and casting, got {', '.join(others)}")
+    inputs = [call.input_or_number(f"x{i}", value) for i, value in enumerate(values, 1)]
+    target = None if out is None else call.output("out", out, is_read=False)
+    if ufunc in ufuncs.COMPARISONS:
+        inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
+    stored = target.dtype if target and target.has_own_dtype else None
+    name, loop = call.name, promotion.numpy_ufunc(call, ufunc, inputs, stored, dtype, casting)
+    if ufunc is np.power:
+        _refuse_negative_integers(loop[1], inputs[1])
+        if shortcut := _power_shortcut(loop[0], inputs[1]):
+            name, loop, inputs = shortcut, loop[1:], inputs[:1]
+    return mapping.apply(call, ufuncs.function(name, loop), inputs, target)
+
+
+ROUTINES: dict[np.ufunc, Callable[..., Any]] = {
+    ufunc: publish(functools.partial(_apply, ufunc), ufunc.__name__) for ufunc in ufuncs.SUPPORTED
+}
+
+
+def power_operator(base: Any, exponent: Any, **out: Array) -> Any:
+    """`base ** exponent`, which in NumPy is another ufunc for three of Python's own numbers."""
+    kind = exponent.__class__
+    if kind is int and exponent == 2:
+        return ROUTINES[np.square](base, **out)
+    if kind is int and exponent == -1 and base.dtype.kind in "fc":
+        return ROUTINES[np.reciprocal](base, **out)
+    if kind is float and exponent == 0.5 and base.dtype.kind in "fc":
+        return ROUTINES[np.sqrt](base, **out)
+    return ROUTINES[np.power](base, exponent, **out)
+
+
+def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
+    """An exponent on the device goes unchecked, since that would wait for it."""
+    values = exponent.host if isinstance(exponent, Operand) else exponent
+    if dtype.kind == "i" and values is not None and np.any(values < 0):
+        raise ValueError("power: integers can't be raised to negative integer powers")
+
+
+def _power_shortcut(dtype: DType, exponent: Any) -> str | None:
+    if dtype not in (FLOAT32, FLOAT64) or isinstance(exponent, Operand):
+        return None
+    return decide(lambda number: _POWER_SHORTCUTS.get(float(dtype.type(number))), exponent)
+
+
+def _comparable(value: Any, other: Any) -> Any:
+    """A Python int that the other's dtype can't hold is beyond all its values, like infinity."""
+    if value.__class__ is int and isinstance(other, Operand) and other.dtype.kind in "iu":
+        limits = np.iinfo(other.dtype)
+        if limits.min <= value <= limits.max:
+            return derive(other.dtype.type, value)
+        return np.float32(np.inf if value > 0 else -np.inf)
+    return value

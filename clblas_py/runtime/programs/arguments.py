@@ -1,0 +1,53 @@
+"""The arguments of a launch. Each pointer says whether the kernel reads or writes through it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.programs import structs
+
+
+class Access(NamedTuple):
+    """A view fills two parameters, a pointer and its offset. A bare buffer fills only a pointer."""
+
+    memory: View | Buffer
+    is_read: bool
+    is_written: bool
+    as_pointer: Callable[[View], Buffer] | None = None  # for a view, if the kernel takes no offset
+
+
+LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a size in bytes
+
+# An `int` is passed as a `long`, `bytes` as they are, and None as a null pointer.
+Argument = Access | structs.Struct | int | np.generic | bytes | LocalMemory | None
+
+
+def reads(memory: View | Buffer) -> Access:
+    return Access(memory, True, False)
+
+
+def writes(memory: View | Buffer) -> Access:
+    """The kernel doesn't use what the elements held before."""
+    return Access(memory, False, True)
+
+
+def updates(memory: View | Buffer) -> Access:
+    return Access(memory, True, True)
+
+
+def lowered(arguments: Iterable[Argument]) -> list[Any]:
+    """One value for each parameter, as pyopencl takes it."""
+    values: list[Any] = []
+    for argument in arguments:
+        if not isinstance(argument, Access):
+            values.append(structs.pack(argument) if isinstance(argument, tuple) else argument)
+        elif not isinstance(memory := argument.memory, View):
+            values.append(memory)
+        elif argument.as_pointer:
+            values.append(argument.as_pointer(memory))
+        else:
+            values += (memory.buffer, memory.offset)
+    return values

@@ -1,0 +1,136 @@
+"""The one point through which every kernel is launched, the library's and its users'."""
+
+import contextlib
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.devices.device import Connection, Device
+from clblas_py.runtime.devices.waiting import mark, wait_for
+from clblas_py.runtime.errors import KernelTooLarge
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.programs.arguments import Argument, lowered
+
+Enqueue = Callable[[Sequence[Any]], None]  # It takes lowered arguments.
+
+_LAUNCHES_PER_CHECKPOINT = 1024
+
+# pyopencl has the driver make an event for each launch, which is a fifth of the launch's cost.
+# So OpenCL is called directly. On Windows this lookup fails, and every launch goes to pyopencl.
+_enqueue_without_event = getattr(
+    ctypes.CDLL(cl._cl.__file__), "clEnqueueNDRangeKernel", lambda *_: True
+)
+
+_sources: ContextVar[dict[str, None] | None] = ContextVar("sources", default=None)
+
+
+class Launch(NamedTuple):
+    """What a dry run notes."""
+
+    kernel: "Launcher"
+    size: Shape
+    group: Shape | None
+    arguments: Sequence[Argument]
+
+
+class Launcher:
+    """A kernel of a built program. It may be launched from several threads."""
+
+    def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        self.device = device
+        self.name = name
+        self.source = source
+        self._kernel: Any = cl.Kernel(program, name)
+        self._has_types = False
+        info = cl.kernel_work_group_info
+        query: Callable[[Any], Any] = functools.partial(
+            self._kernel.get_work_group_info, device=device.handle
+        )
+        self._required_group: Shape = tuple(query(info.COMPILE_WORK_GROUP_SIZE))  # or zeros
+        self._largest_group: int = query(info.WORK_GROUP_SIZE)
+        self._local_bytes: int = query(info.LOCAL_MEM_SIZE)
+        self.over = functools.lru_cache(maxsize=64)(self._over)
+
+    def _launch(self, size: Shape, group: Shape | None, arguments: Sequence[Argument]) -> None:
+        if (noted := dry_run.launches.get()) is not None:
+            noted.append(Launch(self, size, group, arguments))
+        else:
+            self.over(size, group)(lowered(arguments))
+
+    def _over(self, size: Shape, group: Shape | None) -> Enqueue:
+        """A function that queues the kernel over this range."""
+        connection, kernel = self.device.connect(), self._kernel
+        queue, lock, extents = connection.queue, connection.lock, ctypes.c_size_t * len(size)
+        handles = ctypes.c_void_p(queue.int_ptr), ctypes.c_void_p(kernel.int_ptr)
+        c_range = (len(size), None, extents(*size), group and extents(*group))
+        c_arguments = (*handles, *c_range, 0, None, None)
+
+        def enqueue(values: Sequence[Any]) -> None:
+            with lock:
+                if not self._has_types:  # Declared types make a launch several times cheaper.
+                    kernel.set_scalar_arg_dtypes([_declared_type(value) for value in values])
+                    self._has_types = True
+                try:
+                    kernel.set_args(*values)
+                    if _enqueue_without_event(*c_arguments):  # Then pyopencl names the error.
+                        cl.enqueue_nd_range_kernel(queue, kernel, size, group)
+                except cl.Error as error:
+                    raise self._explain(error, size, group) from error
+            if (sources := _sources.get()) is not None:
+                sources[self.source] = None
+            connection.launches += 1
+            if not connection.launches % _LAUNCHES_PER_CHECKPOINT:
+                _keep_pace(connection)
+
+        return enqueue
+
+    def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
+        """What to raise for a launch that the driver refused."""
+        return self.device.connect().errors.translate(error)
+
+
+class Kernel(Launcher):
+    """A kernel whose source fixes its work-group size."""
+
+    def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
+        super().__init__(device, program, name, source)
+        self._group = self._required_group[:1]
+        # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
+        if not device.specs.nvidia_sm and (
+            self._group[0] > self._largest_group or self._local_bytes > device.handle.local_mem_size
+        ):
+            raise KernelTooLarge(f"{device.name} can't run {name} in groups of {self._group[0]}.")
+
+    def __call__(self, groups: int, *arguments: Argument) -> None:
+        """Queue `groups` work-groups."""
+        self._launch((groups * self._group[0],), self._group, arguments)
+
+
+def _declared_type(value: object) -> Any:
+    if isinstance(value, bytes | np.generic):
+        return np.void
+    return np.int64 if isinstance(value, int) else None
+
+
+def _keep_pace(connection: Connection) -> None:
+    """Queued commands take memory, so the host may run only so far ahead."""
+    earlier, connection.checkpoint = connection.checkpoint, mark(connection)
+    if earlier is not None:
+        wait_for(earlier, connection)
+
+
+@contextlib.contextmanager
+def recording_sources() -> Iterator[dict[str, None]]:
+    """The keys are the sources of the kernels that this thread launches, in order."""
+    sources: dict[str, None] = {}
+    token = _sources.set(sources)
+    try:
+        yield sources
+    finally:
+        _sources.reset(token)

@@ -1,0 +1,138 @@
+"""The launches of a dry run, ready to be queued on other operands of the same layouts."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.dry_run import Placeholder
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Access, lowered
+from clblas_py.runtime.programs.launch import Launch
+from clblas_py.runtime.programs.variables import Tape, Variable
+
+
+class Script:
+    """A replay fills one list of values, from which each launch picks its arguments.
+
+    The list starts with the tape's numbers. The buffers, offsets and constants follow.
+    """
+
+    def __init__(
+        self,
+        launches: Sequence[Launch],
+        tape: Tape,
+        inputs: Sequence[View],
+        outputs: Sequence[View],
+    ) -> None:
+        """The inputs are on placeholders. Those that share one must keep their distance."""
+        self._tape, self._first = tape.steps, len(tape)
+        self._values: list[Any] = []
+        self._buffers: list[tuple[int, int]] = []  # a place, and the input whose buffer fills it
+        self._offsets: list[tuple[int, int, int, int, int]] = []
+        self._scratch: dict[int, tuple[Device, int]] = {}  # the bytes to allocate for a place
+        self.held_bytes = 0  # of real buffers, such as tables, which the script keeps alive
+
+        self._inputs = {view.buffer: (index, view) for index, view in enumerate(inputs)}
+        self._places: dict[object, int] = {}  # of each buffer
+        for buffer, (index, _) in self._inputs.items():
+            self._places[buffer] = self._add(None)
+            self._buffers.append((self._places[buffer], index))
+        self._plan_scratch(launches, outputs)
+        self._steps = [
+            (kernel.over(size, group), _picker([p for x in arguments for p in self._bind(x)]))
+            for kernel, size, group, arguments in launches
+        ]
+        self._outputs = [
+            (view.device, *self._bind_view(view), view.dtype, view.shape, view.strides)
+            for view in outputs
+        ]
+        del self._inputs, self._places
+
+    def _add(self, value: object) -> int:
+        self._values.append(value)
+        return self._first + len(self._values) - 1
+
+    def _plan_scratch(self, launches: Sequence[Launch], outputs: Sequence[View]) -> None:
+        """Placeholders that are not in use at the same time share a buffer, outputs aside."""
+        for view in outputs:
+            if view.buffer not in self._places and isinstance(view.buffer, Placeholder):
+                self._places[view.buffer] = place = self._add(None)
+                self._scratch[place] = (view.device, view.buffer.size)
+        used = [[x for x in _placeholders(each) if x not in self._places] for each in launches]
+        last_use = {buffer: turn for turn, buffers in enumerate(used) for buffer in buffers}
+        free: list[int] = []
+        for turn, (launch, buffers) in enumerate(zip(launches, used, strict=True)):
+            for buffer in buffers:
+                if buffer not in self._places:
+                    self._places[buffer] = self._take(free, launch.kernel.device, buffer.size)
+            free += (self._places[buffer] for buffer in buffers if last_use[buffer] == turn)
+
+    def _take(self, free: list[int], device: Device, nbytes: int) -> int:
+        """The free place whose size is nearest, grown if need be, or else a new one."""
+        sizes = {x: self._scratch[x][1] for x in free if self._scratch[x][0] is device}
+        if sizes:
+            free.remove(place := min(sizes, key=lambda x: abs(sizes[x] - nbytes)))
+        else:
+            place = self._add(None)
+        self._scratch[place] = (device, max(nbytes, sizes.get(place, 0)))
+        return place
+
+    def _bind(self, argument: Any) -> Sequence[int]:
+        """The places of the values that the argument is lowered to."""
+        if type(argument) is Variable:
+            return [argument.index]
+        if not isinstance(argument, Access):
+            return [self._add(value) for value in lowered([argument])]
+        if isinstance(argument.memory, View):
+            return self._bind_view(argument.memory)
+        return [self._bind_buffer(argument.memory)]
+
+    def _bind_buffer(self, buffer: Any) -> int:
+        key = buffer if isinstance(buffer, Placeholder) else id(buffer)
+        if key not in self._places:
+            self._places[key] = self._add(buffer)
+            self.held_bytes += buffer.size
+        return self._places[key]
+
+    def _bind_view(self, view: View) -> tuple[int, int]:
+        offset = self._add(view.offset)
+        if isinstance(view.buffer, Placeholder) and view.buffer in self._inputs:
+            # The view moves with its input, whose dtype may be another.
+            index, base = self._inputs[view.buffer]
+            itemsize, base_itemsize = view.dtype.itemsize, base.dtype.itemsize
+            distance = view.offset * itemsize - base.offset * base_itemsize
+            self._offsets.append((offset, index, base_itemsize, distance, itemsize))
+        return self._bind_buffer(view.buffer), offset
+
+    def run(self, inputs: Sequence[View], numbers: list[Any]) -> list[View]:
+        """Queue the launches. `GuardFailed` and `MemoryError` come before the first."""
+        values = numbers.copy()
+        for step in self._tape:
+            values.append(step(values))
+        values += self._values
+        for place, index in self._buffers:
+            values[place] = inputs[index].buffer
+        for place, index, base_itemsize, distance, itemsize in self._offsets:
+            values[place] = (inputs[index].offset * base_itemsize + distance) // itemsize
+        for place, (device, nbytes) in self._scratch.items():
+            values[place] = pool.allocate(device, nbytes)
+        for enqueue, pick in self._steps:
+            enqueue(pick(values))
+        outputs = []
+        for device, buffer, offset, dtype, shape, strides in self._outputs:
+            outputs.append(View(device, values[buffer], dtype, values[offset], shape, strides))
+        return outputs
+
+
+def _placeholders(launch: Launch) -> list[Placeholder]:
+    accesses = [argument.memory for argument in launch.arguments if isinstance(argument, Access)]
+    buffers: list[object] = [x.buffer if isinstance(x, View) else x for x in accesses]
+    return list(dict.fromkeys(x for x in buffers if isinstance(x, Placeholder)))
+
+
+def _picker(places: list[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return lambda values: [values[place] for place in places]
