@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.blas.typed import MEANINGS
 from clblas_py.ops.driver_check import verified
 from clblas_py.runtime.devices.discovery import NO_DEVICE
 from clblas_py.runtime.programs.launch import recording_sources
@@ -74,8 +73,8 @@ def _tune(arguments: argparse.Namespace) -> int:
 
 def _show_source(arguments: argparse.Namespace) -> int:
     name, dtype = arguments.routine, arguments.dtype
-    if name in MEANINGS:
-        name, dtype = MEANINGS[name][0], dtype or MEANINGS[name][1]
+    if hasattr(typed := getattr(blas, name, name), "generic"):
+        name, dtype = typed.generic.__name__, dtype or typed.dtype
     if name not in _CALLS:
         raise ValueError(f"choose one of {', '.join(_CALLS)}, or its Netlib name; got {name!r}")
     if arguments.size < 1:

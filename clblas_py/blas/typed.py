@@ -14,14 +14,10 @@ _DTYPES: dict[str, DType] = {
     "z": COMPLEX128,
 }
 
-MEANINGS: dict[str, tuple[str, DType]] = {}  # each name's generic routine and dtype
-
 
 def prefixed(
     generic: Callable[Signature, Any], letters: str, pattern: str | None = None
 ) -> list[Callable[Signature, Any]]:
     """A routine for each letter, named by putting the letter in `pattern`, or else in front."""
     pattern = pattern or "{}" + generic.__name__
-    dtypes = {pattern.format(letter): _DTYPES[letter] for letter in letters}
-    MEANINGS.update({name: (generic.__name__, dtype) for name, dtype in dtypes.items()})
-    return [with_dtype(generic, name, dtype) for name, dtype in dtypes.items()]
+    return [with_dtype(generic, pattern.format(letter), _DTYPES[letter]) for letter in letters]

@@ -23,10 +23,11 @@ def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signa
 def with_dtype(
     generic: Callable[Signature, Any], name: str, dtype: DType
 ) -> Callable[Signature, Any]:
-    """A routine under another name, which converts its inputs to `dtype`."""
+    """A routine under another name, which converts its inputs. It has `generic` and `dtype`."""
     typed = publish(inspect.unwrap(generic), name, dtype)
     typed.__doc__ = f"`{generic.__name__}` in {dtype}. {generic.__doc__}"
     typed.__module__ = "clblas_py.blas"
+    vars(typed).update(generic=generic, dtype=dtype)
     return typed
 
 

@@ -22,8 +22,6 @@ from clblas_py.ops.fft.execute import Kind
 from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
 
-BY_NAME: dict[str, Callable[..., Any]] = {}
-
 _DOC = """As `scipy.fft.{name}`: the {direction} transform of {data}, along {axes}.
 
 The input is cropped or padded with zeros to the lengths asked for, and is never modified, unless
@@ -143,8 +141,7 @@ def _define(
     direction = "inverse" if inverse else "forward"
     body.__name__, body.__module__ = name, __name__
     body.__doc__ = _DOC.format(name=name, direction=direction, data=_DATA[kind], axes=form.__doc__)
-    BY_NAME[name] = routine(body)
-    return BY_NAME[name]
+    return routine(body)
 
 
 fft = _define("fft", _one_axis, "complex")
@@ -167,3 +164,10 @@ rfftn = _define("rfftn", _any_axes, "real")
 irfftn = _define("irfftn", _any_axes, "hermitian", inverse=True)
 hfftn = _define("hfftn", _any_axes, "hermitian")
 ihfftn = _define("ihfftn", _any_axes, "real", inverse=True)
+
+_TRANSFORMS: tuple[Callable[..., Any], ...] = (
+    *(fft, ifft, rfft, irfft, hfft, ihfft),
+    *(fft2, ifft2, rfft2, irfft2, hfft2, ihfft2),
+    *(fftn, ifftn, rfftn, irfftn, hfftn, ihfftn),
+)
+BY_NAME = {transform.__name__: transform for transform in _TRANSFORMS}
