@@ -30,6 +30,10 @@ except ImportError as error:
 __all__ = ["DevicePlugin", "fftn", "matmul"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 class DevicePlugin(WorkerPlugin):
     """Gives the workers on each host its GPUs in turn, or its CPU if it has none.
 

@@ -1,5 +1,7 @@
 """BLAS for NumPy arrays and Arrays. Each routine has a generic name and its Netlib names."""
 
+from typing import TYPE_CHECKING
+
 from clblas_py.blas.level1 import (
     asum,
     axpby,
@@ -78,3 +80,10 @@ cher, zher = _prefixed(her, "cz")
 chpr, zhpr = _prefixed(hpr, "cz")
 cher2, zher2 = _prefixed(her2, "cz")
 chpr2, zhpr2 = _prefixed(hpr2, "cz")
+
+if not TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
+    __all__ = sorted(name for name, each in globals().items() if callable(each) and name[0] != "_")
+
+
+def __dir__() -> list[str]:
+    return __all__
