@@ -4,6 +4,7 @@ import sys as _sys
 
 from clblas_py import blas, fft
 from clblas_py.core.array import Array
+from clblas_py.core.manual import documented as _documented
 from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, set_memory_limit, show_progress
 from clblas_py.functions import creation as _creation
@@ -104,6 +105,11 @@ __all__ = [
 ]
 
 Array._functions = _FUNCTIONS
+
+# The runtime lies below `core`, so it can't apply the decorator itself.
+_documented(Device)
+_documented(devices)
+_documented(synchronize)
 
 # Pickles name the function that rebuilds an Array. Release 0.1.0 wrote the name of its module.
 asarray.__module__ = __name__

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from clblas_py import fft
+from clblas_py.core.manual import documented
 from clblas_py.core.selection import current_device, find_device, use_device
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft.arguments import several_lengths
@@ -34,6 +35,7 @@ def __dir__() -> list[str]:
     return __all__
 
 
+@documented
 class DevicePlugin(WorkerPlugin):
     """Gives the workers on each host its GPUs in turn, or its CPU if it has none.
 
@@ -45,6 +47,13 @@ class DevicePlugin(WorkerPlugin):
     device: Device | None = None
 
     async def setup(self, worker: Worker) -> None:
+        """Choose a worker's device. Dask calls this as the plugin reaches each worker.
+
+        Parameters
+        ----------
+        worker : distributed.Worker
+            It takes the first turn that is free on its host.
+        """
         reply = await worker.scheduler.run_function(
             function=pickle.dumps(_claim_turn), args=pickle.dumps((worker.address,))
         )
@@ -83,8 +92,22 @@ def _workers_device() -> use_device:
     return use_device(getattr(plugin, "device", None) or current_device())
 
 
+@documented
 def matmul(a: da.Array, b: da.Array) -> da.Array:
-    """The lazy product of vectors, matrices or batches of matrices, as `clblas_py.matmul`."""
+    """The lazy product of vectors, matrices or batches of matrices, as `clblas_py.matmul`.
+
+    Parameters
+    ----------
+    a : (..., m, k) or (k,) dask.array.Array
+        The left factor. It or `b` must be float or complex.
+    b : (..., k, n) or (k,) dask.array.Array
+        The right factor. Its chunks need not match those of `a`. Leading axes broadcast.
+
+    Returns
+    -------
+    (..., m, n) dask.array.Array
+        Without the m or n of a vector. No device is touched until it is computed.
+    """
     left, right = _operand("matmul", "a", a), _operand("matmul", "b", b)
     linear_algebra.product_shape("matmul", left.shape, right.shape)
     floats = [x.dtype for x in (left, right) if x.dtype.kind in "fc"]
@@ -145,10 +168,22 @@ def _sum(stack: HostArray, axis: tuple[int], keepdims: bool, result: DType) -> A
     return total if keepdims else total.squeeze(axis)
 
 
+@documented
 def fftn(x: da.Array, axes: ShapeLike | None = None) -> da.Array:
-    """The lazy transform along `axes`, by default all, as `clblas_py.fft.fftn`.
+    """The lazy transform of a Dask array, as `clblas_py.fft.fftn`.
 
-    An axis that is cut into chunks is made whole for its turn, so the result may have other chunks.
+    Parameters
+    ----------
+    x : dask.array.Array
+        Real or complex data, in chunks of known size. Integers give complex128.
+    axes : int or sequence of ints, optional
+        The axes to transform, by default all.
+
+    Returns
+    -------
+    dask.array.Array
+        Complex, in the shape of `x`. An axis that is cut into chunks is made whole for its turn,
+        so the result may have other chunks.
     """
     data = _operand("fftn", "x", x)
     pending = list(several_lengths("fftn", "complex", data.shape, None, axes))

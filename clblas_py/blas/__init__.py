@@ -1,4 +1,32 @@
-"""BLAS for NumPy arrays and Arrays. Each routine has a generic name and its Netlib names."""
+"""BLAS for NumPy arrays and Arrays. Each routine has a generic name and its Netlib names.
+
+A generic name follows its operands' dtype. A prefix converts the inputs: h to float16, s to
+float32, d to float64, c to complex64 and z to complex128. Operands may have any strides.
+
+A passed output is updated in place and returned. Any other result is an Array if an operand is
+one, and otherwise NumPy's.
+
+Shared parameters
+-----------------
+alpha : scalar or 0-d Array
+    Multiplies the product. If it is zero, the factors have no effect even if they hold NaN.
+beta : scalar or 0-d Array
+    Multiplies the old contents of a passed output. If it is zero, they may hold anything.
+trans, trans_a : {False, True, 0, 1, 2, "N", "T", "C"}
+    op(a) is a for False, 0 or "N"; a.T for True, 1 or "T"; and conj(a).T for 2 or "C".
+lower : bool
+    Whether the lower triangle is used, or the upper. The other is neither read nor written.
+diag : bool
+    Whether the diagonal counts as ones. It may then hold anything.
+side : {0, 1, "left", "right", "L", "R"}
+    The side of `b` on which `a` stands. 0 is the left.
+band : (k + 1, n) array_like
+    The diagonal and k bands of one triangle of an n x n matrix. Element (i, j) is a[k + i - j, j],
+    or a[i - j, j] if `lower`.
+ap : (n * (n + 1) / 2,) array_like
+    One triangle of an n x n matrix, packed column by column. Element (i, j) is ap[i + j * (j + 1)
+    / 2], or ap[i + j * (2 * n - j - 1) / 2] if `lower`.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -84,6 +112,5 @@ chpr2, zhpr2 = _prefixed(hpr2, "cz")
 if not TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
     __all__ = sorted(name for name, each in globals().items() if callable(each) and name[0] != "_")
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

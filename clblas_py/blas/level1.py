@@ -1,4 +1,21 @@
-"""Level 1. Operands have equal shapes of any rank, and count in C order from 0."""
+"""Level 1. Operands have equal shapes of any rank, and count in C order from 0.
+
+Shared parameters
+-----------------
+a : scalar or 0-d Array
+    Multiplies `x`.
+x : array_like
+    Of any shape. Its elements count in C order, from 0.
+y : array_like
+    Of the shape of `x`.
+updated : Array or ndarray
+    Updated in place. It may have any shape and strides, and other arrays must have that shape.
+
+Returns
+-------
+scalar or Array
+    A 0-d Array if any operand is an Array, and the call doesn't wait. Else a NumPy scalar.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,20 +25,41 @@ from numpy.typing import ArrayLike
 
 from clblas_py.blas.options import is_read, real_scalar
 from clblas_py.core import promotion
-from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
+from clblas_py.core.call import Call, ScalarLike, as_scalar
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.running_reduction import RunningReduction, reduction_blocks
-from clblas_py.core.routine import routine
+from clblas_py.core.result_types import Out, Out2, Updated
+from clblas_py.core.routine import routine_as_annotated, scalar_routine
 from clblas_py.ops import elementwise, reduce
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 
 
-@routine
-def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
-    """y += a * x, in place. Returns y. If a is zero, y stays as it is whatever x holds."""
+@routine_as_annotated
+def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Updated[Out]) -> Out:
+    """y += a * x, in place.
+
+    Parameters
+    ----------
+    a : scalar or 0-d Array
+        Multiplies `x`. If it is zero, `y` stays as it is whatever `x` holds.
+    y : <updated>
+
+    Returns
+    -------
+    y
+        The array that was passed.
+
+    Examples
+    --------
+    >>> y = np.ones(3, "float32")
+    >>> blas.axpy(2, [1, 2, 3], y) is y
+    True
+    >>> print(y)
+    [3. 5. 7.]
+    """
     scalar, source, target = call.scalar("a", a), call.input("x", x), call.output("y", y)
     call.require_shape(target, source.shape)
     dtype = promotion.blas(call)
@@ -30,9 +68,21 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Output) -> Any:
     return call.result(target)
 
 
-@routine
-def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> Any:
-    """y = a * x + b * y, in place. Returns y. A zero a hides x, and a zero b hides y."""
+@routine_as_annotated
+def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Updated[Out]) -> Out:
+    """y = a * x + b * y, in place.
+
+    Parameters
+    ----------
+    a, b : scalar or 0-d Array
+        A zero `a` hides `x`, and a zero `b` hides `y`, even if they hold NaN.
+    y : <updated>
+
+    Returns
+    -------
+    y
+        The array that was passed.
+    """
     x_scale, source, y_scale = call.scalar("a", a), call.input("x", x), call.scalar("b", b)
     target = call.output("y", y, is_read=is_read(y_scale))
     call.require_shape(target, source.shape)
@@ -43,21 +93,51 @@ def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Output) -> 
     return call.result(target)
 
 
-@routine
-def scal(call: Call, a: ScalarLike, x: Output) -> Any:
-    """x *= a, in place. Returns x. It does multiply, so zero times NaN or Inf is NaN."""
+@routine_as_annotated
+def scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
+    """x *= a, in place. It does multiply, so zero times NaN or Inf is NaN.
+
+    Parameters
+    ----------
+    x : <updated>
+
+    Returns
+    -------
+    x
+        The array that was passed.
+    """
     return _scale(call, call.scalar("a", a), call.output("x", x))
 
 
-@routine
-def real_scal(call: Call, a: ScalarLike, x: Output) -> Any:
-    """x *= a for a real a, in place. Returns x."""
+@routine_as_annotated
+def real_scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
+    """x *= a for a real a and a complex x, in place.
+
+    Parameters
+    ----------
+    x : <updated>
+
+    Returns
+    -------
+    x
+        The array that was passed.
+    """
     return _scale(call, real_scalar(call, "a", a), call.output("x", x))
 
 
-@routine
-def copy(call: Call, x: ArrayLike, y: Output) -> Any:
-    """y[...] = x. Returns y."""
+@routine_as_annotated
+def copy(call: Call, x: ArrayLike, y: Updated[Out]) -> Out:
+    """y[...] = x, converted to the dtype of y.
+
+    Parameters
+    ----------
+    y : <updated>
+
+    Returns
+    -------
+    y
+        The array that was passed.
+    """
     source, target = call.input("x", x), call.output("y", y, is_read=False)
     call.require_shape(target, source.shape)
     for _ in blocks(call, promotion.blas(call)):
@@ -65,9 +145,19 @@ def copy(call: Call, x: ArrayLike, y: Output) -> Any:
     return call.result(target)
 
 
-@routine
-def swap(call: Call, x: Output, y: Output) -> tuple[Any, Any]:
-    """Exchange the contents of x and y, in place. Returns x and y."""
+@routine_as_annotated
+def swap(call: Call, x: Updated[Out], y: Updated[Out2]) -> tuple[Out, Out2]:
+    """Exchange the contents of x and y, which have one dtype.
+
+    Parameters
+    ----------
+    x, y : <updated>
+
+    Returns
+    -------
+    x, y
+        The arrays that were passed.
+    """
     first, second = call.output("x", x), call.output("y", y)
     call.require_shape(second, first.shape)
     dtype = promotion.blas(call)
@@ -76,19 +166,29 @@ def swap(call: Call, x: Output, y: Output) -> tuple[Any, Any]:
     return call.result(first), call.result(second)
 
 
-@routine
+@scalar_routine
 def dot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
-    """The sum of x * y. Neither is conjugated."""
+    """The sum of x * y. Neither is conjugated.
+
+    Examples
+    --------
+    >>> print(blas.dot([1, 2, 3], [4, 5, 6]))
+    32.0
+    >>> x = clb.asarray([1, 2, 3], "float32")
+    >>> total = blas.dot(x, x)  # a 0-d Array
+    >>> float(total)  # waits for the device
+    14.0
+    """
     return _reduce(call, "dot", call.input("x", x), call.input("y", y))
 
 
-@routine
+@scalar_routine
 def dotc(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of conj(x) * y."""
     return _reduce(call, "dotc", call.input("x", x), call.input("y", y))
 
 
-@routine
+@scalar_routine
 def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of x * y for float32 x and y, computed and returned in float64."""
     inputs = _declare_wide_dot(call, x, y)
@@ -98,9 +198,15 @@ def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     return call.scalar_result(result)
 
 
-@routine
+@scalar_routine
 def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
-    """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32."""
+    """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32.
+
+    Parameters
+    ----------
+    sb : scalar or 0-d Array
+        Rounded to float32, and added to the sum.
+    """
     scalar, inputs = call.scalar("sb", sb), _declare_wide_dot(call, x, y)
     result = call.new_output((), FLOAT32)
     total = pool.empty(call.device, (), FLOAT64)
@@ -113,21 +219,27 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     return call.scalar_result(result)
 
 
-@routine
+@scalar_routine
 def nrm2(call: Call, x: ArrayLike) -> Any:
     """The Euclidean norm, which overflows or underflows only if the result does."""
     return _reduce(call, "nrm2", call.input("x", x))
 
 
-@routine
+@scalar_routine
 def asum(call: Call, x: ArrayLike) -> Any:
     """The sum of abs(x.real) + abs(x.imag)."""
     return _reduce(call, "asum", call.input("x", x))
 
 
-@routine
+@scalar_routine
 def iamax(call: Call, x: ArrayLike) -> Any:
-    """The index of the first largest abs(x.real) + abs(x.imag), or of the first NaN."""
+    """The index of the first largest abs(x.real) + abs(x.imag), or of the first NaN.
+
+    Raises
+    ------
+    ValueError
+        If `x` is empty.
+    """
     source = call.input("x", x)
     if 0 in source.shape:
         raise ValueError(f"{call.name}: x must not be empty, got shape {source.shape}")

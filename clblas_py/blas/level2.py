@@ -1,4 +1,19 @@
-"""Level 2: y = alpha * A @ x + beta * y, in y if it is given, else in a new array."""
+"""Level 2: y = alpha * A @ x + beta * y, in y if it is given, else in a new array.
+
+Shared parameters
+-----------------
+a : (n, n) array_like
+    The matrix, of which one triangle is read.
+x : (n,) array_like
+    The vector to multiply, with an element for each column of the matrix after any `trans`.
+y : Array or ndarray, optional
+    A vector with an element for each row of that matrix. It is updated in place.
+
+Returns
+-------
+Array or ndarray
+    `y` if it is passed. Else a new vector, which is an Array if any operand is one.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +51,21 @@ def gemv(
     *,
     trans: Trans = False,
 ) -> Any:
-    """alpha * op(a) @ x + beta * y. op is as in `gemm`."""
+    """alpha * op(a) @ x + beta * y.
+
+    Parameters
+    ----------
+    a : (m, n) array_like, or (n, m) with `trans`
+        The matrix. C order and Fortran order are equally fast.
+
+    Examples
+    --------
+    >>> a = np.array([[1, 2], [3, 4]], "float32")
+    >>> print(blas.gemv(1, a, [1, 1]))
+    [3. 7.]
+    >>> print(blas.gemv(1, a, [1, 1], trans=True))
+    [4. 6.]
+    """
     source = operands.matrix(call, "a", a)
     return _general(call, alpha, source, source.shape[0], matrix.general, x, beta, y, trans)
 
@@ -55,7 +84,17 @@ def gbmv(
     ku: int,
     trans: Trans = False,
 ) -> Any:
-    """`gemv` for m rows, kl diagonals below and ku above. a[ku + i - j, j] is element (i, j)."""
+    """alpha * op(a) @ x + beta * y, for a band matrix.
+
+    Parameters
+    ----------
+    a : (kl + ku + 1, columns) array_like
+        The bands. Element (i, j) of the matrix is a[ku + i - j, j]. Further rows are ignored.
+    m : int
+        The number of rows of the matrix, before any `trans`.
+    kl, ku : int
+        The number of bands below the diagonal, and above it.
+    """
     source = operands.matrix(call, "a", a)
     m, kl, ku = (as_integer(call.name, *named) for named in (("m", m), ("kl", kl), ("ku", ku)))
     if min(m, kl, ku) < 0:
@@ -95,7 +134,12 @@ def sbmv(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`symv` for a band. a[k + i - j, j] is element (i, j), or a[i - j, j] if `lower`."""
+    """alpha * a @ x + beta * y, for a symmetric band matrix.
+
+    Parameters
+    ----------
+    a : <band>
+    """
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=False)
 
 
@@ -110,7 +154,7 @@ def spmv(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`symv` for a triangle that is packed column by column."""
+    """alpha * a @ x + beta * y, for a symmetric a that is packed in `ap`."""
     return _symmetric(call, "packed", alpha, ap, x, beta, y, lower, hermitian=False)
 
 
@@ -125,7 +169,7 @@ def hemv(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`symv` for a Hermitian a. The diagonal's imaginary parts count as zero."""
+    """alpha * a @ x + beta * y, for a Hermitian a. Its diagonal counts as real."""
     return _symmetric(call, "dense", alpha, a, x, beta, y, lower, hermitian=True)
 
 
@@ -140,7 +184,12 @@ def hbmv(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`hemv` for a band, stored as for `sbmv`."""
+    """alpha * a @ x + beta * y, for a Hermitian band matrix. Its diagonal counts as real.
+
+    Parameters
+    ----------
+    a : <band>
+    """
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=True)
 
 
@@ -155,7 +204,7 @@ def hpmv(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`hemv` for a triangle that is packed column by column."""
+    """alpha * a @ x + beta * y, for a Hermitian a packed in `ap`. Its diagonal counts as real."""
     return _symmetric(call, "packed", alpha, ap, x, beta, y, lower, hermitian=True)
 
 

@@ -1,4 +1,29 @@
-"""Level 3: products into c if it is given, else into a new array."""
+"""Level 3: products into c if it is given, else into a new array.
+
+Shared parameters
+-----------------
+square : (m, m) array_like, or (n, n) on the right `side`
+    The matrix, of which one triangle is read.
+b : (m, n) array_like
+    The general matrix.
+c : (m, n) Array or ndarray, optional
+    Updated in place.
+factor : (n, k) array_like, or (k, n) with `trans`
+    Of any strides. Two factors must have one shape.
+triangle : (n, n) Array or ndarray, optional
+    One triangle is updated in place. In a new result, the other triangle is zero.
+transposed : {False, True, 0, 1, "N", "T"}
+    Whether the left factor is the transposed one, as in a.T @ a. "C" is refused for complex
+    matrices.
+adjoint : {False, True, 0, 2, "N", "C"}
+    Whether the left factor is the adjoint one, as in conj(a).T @ a. "T" is refused for complex
+    matrices.
+
+Returns
+-------
+Array or ndarray
+    `c` if it is passed. Else a new matrix, which is an Array if any operand is one.
+"""
 
 from typing import Any
 
@@ -37,13 +62,30 @@ def gemm(
     trans_b: Trans = False,
     precision: Precision = None,
 ) -> Any:
-    """alpha * op(a) @ op(b) + beta * c, in c if it is given, else in a new array.
+    """alpha * op(a) @ op(b) + beta * c.
 
-    op transposes for True, 1 or "T", and also conjugates for 2 or "C". A zero alpha hides a and b,
-    and a zero beta hides c, even if they hold NaN.
+    Parameters
+    ----------
+    a : (m, k) array_like, or (k, m) with `trans_a`
+        The left factor. C order and Fortran order are equally fast.
+    b : (k, n) array_like, or (n, k) with `trans_b`
+        The right factor.
+    trans_b : {False, True, 0, 1, 2, "N", "T", "C"}
+        The same for op(b).
 
-    By default float32 may use tensor cores in a way that costs no accuracy. `precision="plain"`
-    does one fused multiply-add a product, and `"tf32"` allows a loss of accuracy for speed.
+    Notes
+    -----
+    NumPy operands may be larger than the device's memory. float16 is summed in float32, and a
+    float32 `c` keeps those sums.
+
+    Examples
+    --------
+    >>> a = clb.asarray([[1, 2], [3, 4]], "float32")
+    >>> c = blas.gemm(1, a, a)  # stays on the device
+    >>> c.get().tolist()
+    [[7.0, 10.0], [15.0, 22.0]]
+    >>> blas.gemm(-1, a, a, beta=2, c=c) is c
+    True
     """
     check_precision(call.name, precision)
     op_a = parse_trans(call, "trans_a", trans_a)
@@ -89,7 +131,12 @@ def symm(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """alpha * a @ b + beta * c, or b @ a for the right `side`. One triangle of a is read."""
+    """alpha * a @ b + beta * c for a symmetric a, or with b @ a for the right `side`.
+
+    Parameters
+    ----------
+    a : <square>
+    """
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.SYMMETRIC)
 
 
@@ -106,7 +153,14 @@ def hemm(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """`symm` for a Hermitian a. The diagonal's imaginary parts count as zero."""
+    """alpha * a @ b + beta * c for a Hermitian a, or with b @ a for the right `side`.
+
+    The diagonal of `a` counts as real.
+
+    Parameters
+    ----------
+    a : <square>
+    """
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.HERMITIAN)
 
 
@@ -122,7 +176,14 @@ def syrk(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """alpha * a @ a.T + beta * c, or a.T @ a with `trans`, in one triangle of c."""
+    """alpha * a @ a.T + beta * c, in one triangle of c.
+
+    Parameters
+    ----------
+    a : <factor>
+    c : <triangle>
+    trans : <transposed>
+    """
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=False)
 
 
@@ -138,7 +199,16 @@ def herk(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """`syrk` with the adjoint of a, for real alpha and beta. The diagonal becomes real."""
+    """alpha * a @ conj(a).T + beta * c, in one triangle of c.
+
+    `alpha` and `beta` must be real, and the diagonal becomes real.
+
+    Parameters
+    ----------
+    a : <factor>
+    c : <triangle>
+    trans : <adjoint>
+    """
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=True)
 
 
@@ -155,7 +225,14 @@ def syr2k(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """alpha * a @ b.T and its transpose + beta * c, or a.T @ b with `trans`, in one triangle."""
+    """alpha * (a @ b.T + b @ a.T) + beta * c, in one triangle of c.
+
+    Parameters
+    ----------
+    a, b : <factor>
+    c : <triangle>
+    trans : <transposed>
+    """
     return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=False)
 
 
@@ -172,7 +249,16 @@ def her2k(
     lower: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """`syr2k` with adjoints, for a real beta. The diagonal becomes real."""
+    """alpha * a @ conj(b).T + conj(alpha) * b @ conj(a).T + beta * c, in one triangle of c.
+
+    `beta` must be real, and the diagonal becomes real.
+
+    Parameters
+    ----------
+    a, b : <factor>
+    c : <triangle>
+    trans : <adjoint>
+    """
     return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=True)
 
 

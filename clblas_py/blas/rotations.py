@@ -1,4 +1,17 @@
-"""Plane rotations. They are applied on the device, and made from a few scalars on the host."""
+"""Plane rotations. They are applied on the device, and made from a few scalars on the host.
+
+Shared parameters
+-----------------
+x, y : Array or ndarray
+    The two coordinates of the points, updated in place. They have one shape and one dtype.
+c, s : scalar or 0-d Array
+    The cosine and the sine, such as `rotg` gives.
+
+Returns
+-------
+x, y
+    The arrays that were passed.
+"""
 
 import math
 from typing import Any
@@ -12,7 +25,8 @@ from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
 from clblas_py.core.host import as_host_array
 from clblas_py.core.out_of_core.pipeline import blocks
-from clblas_py.core.routine import routine
+from clblas_py.core.result_types import Out, Out2, Updated
+from clblas_py.core.routine import routine_as_annotated
 from clblas_py.functions.creation import asarray
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
@@ -20,25 +34,33 @@ from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 _GAMMA = 4096.0  # rotmg keeps each weight within a factor of its square from 1
 
 
-@routine
-def rot(call: Call, x: Output, y: Output, c: ScalarLike, s: ScalarLike) -> tuple[Any, Any]:
-    """x, y = c * x + s * y, c * y - conj(s) * x for a real c, in place. Returns x and y."""
+@routine_as_annotated
+def rot(
+    call: Call, x: Updated[Out], y: Updated[Out2], c: ScalarLike, s: ScalarLike
+) -> tuple[Out, Out2]:
+    """x, y = c * x + s * y, c * y - conj(s) * x for a real c, in place."""
     return _rotate(call, "rot", x, y, [real_scalar(call, "c", c), call.scalar("s", s)])
 
 
-@routine
-def real_rot(call: Call, x: Output, y: Output, c: ScalarLike, s: ScalarLike) -> tuple[Any, Any]:
-    """x, y = c * x + s * y, c * y - s * x for real c and s, in place. Returns x and y."""
+@routine_as_annotated
+def real_rot(
+    call: Call, x: Updated[Out], y: Updated[Out2], c: ScalarLike, s: ScalarLike
+) -> tuple[Out, Out2]:
+    """x, y = c * x + s * y, c * y - s * x for real c and s, in place."""
     return _rotate(call, "rot", x, y, [real_scalar(call, "c", c), real_scalar(call, "s", s)])
 
 
-@routine
-def rotm(call: Call, x: Output, y: Output, param: ArrayLike) -> tuple[Any, Any]:
-    """x, y = h11 * x + h12 * y, h21 * x + h22 * y, in place. Returns x and y.
+@routine_as_annotated
+def rotm(call: Call, x: Updated[Out], y: Updated[Out2], param: ArrayLike) -> tuple[Out, Out2]:
+    """x, y = h11 * x + h12 * y, h21 * x + h22 * y, in place.
 
-    param is [flag, h11, h21, h12, h22]. A flag of -1 uses all four entries, 0 implies
-    h11 = h22 = 1, 1 implies h12 = 1 and h21 = -1, and -2 implies the identity. Implied entries may
-    hold anything. An Array is not waited for, so any other flag there goes unchecked, and means -1.
+    Parameters
+    ----------
+    param : (5,) array_like
+        [flag, h11, h21, h12, h22], as `rotmg` gives. A flag of -1 uses all four entries, 0 implies
+        h11 = h22 = 1, 1 implies h12 = 1 and h21 = -1, and -2 implies the identity. Implied entries
+        may hold anything. An Array is not waited for, so any other flag there goes unchecked, and
+        means -1.
     """
     entries = param if isinstance(param, Array) else as_host_array(call.name, "param", param)
     if entries.shape != (5,):
@@ -49,11 +71,21 @@ def rotm(call: Call, x: Output, y: Output, param: ArrayLike) -> tuple[Any, Any]:
     return _rotate(call, "rotm", x, y, scalars)
 
 
-@routine
+@routine_as_annotated
 def rotg(call: Call, a: ScalarLike, b: ScalarLike) -> tuple[Any, Any]:
-    """The c and s with which `rot` turns (a, b) into (r, 0). c is real. No step can overflow.
+    """The c and s with which `rot` turns (a, b) into (r, 0). No step can overflow.
 
     A real r has the sign of the larger of a and b, and a complex r has the phase of a.
+
+    Parameters
+    ----------
+    a, b : scalar or 0-d Array
+        The point to rotate. The work is done on the host, so an Array is waited for.
+
+    Returns
+    -------
+    c, s : scalar or Array
+        The cosine, which is real, and the sine. They are 0-d Arrays if `a` or `b` is an Array.
     """
     dtype, (first, second) = _fetch(call, a=a, b=b)
     c, s = _givens(first, second)
@@ -63,13 +95,25 @@ def rotg(call: Call, a: ScalarLike, b: ScalarLike) -> tuple[Any, Any]:
     return _deliver(call, (a, b), c, real_of(dtype)), _deliver(call, (a, b), s, dtype)
 
 
-@routine
+@routine_as_annotated
 def rotmg(
     call: Call, d1: ScalarLike, d2: ScalarLike, x1: ScalarLike, y1: ScalarLike
 ) -> tuple[Any, ...]:
     """The param with which `rotm` zeroes y1, for a vector (sqrt(d1) * x1, sqrt(d2) * y1).
 
-    Returns the new d1, d2 and x1, and param. Entries of param that its flag implies are zero.
+    Parameters
+    ----------
+    d1, d2 : real scalar or 0-d Array
+        The weights. The work is done on the host, so an Array is waited for.
+    x1, y1 : real scalar or 0-d Array
+        The coordinates, before they are weighted.
+
+    Returns
+    -------
+    d1, d2, x1 : scalar or Array
+        Their values after the rotation. All results are Arrays if any argument is one.
+    param : (5,) ndarray or Array
+        The argument for `rotm`. Entries that its flag implies are zero.
     """
     given = {"d1": d1, "d2": d2, "x1": x1, "y1": y1}
     for name, value in given.items():

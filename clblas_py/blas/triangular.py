@@ -1,7 +1,24 @@
 """Products and solves with a triangular matrix, of which only one triangle is read.
 
-With `diag` set, the diagonal counts as ones and isn't read either. The right-hand side is left
-alone unless it is to be overwritten.
+Shared parameters
+-----------------
+a : (n, n) array_like
+    The matrix, of which one triangle is read.
+square : (m, m) array_like, or (n, n) on the right `side`
+    The matrix, of which one triangle is read.
+x : (n,) array_like
+    The right-hand side.
+b : (m, n) array_like
+    The right-hand sides. It must be a matrix, even for one of them.
+overwrite_x, overwrite_b : bool
+    Whether the result replaces the right-hand side, which must then be a writable array that can
+    hold it.
+
+Returns
+-------
+Array or ndarray
+    The right-hand side if it is overwritten. Else a new array of its shape, which is an Array if
+    any operand is one.
 """
 
 from typing import Any
@@ -41,7 +58,7 @@ def trmv(
     diag: Flag = False,
     overwrite_x: Flag = False,
 ) -> Any:
-    """op(a) @ x for a triangular a. `diag` makes its diagonal count as ones."""
+    """op(a) @ x, for a triangular a."""
     return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
@@ -56,7 +73,12 @@ def tbmv(
     diag: Flag = False,
     overwrite_x: Flag = False,
 ) -> Any:
-    """`trmv` for a band, stored as for `sbmv`."""
+    """op(a) @ x, for a triangular band matrix.
+
+    Parameters
+    ----------
+    a : <band>
+    """
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
@@ -71,7 +93,7 @@ def tpmv(
     diag: Flag = False,
     overwrite_x: Flag = False,
 ) -> Any:
-    """`trmv` for a triangle that is packed column by column."""
+    """op(a) @ x, for a triangular a that is packed in `ap`."""
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=False)
 
 
@@ -101,7 +123,12 @@ def tbsv(
     diag: Flag = False,
     overwrite_x: Flag = False,
 ) -> Any:
-    """`trsv` for a band, stored as for `sbmv`."""
+    """The solution z of op(a) @ z = x for a triangular band. A zero pivot gives Inf or NaN.
+
+    Parameters
+    ----------
+    a : <band>
+    """
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=True)
 
 
@@ -116,7 +143,7 @@ def tpsv(
     diag: Flag = False,
     overwrite_x: Flag = False,
 ) -> Any:
-    """`trsv` for a triangle that is packed column by column."""
+    """The solution z of op(a) @ z = x, with a packed in `ap`. A zero pivot gives Inf or NaN."""
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=True)
 
 
@@ -134,7 +161,16 @@ def trmm(
     overwrite_b: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """alpha * op(a) @ b, or alpha * b @ op(a) for the right `side`, with a as in `trmv`."""
+    """alpha * op(a) @ b for a triangular a, or alpha * b @ op(a) for the right `side`.
+
+    Parameters
+    ----------
+    a : <square>
+
+    Notes
+    -----
+    Inf or NaN in `b` can turn other elements of the same tile of the result into NaN.
+    """
     return _with_matrix(
         call, alpha, a, b, side, lower, trans_a, diag, overwrite_b, precision, solves=False
     )
@@ -154,7 +190,20 @@ def trsm(
     overwrite_b: Flag = False,
     precision: Precision = None,
 ) -> Any:
-    """The solution z of op(a) @ z = alpha * b, or of z @ op(a) = alpha * b for the right `side`."""
+    """The solution z of op(a) @ z = alpha * b, or of z @ op(a) = alpha * b for the right `side`.
+
+    Parameters
+    ----------
+    alpha : scalar or 0-d Array
+        Multiplies `b`. If it is zero, so is the result, even if `a` or `b` holds NaN.
+    a : <square>
+
+    Examples
+    --------
+    >>> a = np.array([[2, 0], [1, 4]], "float32")
+    >>> blas.trsm(1, a, [[2], [9]], lower=True).tolist()
+    [[1.0], [2.0]]
+    """
     return _with_matrix(
         call, alpha, a, b, side, lower, trans_a, diag, overwrite_b, precision, solves=True
     )

@@ -1,9 +1,6 @@
 """Netlib's names, and `h` for float16. A prefix is a request to convert the inputs."""
 
-from collections.abc import Callable
-from typing import Any
-
-from clblas_py.core.routine import Signature, with_dtype
+from clblas_py.core.routine import Function, with_dtype
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, DType
 
 _DTYPES: dict[str, DType] = {
@@ -15,9 +12,7 @@ _DTYPES: dict[str, DType] = {
 }
 
 
-def prefixed(
-    generic: Callable[Signature, Any], letters: str, pattern: str | None = None
-) -> list[Callable[Signature, Any]]:
+def prefixed(generic: Function, letters: str, pattern: str | None = None) -> list[Function]:
     """A routine for each letter, named by putting the letter in `pattern`, or else in front."""
     pattern = pattern or "{}" + generic.__name__
     return [with_dtype(generic, pattern.format(letter), _DTYPES[letter]) for letter in letters]

@@ -1,4 +1,25 @@
-"""Level 2: updates of a matrix by outer products, in `a` if it is given, else from zeros."""
+"""Level 2: updates of a matrix by outer products, in `a` if it is given, else from zeros.
+
+Shared parameters
+-----------------
+x, y : (n,) array_like
+    The vector, or vectors, of the outer product.
+a : (n, n) Array or ndarray, optional
+    One triangle is updated in place.
+ap : (n * (n + 1) / 2,) Array or ndarray, optional
+    One triangle, packed column by column, which is updated in place. Element (i, j) is ap[i + j *
+    (j + 1) / 2], or ap[i + j * (2 * n - j - 1) / 2] if `lower`.
+column : (m,) array_like
+    The vector with an element for each row.
+general : (m, n) Array or ndarray, optional
+    Updated in place.
+
+Returns
+-------
+Array or ndarray
+    The matrix that was passed. Else a new one that starts from zeros, which is an Array if any
+    operand is one.
+"""
 
 from typing import Any
 
@@ -19,13 +40,25 @@ from clblas_py.ops.level2.matrix import Diagonal, Storage
 
 @routine
 def ger(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
-    """a += alpha * outer(x, y). Neither is conjugated."""
+    """a += alpha * outer(x, y). Neither is conjugated.
+
+    Parameters
+    ----------
+    x : <column>
+    a : <general>
+    """
     return _general(call, alpha, x, y, a, conjugate_y=False)
 
 
 @routine
 def gerc(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
-    """a += alpha * outer(x, conj(y))."""
+    """a += alpha * outer(x, conj(y)).
+
+    Parameters
+    ----------
+    x : <column>
+    a : <general>
+    """
     return _general(call, alpha, x, y, a, conjugate_y=True)
 
 
@@ -77,7 +110,7 @@ def her2(
 def spr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
-    """`syr` for a triangle that is packed column by column."""
+    """a += alpha * outer(x, x), for a symmetric a that is packed in `ap`."""
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=False)
 
 
@@ -85,7 +118,7 @@ def spr(
 def hpr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
-    """`her` for a triangle that is packed column by column."""
+    """a += alpha * outer(x, conj(x)), packed in `ap`. alpha is real, as the diagonal becomes."""
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=True)
 
 
@@ -99,7 +132,7 @@ def spr2(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`syr2` for a triangle that is packed column by column."""
+    """a += alpha * outer(x, y) and its transpose, for a symmetric a that is packed in `ap`."""
     return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=False)
 
 
@@ -113,7 +146,7 @@ def hpr2(
     *,
     lower: Flag = False,
 ) -> Any:
-    """`her2` for a triangle that is packed column by column."""
+    """a += alpha * outer(x, conj(y)) and its adjoint, packed in `ap`, with a real diagonal."""
     return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=True)
 
 

@@ -1,4 +1,14 @@
-"""An n-dimensional array in a device's memory."""
+"""An n-dimensional array in a device's memory.
+
+Shared parameters
+-----------------
+dtype : <accumulator>
+
+Returns
+-------
+Array
+    On the same device. Where an `out` is passed, that is returned.
+"""
 
 import inspect
 import operator
@@ -10,6 +20,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import printing
+from clblas_py.core.manual import documented
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
 from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
@@ -59,10 +70,27 @@ def _unary(ufunc: np.ufunc) -> Callable[["Array"], "Array"]:
     return lambda self: self._functions[ufunc](self)
 
 
+@documented
 class Array:
     """An array on a device. Make one with `asarray`, `empty`, `zeros`, `ones` or `full`.
 
-    Work on Arrays is queued. Only `get`, `numpy.asarray` and conversions to a scalar wait for it.
+    It holds bool, integers, float16, float32, float64, complex64 or complex128. Operators,
+    indexing and NumPy's ufuncs work on it and give Arrays. A slice is a view.
+
+    Work on Arrays is queued. Only `get`, `numpy.asarray`, printing, conversions to a scalar and
+    indexing by an Array wait for it.
+
+    Parameters
+    ----------
+    view : View
+        Internal. Call `asarray` to make an Array from data.
+
+    Examples
+    --------
+    >>> d = clb.asarray([[1, 2], [3, 4]], "float32")
+    >>> d[0] *= 10  # in place, through a view
+    >>> d.T.get().tolist()
+    [[10.0, 3.0], [20.0, 4.0]]
     """
 
     __slots__ = ("__weakref__", "_view")
@@ -77,40 +105,47 @@ class Array:
 
     @property
     def device(self) -> Device:
+        """The `Device` whose memory holds the elements."""
         return self._view.device
 
     @property
     def dtype(self) -> DType:
+        """The NumPy dtype of the elements."""
         return self._view.dtype
 
     @property
     def shape(self) -> Shape:
+        """The extent of each axis, as a tuple."""
         return self._view.shape
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In bytes, as in NumPy."""
+        """The distance between neighbours along each axis, in bytes."""
         return tuple(stride * self.dtype.itemsize for stride in self._view.strides)
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._view.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._view.size
 
     @property
     def nbytes(self) -> int:
+        """The size of the elements in bytes, not counting gaps between them."""
         return self._view.nbytes
 
     @property
     def T(self) -> "Array":
+        """A view with the axes in reverse order."""
         return Array(self._view.transposed())
 
     @property
     def real(self) -> "Array":
-        """A view of the real parts."""
+        """A view of the real parts, which can be assigned to."""
         return self._part(0) if self.dtype.kind == "c" else self
 
     @real.setter
@@ -136,13 +171,31 @@ class Array:
         return Array(View(view.device, view.buffer, real_of(view.dtype), *layout, view.is_writable))
 
     def conj(self) -> "Array":
-        """The complex conjugate, as a new Array."""
+        """The complex conjugate, as a new Array.
+
+        Returns
+        -------
+        Array
+            A copy, even if the dtype is real.
+        """
         function = np.conjugate if self.dtype.kind == "c" else np.copy
         return self._functions[function](self)
 
     conjugate = conj
 
     def transpose(self, *axes: ShapeLike | None) -> "Array":
+        """A view with the axes in another order.
+
+        Parameters
+        ----------
+        axes : ints, or one tuple of ints, optional
+            The old axis that goes to each place. By default the order is reversed.
+
+        Returns
+        -------
+        Array
+            It shares this Array's memory.
+        """
         given = axes[0] if len(axes) == 1 else axes or None
         if given is None:
             return self.T
@@ -152,19 +205,46 @@ class Array:
         return Array(self._view.transposed(order))
 
     def reshape(self, *shape: ShapeLike) -> "Array":
-        """A view where the strides allow one, else a copy, as in NumPy."""
+        """The same elements, counted in C order, in another shape.
+
+        Parameters
+        ----------
+        shape : ints, or one tuple of ints
+            The new extents. One may be -1, which stands for whatever makes the sizes equal.
+
+        Returns
+        -------
+        Array
+            A view where the strides allow one, else a copy.
+        """
         wanted = as_integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
         view = self._view.reshaped(resolve_shape(wanted, self.size))
         return self.copy().reshape(wanted) if view is None else Array(view)
 
     def copy(self) -> "Array":
-        """A copy in C order."""
+        """A copy in C order.
+
+        Returns
+        -------
+        Array
+            In new memory on the same device.
+        """
         return Array(elementwise.in_c_order(self._view))
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
-        """A converted copy, or without `copy` the Array itself if it has that dtype.
+        """The elements converted to a dtype.
 
-        Complex never becomes real.
+        Parameters
+        ----------
+        dtype : dtype
+            The dtype of the result. Complex never becomes real: take `real` or `abs` first.
+        copy : bool
+            If False, an Array that already has the dtype is returned itself.
+
+        Returns
+        -------
+        Array
+            On the same device.
         """
         wanted = np.dtype(dtype).newbyteorder("=")
         if not copy and wanted == self.dtype:
@@ -174,15 +254,39 @@ class Array:
         return Array(elementwise.duplicate(self._view, wanted))
 
     def get(self) -> HostArray:
-        """Copy to a new NumPy array."""
+        """Wait for the device, and copy the elements to the host.
+
+        Returns
+        -------
+        ndarray
+            A new array of the same shape and dtype.
+        """
         view = self._view
         return transfers.download(view if view.is_dense else elementwise.duplicate(view))
 
     def to_pyopencl(self) -> "sharing.PyOpenCLArray":
-        """A `pyopencl.array.Array` on the same memory and the same queue."""
+        """Share the elements with pyopencl, with no copy.
+
+        Returns
+        -------
+        pyopencl.array.Array
+            It has the same memory, offset, strides and queue.
+        """
         return sharing.export(self._view)
 
     def item(self) -> Any:
+        """Wait for the device, and fetch the only element.
+
+        Returns
+        -------
+        bool, int, float or complex
+            The element as Python's own number.
+
+        Raises
+        ------
+        ValueError
+            Unless there is exactly one element.
+        """
         if self.size != 1:
             raise ValueError(f"item: expected an Array of one element, got shape {self.shape}")
         return transfers.read_element(self._view).item()
@@ -226,7 +330,7 @@ class Array:
         out: Any = None,
         keepdims: bool = False,
     ) -> "Array":
-        """As `clblas_py.sum`."""
+        """The sum over all elements or along axes, as `clblas_py.sum`."""
         return self._functions[np.sum](self, axis, dtype, out, keepdims)
 
     def mean(
@@ -236,43 +340,55 @@ class Array:
         out: Any = None,
         keepdims: bool = False,
     ) -> "Array":
-        """As `clblas_py.mean`."""
+        """The mean over all elements or along axes, as `clblas_py.mean`."""
         return self._functions[np.mean](self, axis, dtype, out, keepdims)
 
     def min(
         self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.min`."""
+        """The least element, or NaN if there is one, as `clblas_py.min`."""
         return self._functions[np.min](self, axis, out, keepdims)
 
     def max(
         self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.max`."""
+        """The greatest element, or NaN if there is one, as `clblas_py.max`."""
         return self._functions[np.max](self, axis, out, keepdims)
 
     def argmin(
         self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.argmin`."""
+        """The index of the first least element or the first NaN, as `clblas_py.argmin`.
+
+        Parameters
+        ----------
+        axis : <one_axis>
+        out : <indices_out>
+        """
         return self._functions[np.argmin](self, axis, out, keepdims=keepdims)
 
     def argmax(
         self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.argmax`."""
+        """The index of the first greatest element or the first NaN, as `clblas_py.argmax`.
+
+        Parameters
+        ----------
+        axis : <one_axis>
+        out : <indices_out>
+        """
         return self._functions[np.argmax](self, axis, out, keepdims=keepdims)
 
     def any(
         self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.any`."""
+        """Whether any element is nonzero, as `clblas_py.any`."""
         return self._functions[np.any](self, axis, out, keepdims)
 
     def all(
         self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
     ) -> "Array":
-        """As `clblas_py.all`."""
+        """Whether every element is nonzero, as `clblas_py.all`."""
         return self._functions[np.all](self, axis, out, keepdims)
 
     def clip(
@@ -282,11 +398,24 @@ class Array:
         out: Any = None,
         **bounds: ArrayLike | None,
     ) -> "Array":
-        """As `clblas_py.clip`."""
+        """The elements held between two bounds, as `clblas_py.clip`.
+
+        Parameters
+        ----------
+        min, max : <bound>
+        bounds : array_like
+            `a_min` and `a_max`, which are NumPy's other names for the two.
+        """
         return self._functions[np.clip](self, **{"a_min": min, "a_max": max, **bounds}, out=out)
 
     def round(self, decimals: int = 0, out: Any = None) -> "Array":
-        """As `numpy.round`."""
+        """The elements rounded to a number of decimal places. A half goes to the even neighbour.
+
+        Parameters
+        ----------
+        decimals : int
+            The places to keep after the point. -1 rounds to tens, -2 to hundreds, and so on.
+        """
         return self._functions[np.round](self, decimals, out)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:

@@ -4,38 +4,69 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Container
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
 from clblas_py.core.call import Call, ScalarLike
+from clblas_py.core.manual import documented, without_annotations
 from clblas_py.core.replay import replayed
+from clblas_py.core.result_types import Number, Reduced, Result, Routine, Signature
 from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.memory.view import HostArray
 
-Signature = ParamSpec("Signature")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Callable[Signature, Any]:
-    """Each call gets a new `Call`, unless it can be replayed."""
-    return publish(body, body.__name__)
+_OPERAND_TYPES = (ArrayLike, ArrayLike | None, ScalarLike)
 
 
-def with_dtype(
-    generic: Callable[Signature, Any], name: str, dtype: DType
-) -> Callable[Signature, Any]:
+def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Routine[Signature, HostArray]:
+    """Each call gets a new `Call`, unless it can be replayed.
+
+    The docstring is completed as `manual` describes. The next three decorators differ from this
+    one only in the static type of the result.
+    """
+    return composite(publish(body, body.__name__))
+
+
+def scalar_routine(body: Callable[Concatenate[Call, Signature], Any]) -> Routine[Signature, Number]:
+    """A `routine` that gives a NumPy scalar for NumPy operands."""
+    return cast("Routine[Signature, Number]", routine(body))
+
+
+def reducing_routine(
+    body: Callable[Concatenate[Call, Signature], Any],
+) -> Routine[Signature, Reduced]:
+    """A `routine` that gives an array or a scalar for NumPy operands, as its axes decide."""
+    return cast("Routine[Signature, Reduced]", routine(body))
+
+
+def routine_as_annotated(
+    body: Callable[Concatenate[Call, Signature], Result],
+) -> Callable[Signature, Result]:
+    """A `routine` whose result has the body's annotation, such as a tuple or `Out`."""
+    return documented(publish(body, body.__name__))
+
+
+def composite(function: Callable[Signature, Any]) -> Routine[Signature, HostArray]:
+    """Give the help and the types of a `routine` to a function that takes no `Call`."""
+    return cast("Routine[Signature, HostArray]", documented(function))
+
+
+def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
     """A routine under another name, which converts its inputs. It has `generic` and `dtype`."""
     typed = publish(inspect.unwrap(generic), name, dtype)
-    typed.__doc__ = f"`{generic.__name__}` in {dtype}. {generic.__doc__}"
+    if generic.__doc__:
+        note = f"Works in {dtype}. Inputs are converted to it, and a passed output must have it."
+        typed.__doc__ = generic.__doc__.replace("\n\n", f"\n\n{note}\n\n", 1)
     typed.__module__ = "clblas_py.blas"
     vars(typed).update(generic=generic, dtype=dtype)
-    return typed
+    return cast("Function", typed)
 
 
 def publish(body: Callable[..., Any], name: str, dtype: DType | None = None) -> Callable[..., Any]:
-    parameters = list(inspect.signature(body).parameters.values())[1:]
-    signature = inspect.Signature(parameters)
-    positional = [each.name for each in parameters if each.kind <= each.VAR_POSITIONAL]
-    usage = f"{name}({', '.join(positional)})"
+    signature, positional, operands = _parameters_of(body)
+    usage = f"{name}({positional})"
 
     @functools.wraps(body)
     def public(*args: Any, **kwargs: Any) -> Any:
@@ -51,11 +82,19 @@ def publish(body: Callable[..., Any], name: str, dtype: DType | None = None) -> 
 
     public.__name__ = public.__qualname__ = name
     public.__dict__["__signature__"] = signature
-    return replayed(public, _operand_positions(parameters))
+    return replayed(public, operands)
+
+
+@functools.cache  # A routine's prefixed names share its body.
+def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, Container[int]]:
+    """The public signature, its positional names, and the positions of its operands."""
+    parameters = list(inspect.signature(body).parameters.values())[1:]
+    positional = ", ".join(each.name for each in parameters if each.kind <= each.VAR_POSITIONAL)
+    signature = without_annotations(parameters)
+    return signature, positional, _operand_positions(parameters)
 
 
 def _operand_positions(parameters: list[inspect.Parameter]) -> Container[int]:
     if parameters[0].kind is inspect.Parameter.VAR_POSITIONAL:
         return range(sys.maxsize)
-    operand_types = (ArrayLike, ArrayLike | None, ScalarLike)
-    return {i for i, each in enumerate(parameters) if each.annotation in operand_types}
+    return {i for i, each in enumerate(parameters) if each.annotation in _OPERAND_TYPES}

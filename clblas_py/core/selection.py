@@ -6,6 +6,7 @@ import re
 import threading
 from numbers import Integral
 
+from clblas_py.core.manual import documented
 from clblas_py.ops.driver_check import verified
 from clblas_py.runtime.devices.device import Device, Queue, device_of_queue
 from clblas_py.runtime.devices.discovery import NO_DEVICE, devices
@@ -63,16 +64,48 @@ _thread = _ThreadState()
 _process_device: Device | None = None  # only the main thread sets it
 
 
+@documented
 def current_device() -> Device:
-    """The device for new arrays, and for calls whose operands are all on the host."""
+    """The device for new arrays, and for calls whose operands are all on the host.
+
+    Returns
+    -------
+    Device
+        The one that `use_device` chose, else the one that CLBLAS_PY_DEVICE names, else the best
+        that works.
+
+    Raises
+    ------
+    DeviceError
+        If there is no such device, or it fails its self-check.
+    """
     return _thread.device or _process_device or find_device(os.environ.get("CLBLAS_PY_DEVICE", ""))
 
 
+@documented
 class use_device:
-    """Choose the current device by "cpu", "gpu", an index, part of a name, a `Device` or a queue.
+    """Choose the current device, by a plain call or for a `with` block.
 
     A plain call holds for the whole process if the main thread makes it, else for the calling
-    thread. As a `with` block it holds for that block, in that thread.
+    thread. As a `with` block it holds for that block, in that thread, and gives the `Device`.
+
+    Parameters
+    ----------
+    device : Device, str, int or pyopencl.CommandQueue
+        A `Device`; "cpu", "gpu" or "accelerator"; an index into `devices()`; part of the name of a
+        device or its driver; or an in-order queue of your own.
+
+    Raises
+    ------
+    DeviceError
+        If no working device matches.
+
+    Examples
+    --------
+    >>> with clb.use_device(clb.current_device()) as device:  # or "gpu", "h100", 0
+    ...     x = clb.empty(3, "float32")
+    >>> x.device is device
+    True
     """
 
     def __init__(self, device: DeviceLike) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clblas_py.core.manual import documented
 from clblas_py.core.out_of_core import pipeline
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
@@ -10,10 +11,16 @@ from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import HostArray
 
 
+@documented
 def set_memory_limit(nbytes: int | None) -> None:
-    """Cap the memory that the library holds on each device, or with None lift the cap.
+    """Cap the memory that the library holds on each device.
 
     Work on host operands then goes through in smaller blocks. Arrays that exist stay, and count.
+
+    Parameters
+    ----------
+    nbytes : int or None
+        The cap in bytes, for Arrays, scratch memory and cached tables together. None lifts it.
     """
     if isinstance(nbytes, float) and nbytes.is_integer():  # such as 1e9
         nbytes = int(nbytes)
@@ -23,15 +30,34 @@ def set_memory_limit(nbytes: int | None) -> None:
     pool.set_limit(limit)
 
 
+@documented
 def show_progress(enabled: bool = True) -> None:
-    """Show a bar on standard error for each call whose operands go through in blocks."""
+    """Show a bar on standard error for each call whose operands go through in blocks.
+
+    Parameters
+    ----------
+    enabled : bool
+        False hides the bars again.
+    """
     pipeline.shows_progress = bool(enabled)
 
 
+@documented
 def pinned_empty(
     shape: ShapeLike, dtype: DTypeLike = float, device: DeviceLike | None = None
 ) -> HostArray:
-    """A NumPy array of arbitrary values that a GPU copies directly, with no staging."""
+    """A NumPy array of arbitrary values that a GPU copies directly, with no staging.
+
+    Parameters
+    ----------
+    dtype : dtype
+        Any dtype of numbers, or bool.
+
+    Returns
+    -------
+    ndarray
+        Its memory can't be swapped out, so use it for a buffer that is filled many times.
+    """
     extents, wanted = as_integers("pinned_empty", "shape", shape), np.dtype(dtype)
     if min(extents, default=0) < 0:
         raise ValueError(f"pinned_empty: shape must not be negative, got {extents}")

@@ -34,8 +34,26 @@ def convolve(
 ) -> Any:
     """The convolution of two arrays of one rank, as `scipy.signal.fftconvolve`.
 
-    `mode` keeps the "full" result, its middle in the "same" shape as `a`, or the "valid" part, in
-    which one operand lies wholly inside the other. Axes that are not in `axes` broadcast.
+    Parameters
+    ----------
+    a, b : array_like
+        Real or complex. A list or integers count as float64, where the device has it.
+    mode : {"full", "same", "valid"}
+        For extents n in `a` and m in `b`, "full" keeps n + m - 1 elements, and "same" the middle
+        n. "valid" keeps the abs(n - m) + 1 for which one operand lies wholly inside the other.
+    axes : int or sequence of ints, optional
+        The axes to convolve along, by default all. The others broadcast.
+
+    Returns
+    -------
+    Array or ndarray
+        Float or complex, in the higher precision of the two. An Array if `a` or `b` is one.
+
+    Examples
+    --------
+    >>> signal, taps = np.array([1, 2, 3], "float32"), np.ones(2, "float32")
+    >>> print(fft.convolve(signal, taps).round(3))
+    [1. 3. 5. 3.]
     """
     first, second = call.input("a", a), call.input("b", b)
     if str(mode) not in ("full", "same", "valid"):

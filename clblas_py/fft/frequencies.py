@@ -1,12 +1,35 @@
-"""The frequency of each element of a spectrum, and spectra in order of frequency."""
+"""The frequency of each element of a spectrum, and spectra in order of frequency.
 
-from typing import Any
+Shared parameters
+-----------------
+n : int
+    The length of the transform, at least 1.
+d : float
+    The distance between samples. Frequencies are in cycles for each unit of it.
+xp : module, optional
+    The array library of the result, such as `clblas_py`. By default NumPy.
+device : optional
+    The device of the result. Without `xp`, any but "cpu" gives an Array there.
+x : array_like
+    A spectrum, or its frequencies.
+axes : int or sequence of ints, optional
+    The axes to shift, by default all.
+
+Returns
+-------
+Array or ndarray
+    A new array of the kind of `x`. An Array stays on its device.
+"""
+
+from typing import Any, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
+from clblas_py.core.manual import documented
+from clblas_py.core.routine import composite
 from clblas_py.core.selection import find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.manipulation import roll
@@ -14,19 +37,42 @@ from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.memory.view import HostArray
 
 
+@overload
+def fftfreq(n: int, d: float = 1.0) -> HostArray: ...
+@overload
+def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any: ...
+@documented
 def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
-    """The frequencies of `fft`'s outputs, for `n` samples `d` apart.
+    """The frequencies of `fft`'s outputs.
 
-    The result is NumPy's, unless `xp` names another array library, such as `clblas_py`, or
-    `device` is one of its devices.
+    Returns
+    -------
+    (n,) ndarray or Array
+        Zero, the positive frequencies, and then the negative ones, each in rising order.
+
+    Examples
+    --------
+    >>> fft.fftfreq(4, d=0.5).tolist()
+    [0.0, 0.5, -1.0, -0.5]
     """
     cycles = np.arange(_count("fftfreq", n))
     cycles[(n + 1) // 2 :] -= n
     return _deliver(cycles * (1.0 / (n * d)), xp, device)
 
 
+@overload
+def rfftfreq(n: int, d: float = 1.0) -> HostArray: ...
+@overload
+def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any: ...
+@documented
 def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
-    """The frequencies of `rfft`'s outputs, with the arguments of `fftfreq`."""
+    """The frequencies of `rfft`'s outputs.
+
+    Returns
+    -------
+    (n // 2 + 1,) ndarray or Array
+        The multiples of 1 / (n * d), from zero.
+    """
     cycles = np.arange(_count("rfftfreq", n) // 2 + 1)
     return _deliver(cycles * (1.0 / (n * d)), xp, device)
 
@@ -45,11 +91,13 @@ def _count(routine: str, n: Any) -> int:
     return int(n)
 
 
+@composite
 def fftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Any:
-    """A copy with the zero frequency in the middle of the axes, by default of all."""
+    """A copy with the zero frequency moved to the middle of each axis."""
     return _shift("fftshift", x, axes, 1)
 
 
+@composite
 def ifftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Any:
     """The inverse of `fftshift`, which differs from it at odd lengths."""
     return _shift("ifftshift", x, axes, -1)

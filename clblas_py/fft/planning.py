@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clblas_py.core.manual import documented
 from clblas_py.core.selection import current_device
 from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
 from clblas_py.fft.arguments import several_lengths
@@ -15,8 +16,27 @@ from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime.dtypes import complex_of
 
 
+@documented
 def next_fast_len(target: int, real: bool = False) -> int:
-    """The least length from `target` on with no prime factor above 11, or above 5 if `real`."""
+    """The least length from `target` on that has only small prime factors.
+
+    Parameters
+    ----------
+    target : int
+        The least length that will do.
+    real : bool
+        Whether it is for real data. The factors are then at most 5, and otherwise at most 11.
+
+    Returns
+    -------
+    int
+        The value that `scipy.fft.next_fast_len` gives.
+
+    Examples
+    --------
+    >>> fft.next_fast_len(13), fft.next_fast_len(13, real=True)
+    (14, 15)
+    """
     target = as_integer("next_fast_len", "target", target)
     if target < 0:
         raise ValueError(f"next_fast_len: target must not be negative, got {target}")
@@ -32,10 +52,23 @@ def next_fast_len(target: int, real: bool = False) -> int:
     return min(part * power_of_two_at_least(ceil_div(target, part)) for part in odd_parts)
 
 
+@documented
 def describe(shape: ShapeLike, dtype: DTypeLike, axes: ShapeLike | None = -1) -> str:
-    """The passes of `fftn` over a C-ordered array, or of `rfftn` if `dtype` is real.
+    """The passes of a transform on the device in use. Nothing is built or run.
 
-    They are those of the device in use. Nothing is built or run.
+    Parameters
+    ----------
+    shape : int or tuple of ints
+        That of the input, which is taken to be in C order.
+    dtype : dtype
+        That of the input. A complex one describes `fftn`, and a real one `rfftn`.
+    axes : int or sequence of ints, or None
+        The axes to transform. None means all.
+
+    Returns
+    -------
+    str
+        A heading for each axis, and under it a line for each pass.
     """
     device, dtype = current_device(), np.dtype(dtype)
     device.require_dtype(dtype, "describe")

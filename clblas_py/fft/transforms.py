@@ -1,4 +1,32 @@
-"""SciPy's eighteen transforms: three signatures, three kinds of data and two directions."""
+"""SciPy's eighteen transforms: three signatures, three kinds of data and two directions.
+
+Shared parameters
+-----------------
+x : array_like
+    The data, at any strides. float16, float32 and complex64 are transformed in single precision,
+    and all else in double where the device has it. Only `out` can modify it.
+n : int, optional
+    The length of the transform, to fit which `x` is cropped or padded with zeros. By default it is
+    the extent m of the axis, or 2 * (m - 1) if `x` is half a spectrum.
+s : sequence of ints, optional
+    The length of the transform along each of `axes`, to fit which `x` is cropped or padded with
+    zeros. -1 stands for the extent m of the axis. That is also the default, but for 2 * (m - 1) on
+    the last of `axes` if `x` is half a spectrum.
+axis : int
+    The axis to transform. The others are a batch.
+axes : sequence of ints, optional
+    The axes to transform, in any order. Half a spectrum is halved along the one named last. None
+    means the last len(s) axes, or all if `s` is None too.
+norm : {None, "backward", "ortho", "forward"}
+    The direction that divides by the number of points; None means "backward", the inverse. With
+    "ortho", both divide by its square root.
+overwrite_x, workers : optional
+    Accepted for SciPy's sake, and change nothing.
+plan : None
+    Plans are cached automatically, so any other value is refused.
+out : Array or ndarray, optional
+    Receives the result, at any strides, and sets the precision. It may overlap `x`.
+"""
 
 import functools
 import math
@@ -12,7 +40,8 @@ from clblas_py.core.call import Call, Output
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.tiling import Tiling
-from clblas_py.core.routine import Signature, routine
+from clblas_py.core.result_types import Routine, Signature
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
@@ -21,16 +50,44 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.fft.execute import Kind
 from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
+from clblas_py.runtime.memory.view import HostArray
 
-_DOC = """As `scipy.fft.{name}`: the {direction} transform of {data}, along {axes}.
+_DOC = """The {direction} transform of {data}, along {axes}.
 
-The input is cropped or padded with zeros to the lengths asked for, and is never modified, unless
-`out` is the same memory. `overwrite_x` and `workers` change nothing, and `plan` must be None.
+It takes the arguments of `scipy.fft.{name}`, and `out`. A new length is compiled on first use.
+
+Returns
+-------
+Array or ndarray
+    {result}
+    It is `out` if that is passed, else an Array if `x` is one.
 """
-_DATA = {
-    "complex": "complex data",
-    "real": "real data into half a spectrum",
-    "hermitian": "half a spectrum into real data",
+_DATA_AND_RESULT = {
+    "complex": ("complex data", "Complex. A transformed axis has the length of its transform."),
+    "real": (
+        "real data into half a spectrum",
+        "Complex. For a transform of length n, the halved axis has n // 2 + 1 elements.",
+    ),
+    "hermitian": (
+        "half a spectrum into real data",
+        "Real. A transformed axis has the length of its transform, which must be given if odd.",
+    ),
+}
+_EXAMPLES = {
+    "fft": """
+Examples
+--------
+>>> x = clb.asarray([1, 1, 1, 1], "complex64")
+>>> print(np.abs(fft.fft(x).get()))
+[4. 0. 0. 0.]
+""",
+    "rfft": """
+Examples
+--------
+>>> spectrum = fft.rfft(np.array([1, 0, -1, 0], "float32"))
+>>> print(spectrum.dtype, np.abs(spectrum).round(3))
+complex64 [0. 2. 0.]
+""",
 }
 
 
@@ -136,11 +193,13 @@ def _define(
     form: Callable[Concatenate[Kind, bool, Call, Signature], Any],
     kind: Kind,
     inverse: bool = False,
-) -> Callable[Signature, Any]:
+) -> Routine[Signature, HostArray]:
     body: Any = functools.partial(form, kind, inverse)
     direction = "inverse" if inverse else "forward"
     body.__name__, body.__module__ = name, __name__
-    body.__doc__ = _DOC.format(name=name, direction=direction, data=_DATA[kind], axes=form.__doc__)
+    data, result = _DATA_AND_RESULT[kind]
+    text = _DOC.format(name=name, direction=direction, data=data, axes=form.__doc__, result=result)
+    body.__doc__ = form.__doc__ and text + _EXAMPLES.get(name, "")  # -OO removes docstrings
     return routine(body)
 
 

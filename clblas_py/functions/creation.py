@@ -1,4 +1,21 @@
-"""Making Arrays."""
+"""Making Arrays.
+
+Shared parameters
+-----------------
+dtype : dtype, optional
+    By default float64, or float32 on a device without it.
+x : array_like
+    The model. If it is on the host, the result is on the current device.
+dtype_of_x : dtype, optional
+    Replaces the dtype of `x`.
+shape_of_x : int or tuple of ints, optional
+    Replaces the shape of `x`.
+
+Returns
+-------
+Array
+    A new Array.
+"""
 
 import math
 from typing import Any
@@ -10,6 +27,7 @@ from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call
 from clblas_py.core.host import as_host_array
+from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.interop import from_pyopencl
@@ -22,14 +40,42 @@ from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import HostArray
 
 
+@documented
 def asarray(
     x: "ArrayLike | sharing.PyOpenCLArray",
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """Copy host data to a device. An Array that already has the dtype and device is returned.
+    """Copy host data to a device, or move or convert an Array.
 
-    A `pyopencl.array.Array` counts as an Array on the device of its queue, and isn't copied.
+    Parameters
+    ----------
+    x : array_like, Array or pyopencl.array.Array
+        The data. pyopencl's array counts as an Array on the device of its queue, and shares its
+        memory with the result.
+    dtype : dtype, optional
+        By default that of `x`. Python's floats become float32 on a device without float64.
+    device : Device, str, int or pyopencl.CommandQueue, optional
+        In any form that `use_device` takes. By default an Array stays where it is, and host data
+        goes to the current device.
+
+    Returns
+    -------
+    Array
+        `x` itself if it is an Array with that dtype and device, else a new one.
+
+    Raises
+    ------
+    DeviceError
+        If the dtype needs float64, and the device has none.
+
+    Examples
+    --------
+    >>> d = clb.asarray(np.arange(3, dtype="float32"))
+    >>> print(d.shape, d.dtype, d.get())
+    (3,) float32 [0. 1. 2.]
+    >>> clb.asarray(d) is d
+    True
     """
     if sharing.is_pyopencl_array(x):
         x = from_pyopencl(x, device)
@@ -39,34 +85,46 @@ def asarray(
     return Array(transfers.upload(target, *_host_data("asarray", "x", x, dtype, target)))
 
 
+@documented
 def empty(
     shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """An Array of arbitrary values: by default float64, or float32 where the device has no more."""
+    """An Array of arbitrary values, in C order."""
     return _allocate("empty", shape, dtype, device)
 
 
+@documented
 def zeros(
     shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """An Array of zeros, with the defaults of `empty`."""
+    """An Array of zeros, in C order."""
     return _filled(_allocate("zeros", shape, dtype, device), 0)
 
 
+@documented
 def ones(
     shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Array:
-    """An Array of ones, with the defaults of `empty`."""
+    """An Array of ones, in C order."""
     return _filled(_allocate("ones", shape, dtype, device), 1)
 
 
+@documented
 def full(
     shape: ShapeLike,
     fill_value: complex | np.generic | Array,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of one value, by default in that value's dtype."""
+    """An Array of one value, in C order.
+
+    Parameters
+    ----------
+    fill_value : scalar or 0-d Array
+        The value of each element. An Array also gives the default device.
+    dtype : dtype, optional
+        By default that of `fill_value`.
+    """
     if np.ndim(fill_value):
         raise ValueError(f"full: fill_value must be a scalar, got shape {np.shape(fill_value)}")
     if isinstance(fill_value, Array):
@@ -110,10 +168,17 @@ def _filled(array: Array, value: complex | np.generic) -> Array:
     return array
 
 
+@documented
 def empty_like(
     x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
 ) -> Array:
-    """An Array of arbitrary values, with the shape, dtype, memory order and device of `x`."""
+    """An Array of arbitrary values, with the shape, dtype, memory order and device of `x`.
+
+    Parameters
+    ----------
+    dtype : <dtype_of_x>
+    shape : <shape_of_x>
+    """
     call = Call("empty_like")
     model = call.input("x", x)
     if dtype is None:
@@ -124,6 +189,7 @@ def empty_like(
     return Array(view)
 
 
+@documented
 def full_like(
     x: ArrayLike,
     fill_value: ArrayLike,
@@ -131,26 +197,49 @@ def full_like(
     *,
     shape: ShapeLike | None = None,
 ) -> Array:
-    """An Array of one value, with the defaults of `empty_like`."""
+    """An Array of one value, with the shape, dtype, memory order and device of `x`.
+
+    Parameters
+    ----------
+    fill_value : array_like
+        The value of each element. An array is broadcast.
+    dtype : <dtype_of_x>
+    shape : <shape_of_x>
+    """
     result = empty_like(x, dtype, shape=shape)
     result[...] = fill_value
     return result
 
 
+@documented
 def zeros_like(
     x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
 ) -> Array:
-    """An Array of zeros, with the defaults of `empty_like`."""
+    """An Array of zeros, with the shape, dtype, memory order and device of `x`.
+
+    Parameters
+    ----------
+    dtype : <dtype_of_x>
+    shape : <shape_of_x>
+    """
     return full_like(x, 0, dtype, shape=shape)
 
 
+@documented
 def ones_like(
     x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
 ) -> Array:
-    """An Array of ones, with the defaults of `empty_like`."""
+    """An Array of ones, with the shape, dtype, memory order and device of `x`.
+
+    Parameters
+    ----------
+    dtype : <dtype_of_x>
+    shape : <shape_of_x>
+    """
     return full_like(x, 1, dtype, shape=shape)
 
 
+@documented
 def arange(
     start: float,
     stop: float | None = None,
@@ -158,7 +247,18 @@ def arange(
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of the values from `start` up to but not including `stop`, as `numpy.arange`."""
+    """An Array of the values from `start` up to but not including `stop`, as `numpy.arange`.
+
+    Parameters
+    ----------
+    start, stop : int or float
+        The ends of the range. With one argument, it runs from 0 to that.
+    step : int or float
+        The distance between values. It may be negative, but not 0.
+    dtype : dtype, optional
+        An integer or a float. By default int64 if all three numbers are integers; else float64, or
+        float32 on a device without it.
+    """
     given = (0, start, step) if stop is None else (start, stop, step)
     start, stop, step = map(_real_number, given)
     if step == 0:

@@ -1,4 +1,10 @@
-"""NumPy's functions of single elements that are not ufuncs."""
+"""NumPy's functions of single elements that are not ufuncs.
+
+Returns
+-------
+Array or ndarray
+    An Array if any operand is one, else NumPy's. A passed `out` is returned itself.
+"""
 
 from typing import Any
 
@@ -9,7 +15,7 @@ from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.host import as_host_array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import composite, routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.functions.ufuncs import ROUTINES
 from clblas_py.ops import ufuncs
@@ -24,7 +30,12 @@ def clip(
     max: ArrayLike | None = None,
     out: Output | None = None,
 ) -> Any:
-    """`x` held between two bounds, either of which may be None, as `numpy.clip`."""
+    """`x` held between two bounds, either of which may be None, as `numpy.clip`.
+
+    Parameters
+    ----------
+    min, max : <bound>
+    """
     source = call.input("x", x)
     if source.dtype.kind in "iu":  # A bound that the dtype can't reach is no bound.
         limits = np.iinfo(source.dtype)
@@ -41,8 +52,17 @@ def clip(
     return mapping.apply(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, target)
 
 
+@composite
 def angle(z: ArrayLike, deg: bool = False) -> Any:
-    """The argument of complex numbers, in radians or degrees, as `numpy.angle`."""
+    """The argument of complex numbers, in radians or degrees, as `numpy.angle`.
+
+    Parameters
+    ----------
+    z : array_like
+        Complex or real numbers.
+    deg : bool
+        Whether the result is in degrees, from -180 to 180, or in radians.
+    """
     parts = z if isinstance(z, Array) else as_host_array("angle", "z", z)
     real, imag = parts.real, parts.imag if parts.dtype.kind == "c" else 0
     if isinstance(z, list | tuple):  # They must not pass for arrays of float64.

@@ -9,6 +9,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.host import as_host_array, repeats_elements
+from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.runtime.memory import sharing, transfers
 from clblas_py.runtime.memory.view import HostArray
@@ -24,11 +25,30 @@ def from_pyopencl(x: "sharing.PyOpenCLArray", device: DeviceLike | None) -> Arra
     return Array(view)
 
 
+@documented
 @contextlib.contextmanager
 def resident(x: HostArray, device: DeviceLike | None = None) -> Iterator[Array]:
     """Keep a NumPy array on a device for a `with` block, and write it back at the end.
 
     If the block raises, nothing is written back: `x` never holds half a computation.
+
+    Parameters
+    ----------
+    x : ndarray
+        A writable array. Any change made to it during the block is overwritten.
+
+    Returns
+    -------
+    context manager
+        Its `as` target is the Array that stands for `x`.
+
+    Examples
+    --------
+    >>> x = np.zeros(2, "float32")
+    >>> with clb.resident(x) as d:
+    ...     d[...] = 5
+    >>> print(x)
+    [5. 5.]
     """
     if not isinstance(x, np.ndarray):
         raise TypeError(f"resident: x must be a NumPy array, got {type(x).__name__}")

@@ -12,7 +12,7 @@ from clblas_py.core.host import has_own_dtype
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reduce
@@ -34,8 +34,29 @@ def matmul(
 ) -> Any:
     """The product of vectors, matrices or batches of matrices, as `numpy.matmul`.
 
-    `precision` is that of `blas.gemm`. The result is always float or complex, so two integer arrays
-    are refused unless `out` says which float they are to be.
+    Parameters
+    ----------
+    a : (..., m, k) or (k,) array_like
+        The left factor. A vector counts as a row.
+    b : (..., k, n) or (k,) array_like
+        The right factor. A vector counts as a column. The leading axes of the two broadcast.
+
+    Returns
+    -------
+    (..., m, n) Array or ndarray
+        Float or complex, and without the m or n of a vector. It is `out` if that is passed, else
+        an Array if `a` or `b` is one.
+
+    Raises
+    ------
+    TypeError
+        For two integer arrays, unless `out` says which float they are to be.
+
+    Examples
+    --------
+    >>> a = clb.asarray([[1, 2], [3, 4]], "float32")
+    >>> clb.matmul(a, a).get().tolist()  # the same as a @ a
+    [[7.0, 10.0], [15.0, 22.0]]
     """
     check_precision(call.name, precision)
     left, right = call.input("a", a), call.input("b", b)
@@ -70,7 +91,7 @@ def matmul(
     return call.scalar_result(output) if out is None else call.result(output)
 
 
-@routine
+@reducing_routine
 def norm(
     call: Call,
     x: ArrayLike,

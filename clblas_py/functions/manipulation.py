@@ -1,22 +1,39 @@
-"""Functions that move elements about."""
+"""Functions that move elements about.
+
+Returns
+-------
+Array or ndarray
+    An Array if any operand is one, else NumPy's. A passed `out` is returned itself.
+"""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import promotion
+from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
+from clblas_py.core.manual import documented
+from clblas_py.core.result_types import Out
 from clblas_py.core.routine import publish, routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers
 from clblas_py.ops import elementwise
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.memory.view import HostArray, View
 
 
 @routine
 def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:
-    """Shift along axes, with what leaves at one end entering at the other, as `numpy.roll`."""
+    """Shift along axes, with what leaves at one end entering at the other, as `numpy.roll`.
+
+    Parameters
+    ----------
+    shift : int or tuple of ints
+        How many places the elements move toward the end, for all of `axis` or for each.
+    axis : int or tuple of ints, optional
+        The axes to shift along. By default all elements shift as one sequence, in C order.
+    """
     source = call.input("x", x)
     shifts = as_integers("roll", "shift", shift)
     axes = (0,) if axis is None else as_integers("roll", "axis", axis)
@@ -44,6 +61,25 @@ def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = No
     return call.scalar_result(target)
 
 
+@overload
+def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0, *, out: Out) -> Out: ...
+@overload
+def concatenate(
+    arrays: Iterable[Array], axis: int | None = 0, *, dtype: DTypeLike | None = None
+) -> Array: ...
+@overload
+def concatenate(
+    arrays: Iterable[HostArray], axis: int | None = 0, *, dtype: DTypeLike | None = None
+) -> HostArray: ...
+@overload
+def concatenate(
+    arrays: Iterable[ArrayLike],
+    axis: int | None = 0,
+    out: Output | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Any: ...
+@documented
 def concatenate(
     arrays: Iterable[ArrayLike],
     axis: int | None = 0,
@@ -51,7 +87,17 @@ def concatenate(
     *,
     dtype: DTypeLike | None = None,
 ) -> Any:
-    """Join arrays along an axis, or flattened if that is None, as `numpy.concatenate`."""
+    """Join arrays along an axis, as `numpy.concatenate`.
+
+    Parameters
+    ----------
+    arrays : iterable of array_like
+        At least one. Their shapes may differ only along `axis`.
+    axis : int or None
+        The axis to join along. With None, each array is flattened first.
+    dtype : dtype, optional
+        That of the result, by default the one that the arrays promote to. It excludes `out`.
+    """
     return _concatenate(*arrays, axis=axis, out=out, dtype=dtype)
 
 

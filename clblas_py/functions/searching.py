@@ -1,4 +1,10 @@
-"""Finding and choosing elements."""
+"""Finding and choosing elements.
+
+Returns
+-------
+Array, ndarray or scalar
+    An Array if any operand is one, else NumPy's. A passed `out` is returned itself.
+"""
 
 from typing import Any
 
@@ -6,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import mapping, promotion
 from clblas_py.core.call import Call, Output
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL
 
 
-@routine
+@reducing_routine
 def argmin(
     call: Call,
     x: ArrayLike,
@@ -21,11 +27,17 @@ def argmin(
     *,
     keepdims: bool = False,
 ) -> Any:
-    """The index of the first least element, or of the first NaN, as `numpy.argmin`."""
+    """The index of the first least element, or of the first NaN, as `numpy.argmin`.
+
+    Parameters
+    ----------
+    axis : <one_axis>
+    out : <indices_out>
+    """
     return reduction(call, x, axis, None, out, keepdims)
 
 
-@routine
+@reducing_routine
 def argmax(
     call: Call,
     x: ArrayLike,
@@ -34,13 +46,33 @@ def argmax(
     *,
     keepdims: bool = False,
 ) -> Any:
-    """The index of the first greatest element, or of the first NaN, as `numpy.argmax`."""
+    """The index of the first greatest element, or of the first NaN, as `numpy.argmax`.
+
+    Parameters
+    ----------
+    axis : <one_axis>
+    out : <indices_out>
+    """
     return reduction(call, x, axis, None, out, keepdims)
 
 
 @routine
 def where(call: Call, condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Any:
-    """`x` where the condition holds and `y` elsewhere, as `numpy.where`."""
+    """`x` where the condition holds and `y` elsewhere, as `numpy.where`.
+
+    Parameters
+    ----------
+    condition : array_like
+        True where it is nonzero.
+    x, y : array_like
+        The values to choose from, which promote to one dtype. All three operands broadcast.
+
+    Examples
+    --------
+    >>> x = clb.asarray([-1, 2, -3], "float32")
+    >>> print(clb.where(x > 0, x, 0).get())
+    [0. 2. 0.]
+    """
     given = {"condition": condition, "x": x, "y": y}
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, inputs[1:])

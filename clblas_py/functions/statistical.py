@@ -1,34 +1,55 @@
-"""Sums, means and extremes."""
+"""Sums, means and extremes.
+
+Shared parameters
+-----------------
+dtype : <accumulator>
+
+Returns
+-------
+Array, ndarray or scalar
+    `out` if it is passed. Else an Array for an Array, 0-d if no axis is left, and otherwise
+    NumPy's array or scalar.
+"""
 
 from typing import Any
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from clblas_py.core.call import Call, Output
-from clblas_py.core.routine import routine
+from clblas_py.core.result_types import DTypeOption
+from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.functions.reduction import reduction
 
 
-@routine
+@reducing_routine
 def sum(
     call: Call,
     x: ArrayLike,
     axis: ShapeLike | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeOption = None,
     out: Output | None = None,
     keepdims: bool = False,
 ) -> Any:
-    """The sum over all elements or along axes, as `numpy.sum`."""
+    """The sum over all elements or along axes, as `numpy.sum`.
+
+    Examples
+    --------
+    >>> x = clb.asarray([[1, 2], [3, 4]], "float32")
+    >>> print(clb.sum(x, axis=0).get())
+    [4. 6.]
+    >>> float(clb.sum(x))  # a 0-d Array, until float waits for it
+    10.0
+    """
     return reduction(call, x, axis, dtype, out, keepdims)
 
 
-@routine
+@reducing_routine
 def mean(
     call: Call,
     x: ArrayLike,
     axis: ShapeLike | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeOption = None,
     out: Output | None = None,
     keepdims: bool = False,
 ) -> Any:
@@ -36,7 +57,7 @@ def mean(
     return reduction(call, x, axis, dtype, out, keepdims)
 
 
-@routine
+@reducing_routine
 def min(
     call: Call,
     x: ArrayLike,
@@ -48,7 +69,7 @@ def min(
     return reduction(call, x, axis, None, out, keepdims)
 
 
-@routine
+@reducing_routine
 def max(
     call: Call,
     x: ArrayLike,

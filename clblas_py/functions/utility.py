@@ -1,4 +1,11 @@
-"""Tests of whole arrays."""
+"""Tests of whole arrays.
+
+Returns
+-------
+Array, ndarray or scalar of bool
+    `out` if it is passed. Else an Array for an Array, 0-d if no axis is left, and otherwise
+    NumPy's array or scalar.
+"""
 
 from typing import Any
 
@@ -6,14 +13,15 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
-from clblas_py.core.routine import routine
+from clblas_py.core.manual import documented
+from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
 from clblas_py.runtime.dtypes import BOOL
 
 
-@routine
+@reducing_routine
 def any(
     call: Call,
     x: ArrayLike,
@@ -25,7 +33,7 @@ def any(
     return reduction(call, x, axis, BOOL, out, keepdims)
 
 
-@routine
+@reducing_routine
 def all(
     call: Call,
     x: ArrayLike,
@@ -37,9 +45,16 @@ def all(
     return reduction(call, x, axis, BOOL, out, keepdims)
 
 
+@documented
 def allclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Any:
-    """Whether `|a - b| <= atol + rtol * |b|` everywhere, as `numpy.allclose`."""
+) -> Array | bool:
+    """Whether `|a - b| <= atol + rtol * |b|` everywhere, as `numpy.allclose`.
+
+    Returns
+    -------
+    bool or Array
+        A 0-d Array if `a` or `b` is an Array. Testing its truth waits for the device.
+    """
     result = all(isclose(a, b, rtol, atol, equal_nan))
     return result if isinstance(result, Array) else bool(result)

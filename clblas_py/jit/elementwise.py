@@ -5,6 +5,7 @@ from typing import Any
 
 from clblas_py.core import mapping, promotion
 from clblas_py.core.call import Call
+from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
 from clblas_py.jit.specialized import Specialization, Specializer, as_number
 from clblas_py.jit.translate.statements import define
@@ -15,19 +16,46 @@ from clblas_py.runtime.dtypes import complex_of
 from clblas_py.runtime.errors import DeviceError, KernelError
 
 
+@documented
 class Elementwise(Specializer):
-    """Call it like a ufunc: arrays broadcast, and `out=` takes an array, or one for each result."""
+    """A function of numbers that runs as one kernel over arrays. `elementwise` makes one."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self.python_function = function
 
     def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        """Apply the function to each element.
+
+        Parameters
+        ----------
+        args, kwargs : array_like or number
+            The function's arguments. Arrays broadcast, and may have any strides. A new value of a
+            number causes no build.
+        out : Array or ndarray, or a tuple of them, optional
+            Receives the result, or each result. A float `out` sets the precision of the work.
+
+        Returns
+        -------
+        Array or ndarray, or a tuple of them
+            `out` if it is passed. Else Arrays if any argument is one, and otherwise NumPy's.
+        """
         with self._new_call() as call:
             return self._run(call, self._bind(args, kwargs), out)
 
     def source(self, *args: Any, **kwargs: Any) -> str:
-        """The OpenCL C of the function, for such arguments."""
+        """The OpenCL C of the function. Nothing is built or run.
+
+        Parameters
+        ----------
+        args, kwargs : array_like or number
+            Arguments as for a call. The source depends on their dtypes.
+
+        Returns
+        -------
+        str
+            The function and its helpers, without the loop over the elements.
+        """
         return str(self._declare(self._new_call(), self._bind(args, kwargs), [])[0].product.source)
 
     def _declare(
@@ -95,6 +123,32 @@ def _result_types(found: Specialization) -> tuple[Type | None, ...]:
     return result.items if isinstance(result, TupleType) else (result,)
 
 
+@documented
 def elementwise(function: Callable[..., Any]) -> Elementwise:
-    """Turn a function of numbers into one kernel over arrays, built for each dtype on first use."""
+    """Turn a function of numbers into one kernel over arrays, built for each dtype on first use.
+
+    Parameters
+    ----------
+    function : function
+        A `def` or a lambda in a file or a notebook, which returns a number or a tuple of them. It
+        may use arithmetic, `if`, loops, `math`, `cmath`, NumPy's ufuncs and your own functions.
+
+    Returns
+    -------
+    Elementwise
+        Call it like a ufunc: arrays broadcast, and `out=` takes an array, or one for each result.
+
+    Raises
+    ------
+    KernelError
+        If the source can't be read or, at a call, can't be translated. It names the line.
+
+    Examples
+    --------
+    >>> @clb.elementwise
+    ... def leaky(x, slope):
+    ...     return x if x > 0 else slope * x
+    >>> print(leaky(np.array([-2, 3], "float32"), slope=0.5))
+    [-1.  3.]
+    """
     return Elementwise(function)

@@ -8,6 +8,7 @@ import numpy as np
 
 from clblas_py.core import overlap, promotion
 from clblas_py.core.call import Call
+from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number
@@ -33,22 +34,48 @@ class _Layout(NamedTuple):
     strides: Strides
 
 
+@documented
 class Kernel(Specializer):
-    """Run it as `kernel.over(size)(*arguments)`."""
+    """A function that each work-item runs. Launch it as `kernel.over(size)(*arguments)`."""
 
     def over(
         self, size: int | Shape, group: int | Shape | None = None, *, checked: bool | None = None
     ) -> Callable[..., None]:
-        """A function that runs `size` work-items, in groups of `group`, on its arguments.
+        """Say how many work-items to run.
 
-        If `checked`, an index out of range raises an IndexError. That is the default on a CPU.
+        Parameters
+        ----------
+        size : int or tuple of 1 to 3 ints
+            The number of work-items in all. Let dimension 0 index an array's last axis.
+        group : int or tuple of ints, optional
+            The number in each group, which must divide `size`. By default one is chosen.
+        checked : bool, optional
+            Whether an index out of range raises an IndexError, for which the call waits. The
+            default is True on a CPU, and False elsewhere.
+
+        Returns
+        -------
+        function
+            It takes the kernel's arguments, runs it, and returns None. NumPy arrays are copied in,
+            and copied back if the kernel writes to them.
         """
         return functools.partial(
             self._launch, *parse_range(self._definition.name, size, group), checked
         )
 
     def source(self, *args: Any, **kwargs: Any) -> str:
-        """The OpenCL C of the kernel, for such arguments."""
+        """The OpenCL C of the kernel. Nothing is built or run.
+
+        Parameters
+        ----------
+        args, kwargs : array_like or number
+            Arguments as for a launch. The source depends on their dtypes and ranks.
+
+        Returns
+        -------
+        str
+            The whole program, without checks of indices.
+        """
         call = self._new_call()
         return str(self._specialize_for(call, self._declare(call, args, kwargs), False).product)
 
@@ -131,8 +158,37 @@ class Kernel(Specializer):
         _raise_if_reported(report, unit.places)
 
 
+@documented
 def kernel(function: Callable[..., None]) -> Kernel:
-    """Turn a function into a kernel, built for each combination of dtypes on first use."""
+    """Turn a function into a kernel, built for each combination of dtypes on first use.
+
+    Parameters
+    ----------
+    function : function
+        What each work-item runs, defined in a file or a notebook. It takes arrays and numbers,
+        finds its place with `global_id` and the like, and writes its results to arrays.
+
+    Returns
+    -------
+    Kernel
+        Launch it as `kernel.over(size, group)(*arguments)`.
+
+    Raises
+    ------
+    KernelError
+        If the source can't be read or, at a launch, can't be translated. It names the line.
+
+    Examples
+    --------
+    >>> @clb.kernel
+    ... def squares(out):
+    ...     i = clb.global_id(0)
+    ...     out[i] = i * i
+    >>> x = np.empty(4, "int32")
+    >>> squares.over(4)(x)
+    >>> print(x)
+    [0 1 4 9]
+    """
     return Kernel(function)
 
 

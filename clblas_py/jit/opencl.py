@@ -7,6 +7,7 @@ from typing import Any
 
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call
+from clblas_py.core.manual import documented
 from clblas_py.core.selection import current_device
 from clblas_py.jit.launch import RangeLike, parse_range
 from clblas_py.jit.opencl_arguments import convert
@@ -17,10 +18,35 @@ from clblas_py.runtime.programs.user_program import UserKernel, build_user_progr
 _FILE = "<source>"  # in the compiler's log
 
 
+@documented
 def compile_opencl(source: str, /, **template_values: object) -> "Module":
-    """Build OpenCL C. If any values are given, the source is a Jinja template of it.
+    """Build kernels from OpenCL C, for the current device at once and for others when needed.
 
-    A kernel is called as `module.name.over(size, group)(*arguments)`.
+    Parameters
+    ----------
+    source : str
+        OpenCL C with any number of kernels.
+    template_values : object
+        If any are given, `source` is a Jinja template and these are its variables. It has the
+        filters `c_type`, `literal(dtype)`, `real` and `working`.
+
+    Returns
+    -------
+    Module
+        Launch a kernel as `module.name.over(size, group)(*arguments)`.
+
+    Raises
+    ------
+    KernelError
+        For a mistake in the template or the C. It quotes the line and the compiler's log.
+
+    Examples
+    --------
+    >>> source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
+    >>> x = np.ones(3, "float32")
+    >>> clb.compile_opencl(source).twice.over(3)(x)
+    >>> print(x)
+    [2. 2. 2.]
     """
     if not isinstance(source, str):
         raise TypeError(f"compile_opencl: source must be a str, got {type(source).__name__}")
@@ -28,8 +54,17 @@ def compile_opencl(source: str, /, **template_values: object) -> "Module":
     return Module(source, template_values, f"{caller.f_code.co_filename}:{caller.f_lineno}")
 
 
+@documented
 class Module:
-    """The kernels of a source, as attributes and items. `source` is the text that was compiled."""
+    """The kernels of a source, as attributes and as items. `compile_opencl` makes one.
+
+    Attributes
+    ----------
+    names : list of str
+        The kernels' names, sorted.
+    source : str
+        The text that was compiled.
+    """
 
     def __init__(self, text: str, values: dict[str, object], call_site: str) -> None:
         from clblas_py.runtime.programs import user_templates  # Jinja is slow to import
@@ -91,8 +126,17 @@ class Module:
         )
 
 
+@documented
 class OpenCLKernel:
-    """One kernel of a `Module`."""
+    """One kernel of a `Module`. Launch it as `kernel.over(size)(*arguments)`.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the source.
+    source : str
+        The text of its module.
+    """
 
     def __init__(self, module: Module, name: str) -> None:
         self._module = module
@@ -100,7 +144,24 @@ class OpenCLKernel:
         self.source = module.source
 
     def over(self, size: RangeLike, group: RangeLike | None = None) -> Callable[..., None]:
-        """The kernel as a function that runs `size` work-items in all, in groups of `group`."""
+        """Say how many work-items to run.
+
+        Parameters
+        ----------
+        size : int or tuple of 1 to 3 ints
+            The number of work-items in all.
+        group : int or tuple of ints, optional
+            The number in each group, which must divide `size`. By default `reqd_work_group_size`
+            holds, or else the driver chooses.
+
+        Returns
+        -------
+        function
+            It takes the kernel's arguments by position, runs it, and returns None. A `global`
+            pointer takes a C-contiguous Array, or a NumPy array, which is copied back unless the
+            pointer is `const`. A `local` pointer takes a number of elements. Nothing checks the
+            kernel's indices.
+        """
         extents, group_extents = parse_range(self.name, size, group)
 
         def run(*given: Any) -> None:

@@ -6,7 +6,10 @@ _SHORTAGES = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_O
 
 
 class DeviceError(RuntimeError):
-    """The device or its driver lacks something. The message says how to mend it."""
+    """The device or its driver lacks something, or a kernel has faulted.
+
+    The message says how to mend it. A lack of memory is a `MemoryError` instead.
+    """
 
 
 class KernelError(Exception):

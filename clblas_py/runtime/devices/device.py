@@ -26,7 +26,24 @@ Queue = cl.CommandQueue
 
 
 class Device:
-    """An OpenCL device. Get one from `devices`, `current_device` or `Array.device`."""
+    """An OpenCL device. Get one from `devices`, `current_device` or `Array.device`.
+
+    Parameters
+    ----------
+    handle : pyopencl.Device
+        The driver's own device.
+    specs : Specs, optional
+        Internal. Limits that replace the driver's.
+    queue : pyopencl.CommandQueue, optional
+        Internal. To work through a queue of your own, pass it to `use_device`.
+
+    Attributes
+    ----------
+    name : str
+        The name that the driver gives it.
+    driver : str
+        The name and version of the driver.
+    """
 
     def __init__(
         self, handle: cl.Device, specs: Specs | None = None, queue: cl.CommandQueue | None = None
@@ -44,16 +61,21 @@ class Device:
 
     @functools.cached_property
     def specs(self) -> Specs:
-        """Tunings are read on first use, so that an idle device's file raises no warning."""
+        """The limits and tunings that choose its kernels.
+
+        Tunings are read on first use, so that an idle device's file raises no warning.
+        """
         winners = files.winners_for(self.blank_tuning, self.tuning_path)
         return replace(self._untuned, winners=winners)
 
     @property
     def kind(self) -> Kind:
+        """One of "gpu", "cpu", "accelerator" and "simulator"."""
         return self._untuned.kind
 
     @property
     def has_opencl_1_2(self) -> bool:
+        """Whether its compiler takes OpenCL C 1.2, which the kernels need."""
         return not re.match(r"OpenCL C 1\.[01]\b", self.handle.opencl_c_version)
 
     @property
@@ -73,20 +95,44 @@ class Device:
 
     @property
     def blank_tuning(self) -> files.Tuning:
+        """Internal. A tuning for this device with no winners."""
         return files.Tuning(self.name, self.architecture, self.driver)
 
     @property
     def tuning_path(self) -> Path:
+        """The file in which `clblas-py tune` stores its winners for this device."""
         return files.own_path(self.name, self.handle.platform.name)
 
     @property
     def default_float(self) -> DType:
+        """The dtype of Python's floats here: float64, or float32 if the device lacks that."""
         return FLOAT64 if self.specs.fp64 else FLOAT32
 
     def supports(self, dtype: DType) -> bool:
+        """Whether Arrays of a dtype can be on this device.
+
+        Parameters
+        ----------
+        dtype : numpy.dtype
+            An instance, such as `numpy.dtype("float64")`. A name or a scalar type gives False.
+
+        Returns
+        -------
+        bool
+            False for double precision on a device without it, and for a dtype that no Array holds.
+        """
         return dtype in C_NAMES and (self.specs.fp64 or real_of(dtype) != FLOAT64)
 
     def require_dtype(self, dtype: DType, routine: str) -> None:
+        """Internal. Raise a `TypeError` or a `DeviceError` unless the device supports a dtype.
+
+        Parameters
+        ----------
+        dtype : numpy.dtype
+            The dtype to check.
+        routine : str
+            The name that the message starts with.
+        """
         if dtype not in C_NAMES:
             raise TypeError(
                 f"{routine}: expected a bool, integer, float16, float32, float64, complex64 or "
@@ -100,7 +146,13 @@ class Device:
             )
 
     def connect(self) -> "Connection":
-        """Open the device on first use. Raises a `DeviceError` if it can't work."""
+        """Internal. Open the device on first use. Raises a `DeviceError` if it can't work.
+
+        Returns
+        -------
+        Connection
+            Its context, queue and memory pool.
+        """
         if self._connection is None or _forked_with_drivers:
             refuse_after_fork()
             with self._lock:

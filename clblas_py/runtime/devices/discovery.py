@@ -20,7 +20,13 @@ _discovery_lock = threading.Lock()
 
 
 def devices() -> list[Device]:
-    """All OpenCL devices, best first: GPUs, then CPUs, accelerators and simulators."""
+    """All OpenCL devices, best first: GPUs, then CPUs, accelerators and simulators.
+
+    Returns
+    -------
+    list of Device
+        Empty if no driver is installed. `use_device` takes an index into it.
+    """
     with _discovery_lock:
         return list(_discover())
 
