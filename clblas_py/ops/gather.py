@@ -61,12 +61,12 @@ def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool)
     kernels, share, iterator = _plan(array.device, array.dtype, scatters, items.shape, *strides)
 
     extent, places = array.shape[axis], reads(indices.buffer)
-    operands, last_turns = (writes(items), reads(array)), None
+    operands, last_writers = (writes(items), reads(array)), None
     if scatters:
-        turns = pool.empty(array.device, (extent,), np.dtype(np.uint32))
-        elementwise.fill(turns, 0)
+        writers = pool.empty(array.device, (extent,), np.dtype(np.uint32))
+        elementwise.fill(writers, 0)
         count = indices.size
-        kernels["claim"](ceil_div(count, share), places, extent, updates(turns.buffer), count)
-        operands, last_turns = (reads(items), updates(array)), reads(turns.buffer)
+        kernels["claim"](ceil_div(count, share), places, extent, updates(writers.buffer), count)
+        operands, last_writers = (reads(items), updates(array)), reads(writers.buffer)
     groups = ceil_div(items.size, share)
-    kernels["move"](groups, *operands, array.strides[axis], places, extent, last_turns, iterator)
+    kernels["move"](groups, *operands, array.strides[axis], places, extent, last_writers, iterator)

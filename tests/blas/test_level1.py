@@ -188,7 +188,7 @@ def test_scaling_by_a_real(put, name, dtype):
     x, routine = random(100, dtype), getattr(blas, name)
     assert_equal(routine(0.3, put(x)), getattr(scipy_blas, name)(0.3, x))
     for scalar in (1j, put(1, dtype)):
-        with pytest.raises(TypeError, match=f"{name}: a must be real, got complex"):
+        with pytest.raises(TypeError, match=f"{name}: a must be real, got a complex"):
             routine(scalar, put(x))
 
 

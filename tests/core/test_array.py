@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis.extra import numpy as npst
 import clblas_py as clb
 from clblas_py import blas
 from clblas_py.runtime.dtypes import C_NAMES
-from tests.support.checks import assert_equal, integers
+from tests.support.checks import ROOT, assert_equal, integers
 
 SOURCE = integers((4, 6, 5))
 
@@ -111,3 +112,28 @@ def test_scalars_wait_and_convert():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(clb.ones((2, 3), "float32"))
+
+
+def test_a_pickle_of_the_first_release_loads():
+    stored = pickle.loads((ROOT / "tests/data/arrays-0.1.0.pickle").read_bytes())
+    matrix = np.arange(6, dtype="float32").reshape(2, 3)
+    for name, expected in {"matrix": matrix, "transposed": matrix.T, "scalar": np.int8(-3)}.items():
+        assert isinstance(stored[name], clb.Array)
+        assert stored[name].dtype == expected.dtype
+        assert_equal(stored[name], expected)
+    assert b"clblas_py." not in pickle.dumps(stored)  # No internal module is named.
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (2, 3), (5000,), (7, 6, 50)])
+def test_an_array_prints_as_numpys_does(shape):
+    x = np.random.default_rng(0).standard_normal(shape).astype("float32")
+    d = clb.asarray(x)
+    assert str(d) == str(x)
+    values = np.array2string(x, separator=", ", prefix="Array(")
+    assert repr(d).startswith(f"Array({values}, ")
+    assert repr(d).endswith(f"dtype=float32, device={d.device.name!r})")
+
+
+def test_the_namespace_shows_only_public_names():
+    assert dir(clb) == sorted([*clb.__all__, "__version__"])
+    assert clb.__version__.count(".") == 2

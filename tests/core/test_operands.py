@@ -173,3 +173,43 @@ def test_a_device_without_float64():
 def test_signatures_are_the_public_ones():
     assert list(inspect.signature(blas.saxpy).parameters) == ["a", "x", "y"]
     assert "y += a * x" in blas.saxpy.__doc__
+
+
+@clb.elementwise
+def tripled(x):
+    return 3 * x
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.add(x, 1, out=out)",
+        "out.__iadd__(x)",
+        "clb.clip(x, -1, 1, out)",
+        "np.round(x, out=out)",
+        "clb.concatenate([x[:1], x[1:]], out=out)",
+        "clb.sum(x[None], 0, out=out)",
+        "tripled(x, out=out)",
+    ],
+)
+def test_any_output_may_be_numpys(gpu_shaped, code):
+    x = integers((3, 4))
+    out, expected = np.ones((2, 4, 6), "float32").mT[:, ::2]
+    assert eval(code, globals(), {"x": clb.asarray(x), "out": out}) is out
+    in_numpy = {"np": np, "clb": np, "tripled": lambda x, out: np.multiply(3, x, out=out)}
+    assert_equal(out, eval(code, in_numpy, {"x": x, "out": expected}))
+
+
+def test_overlap_is_judged_by_elements():
+    host, rng = np.zeros((6, 7), "complex64"), np.random.default_rng(0)
+    device = clb.asarray(host)
+    for _ in range(300):
+        keys = [
+            tuple(slice(*rng.integers(0, 7, 2), rng.choice([-2, -1, 1, 3])) for _ in "ij")
+            for _ in "ab"
+        ]
+        part = rng.choice(["real", "imag", "T"])
+        a, b = host[keys[0]], getattr(host[keys[1]], part)
+        views = device[keys[0]]._view, getattr(device[keys[1]], part)._view
+        if a.size and b.size:
+            assert views[0].may_overlap(views[1]) == np.shares_memory(a, b)

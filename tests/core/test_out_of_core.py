@@ -201,7 +201,7 @@ def test_copies_overlap_kernels_and_move_only_what_is_needed(gpu_shaped, monkeyp
     monkeypatch.setattr(pipeline, "_OVERLAPPED_BYTES", 1 << 10)
     copied, reserve = [], transfers.reserve
     monkeypatch.setattr(
-        pool, "reserve", lambda *args: copied.append(args[1].size) or reserve(*args)
+        transfers, "reserve", lambda *args: copied.append(args[1].size) or reserve(*args)
     )
     a, b = integers((128, 40))[::2, ::2], np.broadcast_to(integers(30), (20, 30))
     assert_equal(blas.gemm(1, a, b, 0, np.full((64, 30), np.nan, "float32")), a @ b)
@@ -253,3 +253,16 @@ assert np.allclose(x, 1)
 """
     result = run_python("-c", script)
     assert result.returncode == 0, result.stderr
+
+
+def test_numpys_functions_and_users_own_stream_too(limited):
+    x, row = integers((300, 2000)), integers(2000, seed=1)
+    assert_equal(clb.where(x > 0, x, row), np.where(x > 0, x, row))
+    assert_equal(clb.clip(x.T, -1, row[:, None]), np.clip(x.T, -1, row[:, None]))
+    assert_equal(np.add(x, clb.asarray(row), out=np.empty_like(x)), x + row)
+    assert_equal(difference(x, row), x - row)
+
+
+@clb.elementwise
+def difference(x, y):
+    return x - y

@@ -235,7 +235,7 @@ def test_a_bad_index_writes_nothing():
         ("b[0] = -1; b", OverflowError, "-1"),
         ("b[:] = [1, 2, 300]; b", OverflowError, "300"),
         ("i ** -1", ValueError, "negative integer powers"),
-        ("host += y; host", TypeError, "can't be written to ndarray"),
+        ("np.add(y, 1j, out=host); host", TypeError, "Cannot cast"),
         ("np.add(x, 1, where=True)", TypeError, "got where"),
         ("np.add.reduce(x)", TypeError, "add.reduce is not offered"),
         ("np.frexp(x)", TypeError, "frexp is not offered"),

@@ -257,7 +257,7 @@ def test_unsupported_python_points_at_its_line(function, message, line):
 
 def test_bad_calls():
     add = clb.elementwise(lambda x, y: x + y)
-    with pytest.raises(ValueError, match="don't broadcast"):
+    with pytest.raises(ValueError, match="must broadcast"):
         add(np.ones(2), np.ones(3))
     with pytest.raises(TypeError, match="missing a required argument: 'y'"):
         add(np.ones(2))

@@ -70,7 +70,7 @@ def test_it_builds_for_the_device_of_the_arrays(module, simulator):
         module.axpy.over(8)(1, floats(), y)
         assert_equal(y, floats() + 1)
         if clb.current_device() is not simulator:
-            with pytest.raises(ValueError, match="another argument is on"):
+            with pytest.raises(ValueError, match="another operand is on"):
                 module.axpy.over(8)(1, clb.ones(8, "float32"), y)
 
 

@@ -15,7 +15,7 @@ from clblas_py import blas
 from clblas_py.ops.level3 import gemm, tensor, tiled
 from clblas_py.runtime.devices import discovery, pip_runtimes, probe
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.programs import program
+from clblas_py.runtime.programs import launch, program
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, run_python
 from tests.support.forcing import dense_problem
@@ -153,7 +153,7 @@ def test_a_drivers_errors_become_ours(monkeypatch, code, error, message, failing
     (x + x).get()
     with monkeypatch.context() as patch:
         if failing == "launch":
-            patch.setattr(type(cl.Kernel.__new__(cl.Kernel)), "__call__", fail)
+            patch.setattr(launch, "_enqueue_without_event", lambda *arguments: code)
             failing = "enqueue_nd_range_kernel"
         patch.setattr(cl, failing, fail)
         with pytest.raises(error, match=message):

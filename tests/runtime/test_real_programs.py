@@ -292,9 +292,23 @@ def test_transforms_of_many_lengths_level_off():
 
     with recording_sources() as sources:
         transforms(lengths[::50])()
+    program.forget_plans()  # A length that came twice would be recorded, with its tables.
     builds = program._specialize.cache_info().misses
     host, on_device = _growth(device, transforms(lengths[:100]), transforms(lengths[100:]))
     assert len(sources) <= 8
     assert program._specialize.cache_info().misses <= builds + 2
     assert host < 1_000_000  # plans, up to the size of their cache
     assert on_device <= 0
+
+
+def test_a_small_upload_does_not_wait_for_the_queue():
+    device, host = clb.current_device(), np.ones(100, "float32")
+    d = clb.ones(100, "float32")
+    float((d + host)[0])  # Builds the kernel.
+    keep_busy(device, 1.0)
+    busy = cl.enqueue_marker(device.queue)
+    results = [d + host, clb.asarray(host)]
+    assert busy.command_execution_status > cl.command_execution_status.COMPLETE
+    host[:] = 5
+    assert_equal(results[0], np.full(100, 2))
+    assert_equal(results[1], np.ones(100))
