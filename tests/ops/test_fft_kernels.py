@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clblas_py as clb
+from clblas_py.ops.fft import bluestein, launch, persistent
 from clblas_py.ops.fft import config as configs
 from clblas_py.ops.fft import execute as engine
-from clblas_py.ops.fft import relay, roots
-from clblas_py.ops.fft.passes import Port
+from clblas_py.ops.fft.passes import Layout
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.programs.launch import recording_sources
@@ -110,17 +110,17 @@ def test_every_power_of_two_on_a_gpu(dtype, bits):
         check("real", dtype, 1 << bits, count=count)
 
 
-@pytest.mark.parametrize("length", relay.LENGTHS)
-def test_batches_through_the_cache(length):
+@pytest.mark.parametrize("length", persistent.LENGTHS)
+def test_the_persistent_kernel(length):
     device = clb.current_device()
     if device.specs.nvidia_sm != 90:
         pytest.skip("needs a Hopper GPU")
-    assert relay.works(device, relay.for_length(device.specs, length))
+    assert persistent.works(device, persistent.for_length(device.specs, length))
     x = random(((1 << 23) // length + 1, length), "complex64")
     operand = clb.asarray(x)
     with recording_sources() as sources:
         spectra = clb.fft.fft(operand)
-    assert any("draws tickets" in source for source in sources)
+    assert any("ld.acquire.gpu" in source for source in sources)
     assert relative_error(spectra, scipy.fft.fft(wide(x))) < bound("complex64", length)
     clb.fft.ifft(spectra[::-1], out=spectra[::-1])
     assert relative_error(spectra, x) < 2 * bound("complex64", length)
@@ -136,30 +136,30 @@ def test_an_impulse_gives_the_roots_of_unity(length):
 @pytest.mark.parametrize("length", [2, 64, 3 * 8, 5 * 2, 9 * 32])
 def test_the_spectrum_of_a_table_keeps_its_precision(length):
     table = random(length, "complex128").astype(np.clongdouble)
-    error = np.linalg.norm(roots.spectrum_of(table) - scipy.fft.fft(table))
+    error = np.linalg.norm(bluestein.spectrum_of(table) - scipy.fft.fft(table))
     assert error <= 2 * bound(table.dtype, length) * length**0.5 * np.linalg.norm(table)
 
 
 @each_dtype
 def test_long_chirps_are_transformed_on_the_device(monkeypatch, dtype):
-    monkeypatch.setattr(engine, "_LONGEST_HOST_TABLE", 0)
-    monkeypatch.delattr(roots, "spectrum_of")
-    engine._chirp_tables.cache_clear()
+    monkeypatch.setattr(bluestein, "_LONGEST_HOST_TABLE", 0)
+    monkeypatch.delattr(bluestein, "spectrum_of")
+    bluestein.tables.cache_clear()
     check_against_scipy("complex", dtype, 4099)
-    engine._chirp_tables.cache_clear()
+    bluestein.tables.cache_clear()
 
 
 @pytest.mark.parametrize("works", [True, False])
 def test_unreported_local_memory_must_prove_itself(simulator, monkeypatch, tmp_path, works):
     monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(Specs, "static_local_bytes", 48 << 10)
-    build = engine._build
+    build = launch._build
 
     def build_faultily(device, step):
         fits = step.config.local_bytes(step.dtype) <= device.specs.local_bytes
         return build(device, step) if works or fits else lambda *arguments: None
 
-    monkeypatch.setattr(engine, "_build", build_faultily)
+    monkeypatch.setattr(launch, "_build", build_faultily)
     small = clb.Device(simulator.handle, replace(simulator.specs, local_bytes=16 << 10))
     warning = pytest.warns(RuntimeWarning, match="large local memory failed its check")
     with clb.use_device(small), recording_sources() as sources, nullcontext() if works else warning:
@@ -189,14 +189,17 @@ def test_all_that_is_fused_under_the_simulator(simulator, any_passes, kind, leng
 
 
 @pytest.mark.parametrize("factors", [(4, 4), (3, 5), (6, 45), (5, 32), (2, 3, 64)], ids=str)
-def test_the_last_of_several_passes_untangles(device, monkeypatch, factors):
+def test_the_last_of_several_passes_does_the_post_processing(device, monkeypatch, factors):
     monkeypatch.setattr("clblas_py.ops.fft.plan.pass_lengths", lambda *_: factors)
     length = 2 * math.prod(factors)
     with recording_sources() as sources:
         check("real", "complex64", length)
         check("real", "complex128", length, inverse=True, given=length - 3, order="F")
     forget_plans()
-    assert sum("are twins" in source for source in sources) == 2
+    assert (
+        sum("store_hermitian_pair(" in source and "IS_WHOLE false" in source for source in sources)
+        == 2
+    )
 
 
 @pytest.mark.parametrize(("kind", "length"), [("real", 74), ("hermitian", 74), ("hermitian", 37)])
@@ -235,13 +238,13 @@ def test_gpu_kernels_under_the_simulator(simulator, dtype, length):
 def check_plan_fits(specs, dtype, length):
     for kind in ("complex", "real"):
         for strides in ((2 * length, 1), (1, 5)):
-            source = Port(
+            source = Layout(
                 "source",
                 np.finfo(dtype).dtype if kind == "real" else np.dtype(dtype),
                 strides,
                 length,
             )
-            target = Port("target", np.dtype(dtype), strides, length)
+            target = Layout("target", np.dtype(dtype), strides, length)
             for step in make_plan(specs, Job(kind, (5,), length, source, target)).passes:
                 assert step.config.local_bytes(np.dtype(dtype)) <= specs.local_bytes
                 assert 1 <= step.config.group_size <= specs.max_group_size
@@ -263,8 +266,8 @@ def test_plans_fit_the_device(specs, dtype, length):
 @pytest.mark.parametrize("kind", REFERENCES)
 def test_scratch_stays_within_the_data_for_smooth_lengths(kind):
     dtype, n = np.dtype("complex64"), 3 << 20
-    source = Port("source", np.dtype("f") if kind == "real" else dtype, (1,), n)
-    target = Port("target", np.dtype("f") if kind == "hermitian" else dtype, (1,), n)
+    source = Layout("source", np.dtype("f") if kind == "real" else dtype, (1,), n)
+    target = Layout("target", np.dtype("f") if kind == "hermitian" else dtype, (1,), n)
     assert (
         sum(make_plan(H100, Job(kind, (), n, source, target, overlaps=True)).scratch.values()) <= n
     )

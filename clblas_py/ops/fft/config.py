@@ -1,4 +1,4 @@
-"""How a transform is cut into passes through memory, and a pass into stages."""
+"""How a transform is cut into passes through memory, and a pass into Stockham stages."""
 
 import functools
 import math
@@ -20,8 +20,13 @@ class Stage(NamedTuple):
     span: int  # the product of the radices before it
     butterflies: int
     share: int  # of those, for a work-item
-    roots: int  # where its table starts
+    twiddle_offset: int  # where its table starts
     gap: int  # local memory has one after every so many elements, if not zero
+
+    @property
+    def needs_exchange(self) -> bool:
+        """After a transform's last stage, each work-item already holds the next stage's inputs."""
+        return self.span < self.butterflies
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,11 @@ class Config:
     radices: tuple[int, ...]
     threads: int  # work-items for a transform
     width: int  # transforms in a group, or in a vector
-    turned: bool = False  # whether roots of the whole transform turn its inputs
+    twiddled: bool = False  # whether it follows another pass, so that its inputs need twiddles
     twice: bool = False  # whether the stages then run again, last first, to transform back
-    source_across: bool = False
+    source_across: bool = False  # whether neighbouring work-items take neighbouring transforms
     target_across: bool = False
-    by_parts: bool = False
+    by_parts: bool = False  # whether real and imaginary parts are exchanged separately
     pitch: int = 1  # of the transforms in local memory
 
     @functools.cached_property
@@ -156,7 +161,7 @@ def choose(
     dtype: DType,
     length: int,
     across: tuple[bool, bool],
-    turned: bool = False,
+    twiddled: bool = False,
     twice: bool = False,
 ) -> Config:
     """`across` says whether neighbouring transforms lie together, in the source and the target."""
@@ -165,7 +170,7 @@ def choose(
         radices = (
             _powers_of(target.radix, length) if is_power_of_two else fewest_factors(length, 10)
         )
-        return Config(True, length, radices, 1, target.lanes, turned, twice)
+        return Config(True, length, radices, 1, target.lanes, twiddled, twice)
 
     capacity, most_points = _capacity(specs, dtype), _most_points(dtype)
     neighbours = 1
@@ -180,13 +185,13 @@ def choose(
         most_threads = _most_work_items(specs) // neighbours
         radices, threads = _mixed_radices(length, most_threads, most_points)
     width = clamp(max(neighbours, target.lanes // threads), 1, capacity // length)
-    if len(radices) == 1:  # there is no exchange at which to change seats
+    if len(radices) == 1:  # There is no exchange at which the thread mapping could change.
         across = (across[0], across[0])
     # A large group has a multiprocessor to itself. Smaller ones should leave room for others, and
     # strided ones for the cache, which shares the memory.
     is_alone = width * threads > 256 and not any(across)
     room = specs.local_bytes if is_alone else min(specs.local_bytes, 48 * 1024)
-    config = Config(False, length, radices, threads, width, turned, twice, *across)
+    config = Config(False, length, radices, threads, width, twiddled, twice, *across)
     config = with_pitch(config, dtype)
     return (
         config
@@ -206,14 +211,16 @@ def with_pitch(config: Config, dtype: DType) -> Config:
     return replace(config, pitch=pitch)
 
 
-def for_untangling(specs: Specs, dtype: DType, config: Config, has_twins: bool) -> Config | None:
+def for_hermitian_pairs(
+    specs: Specs, dtype: DType, config: Config, has_partners: bool
+) -> Config | None:
     """A last pass with room for both parts of every output, or None if no group has that."""
     if config.on_cpu:
         return config
     widths = [config.width]
-    if has_twins:
+    if has_partners:
         pairs = [config.width // 2, config.width // 4]
-        if config.by_parts:  # several large groups would leave less cache than one twice as wide
+        if config.by_parts:  # Several large groups would leave less cache than one twice as wide.
             pairs.insert(0, config.width)
         widths = [2 * count for count in pairs if count * dtype.itemsize >= SECTOR_BYTES]
     for width in widths:

@@ -1,4 +1,4 @@
-"""Two passes in one kernel, with the middle in an NVIDIA GPU's L2: `fft/nvidia/relay.cl.j2`."""
+"""A persistent four-step FFT: two passes in one kernel, which meet in an NVIDIA GPU's L2 cache."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clblas_py.ops import elementwise
-from clblas_py.ops.fft import roots
+from clblas_py.ops.fft import twiddles
+from clblas_py.ops.fft.callbacks import LOAD_LANES, STORE_LANES, Callback, Callbacks, Parameter
 from clblas_py.ops.fft.config import with_pitch
-from clblas_py.ops.fft.passes import Pass, Port
+from clblas_py.ops.fft.passes import Layout, Pass
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
@@ -21,15 +22,22 @@ from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.program import build, passes_self_check
 from clblas_py.runtime.programs.templates import render
 
-LENGTHS = tuple(1 << bits for bits in range(15, 20))  # the ring for 2^20 outgrows the cache
-_LEAST_BYTES = 64 << 20  # a smaller batch finds much of its middle in the cache anyway
+LENGTHS = tuple(1 << bits for bits in range(15, 20))  # The ring for 2^20 would outgrow the cache.
+_LEAST_BYTES = 64 << 20  # A smaller batch stays in the cache between two kernels anyway.
 _GROUP_SIZE = 256
 _LAG_BYTES = 12 << 20  # more than the groups in flight cover, so that they seldom wait
 _GROUPS = {16: 4, 32: 2}  # on a multiprocessor, by the points of a work-item
 
+_streaming = functools.partial(
+    Callback, "fft/nvidia/callbacks", parameters=(Parameter("reads_ring", "scalar", "bool"),)
+)
+_CALLBACKS = Callbacks(
+    (_streaming("load_streaming"), LOAD_LANES), (), (_streaming("store_streaming"), STORE_LANES)
+)
+
 
 @dataclass(frozen=True)
-class Relay:
+class PersistentFFT:
     passes: tuple[Pass, Pass]  # for one transform
     groups_per_unit: int
     lag: int  # transforms by which the second pass follows the first
@@ -39,41 +47,41 @@ class Relay:
         configs = tuple(step.config for step in self.passes)
         return self.passes[1].specialization()[1] | {
             "configs": configs,
+            "callbacks": _CALLBACKS,
             "registers": 256 // self.groups_per_unit // 8 * 8,
-            "butterflies": roots.butterflies(configs[0].radices + configs[1].radices),
+            "butterflies": twiddles.butterflies(configs[0].radices + configs[1].radices),
         }
 
     def run(
         self, source: View, target: View, rows: StridedIterator, sign: int, scale: float
     ) -> None:
         device, transforms, (first, second) = target.device, rows.size, self.passes
-        ring = pool.empty(device, (self.slots, first.length), COMPLEX64)
+        ring = pool.empty(device, (self.slots, first.geometry.length), COMPLEX64)
         counters = pool.empty(device, (2 * transforms + 1,), np.dtype(np.uint32))
         elementwise.fill(counters, 0)
-        build(device, "fft/nvidia/relay", **self.parameters())["fft"](
+        build(device, "fft/nvidia/persistent", **self.parameters())["fft"](
             self.groups_per_unit * device.specs.compute_units,
             *(reads(source), writes(target), writes(ring.buffer), updates(counters.buffer)),
-            *(reads(roots.stage_roots(device, COMPLEX64, x.config.stages)) for x in self.passes),
-            reads(roots.outer_roots(device, COMPLEX64, second.span, second.config.stages[0])),
-            *(np.float32(sign), np.float32(scale), first.pack(), second.pack()),
+            *(*first.twiddle_tables(device), *second.twiddle_tables(device)),
+            *(np.float32(sign), np.float32(scale), first.geometry, second.geometry),
             *(rows.strides[0][0], rows.strides[1][0], transforms, self.lag, self.slots),
         )
 
     def __str__(self) -> str:
         first, second = (step.config for step in self.passes)
-        return f"source to target, through the cache: {first}, then {second}"
+        return f"source to target, in one persistent kernel: {first}, then {second}"
 
 
 def rows_of(job: Job) -> StridedIterator:
     return StridedIterator.over(job.batch, [job.source.strides[:-1], job.target.strides[:-1]])
 
 
-def choose(specs: Specs, job: Job) -> Relay | None:
+def choose(specs: Specs, job: Job) -> PersistentFFT | None:
     """For whole, dense rows that are evenly spaced, and enough of them."""
     if specs.nvidia_sm != 90 or job.kind != "complex" or job.length not in LENGTHS:
         return None
-    for port in (job.source, job.target):
-        if (port.dtype, port.extent, port.stride) != (COMPLEX64, job.length, 1):
+    for layout in (job.source, job.target):
+        if (layout.dtype, layout.extent, layout.stride) != (COMPLEX64, job.length, 1):
             return None
     rows = rows_of(job)
     pays = rows.rank == 1 and rows.size * job.length * COMPLEX64.itemsize >= _LEAST_BYTES
@@ -81,9 +89,9 @@ def choose(specs: Specs, job: Job) -> Relay | None:
 
 
 @functools.lru_cache(maxsize=64)
-def for_length(specs: Specs, length: int) -> Relay:
-    ports = Port("source", COMPLEX64, (1,), length), Port("target", COMPLEX64, (1,), length)
-    passes = make_plan(specs, Job("complex", (), length, *ports)).passes
+def for_length(specs: Specs, length: int) -> PersistentFFT:
+    source, target = (Layout(place, COMPLEX64, (1,), length) for place in ("source", "target"))
+    passes = make_plan(specs, Job("complex", (), length, source, target)).passes
     configs = [replace(step.config, width=_GROUP_SIZE // step.config.threads) for step in passes]
     by_parts = any(config.by_parts for config in configs)
     first, second = (
@@ -92,25 +100,25 @@ def for_length(specs: Specs, length: int) -> Relay:
     )
     lag = ceil_div(_LAG_BYTES, length * COMPLEX64.itemsize)
     points = max(16, *(config.points for config in configs))
-    return Relay((first, second), _GROUPS[points], lag, 2 * lag)
+    return PersistentFFT((first, second), _GROUPS[points], lag, 2 * lag)
 
 
 @functools.cache
-def works(device: Device, relay: Relay) -> bool:
+def works(device: Device, fft: PersistentFFT) -> bool:
     """OpenCL doesn't promise that groups can wait for each other, so each driver is tried once."""
 
     def check() -> bool:
         # Row i holds a spike of height i + 1, and the ring goes round twice.
-        length, rows = relay.passes[0].length, 2 * relay.slots + 1
+        length, rows = fft.passes[0].geometry.length, 2 * fft.slots + 1
         spikes = transfers.upload(device, np.arange(1, rows + 1)[:, None], COMPLEX64)
         view = pool.empty(device, (rows, length), COMPLEX64)
         elementwise.fill(view, 0)
         elementwise.copy(spikes, view.sliced(1, 3, 4))
-        relay.run(view, view, StridedIterator(rows, (rows,), ((length,), (length,))), 1, 1)
+        fft.run(view, view, StridedIterator(rows, (rows,), ((length,), (length,))), 1, 1)
         sample = view.restrided((rows, length // 97), (length, 97))
-        turns = roots.unit_roots(3 * 97 * np.arange(length // 97), length)
-        expected = np.outer(np.arange(1, rows + 1), turns)
+        spectrum = twiddles.unit_roots(3 * 97 * np.arange(length // 97), length)
+        expected = np.outer(np.arange(1, rows + 1), spectrum)
         return np.allclose(transfers.download(elementwise.duplicate(sample)), expected, rtol=1e-5)
 
-    source = render("fft/nvidia/relay", **relay.parameters())
-    return passes_self_check(device, "An FFT through the cache", source, check)
+    source = render("fft/nvidia/persistent", **fft.parameters())
+    return passes_self_check(device, "The persistent FFT", source, check)

@@ -1,4 +1,4 @@
-"""Roots of unity, computed on the host in high precision: a device's sine has no useful bound."""
+"""Twiddle factors, computed on the host in high precision, as a device's sine has no bound."""
 
 from typing import Any
 
@@ -32,12 +32,12 @@ def unit_roots(powers: ArrayLike, n: int, dtype: DType = COMPLEX128) -> NDArray[
     reduced, step = np.asarray(powers, np.int64) % n, 1 << n.bit_length() // 2
     if reduced.size < 16 * step:
         return np.asarray(roots(reduced), dtype)
-    coarse, fine = np.divmod(reduced, step)  # a product is far cheaper than a sine and a cosine
+    coarse, fine = np.divmod(reduced, step)  # A product is far cheaper than a sine and a cosine.
     return np.asarray(roots(np.arange(0, n, step))[coarse] * roots(np.arange(step))[fine], dtype)
 
 
 def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex, ...]], ...]:
-    """All above 2 that these are made of, smallest first: a radix, its least prime, its roots."""
+    """The radix, least prime and twiddles of each butterfly above 2 that these need, ascending."""
     needed = set()
     for radix in radices:
         for prime in prime_factors(radix):
@@ -50,8 +50,8 @@ def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex
 
 
 @pool.table_cache(64)
-def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
-    """`roots` of `fft/common.cl.j2`."""
+def stage_twiddles(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
+    """`twiddles` of `fft/kernel.cl.j2`."""
     tables = [
         unit_roots(np.outer(range(r), range(span)), r * span, dtype) for r, span, *_ in stages
     ]
@@ -59,8 +59,8 @@ def stage_roots(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buff
 
 
 @pool.table_cache(16)
-def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
-    """`outer_roots` of `fft/common.cl.j2`, for a pass with that first stage."""
+def pass_twiddles(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
+    """`pass_twiddles` of `fft/common.cl.j2`, for a pass with that first stage."""
     inputs = np.concatenate(
         [np.arange(first.butterflies), first.butterflies * np.arange(first.radix)]
     )
@@ -71,25 +71,8 @@ def outer_roots(device: Device, dtype: DType, span: int, first: Stage) -> Buffer
 
 
 @pool.table_cache(8)
-def half_roots(device: Device, dtype: DType, length: int) -> Buffer:
-    """Those that untangle a real transform of twice the length."""
+def real_twiddles(device: Device, dtype: DType, length: int) -> Buffer:
+    """Those for the pre- or post-processing of a real transform of twice the length."""
     return transfers.upload(
         device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype
     ).buffer
-
-
-def chirp(length: int, dtype: DType) -> NDArray[Any]:
-    """exp(-1j * pi * k**2 / length), with the squares reduced exactly."""
-    return unit_roots(np.arange(length, dtype=np.uint64) ** 2 % (2 * length), 2 * length, dtype)
-
-
-def spectrum_of(table: NDArray[Any]) -> NDArray[Any]:
-    """That of a table of constants, in its own precision. Its length has a small odd part."""
-    n = table.size
-    odd, roots = n // (n & -n), unit_roots(np.arange(n), n, table.dtype)
-    # Column j holds the transform of elements j, j + columns, and so on.
-    grid = roots[np.outer(range(odd), range(0, n, n // odd)) % n] @ table.reshape(odd, -1)
-    while half := grid.shape[1] // 2:
-        first, second = grid[:, :half], grid[:, half:] * roots[: n // 2 : half, None]
-        grid = np.concatenate([first + second, first - second])
-    return np.ravel(grid)
