@@ -6,7 +6,7 @@ import numpy as np
 
 from clblas_py.ops import reduce
 from clblas_py.ops.fft import execute
-from clblas_py.ops.fft.roots import unit_roots
+from clblas_py.ops.fft.twiddles import unit_roots
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import Factor
 from clblas_py.runtime.devices.device import Device

@@ -14,7 +14,7 @@ import scipy.fft
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.ops.fft import roots
+from clblas_py.ops.fft import bluestein
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.programs import program
 from tests.conftest import disguised
@@ -60,7 +60,7 @@ def test_repeated_calls_hold_no_memory_that_is_needed():
 
 def test_a_transform_that_cannot_fit_is_refused_before_any_work(monkeypatch):
     clb.current_device()
-    monkeypatch.setattr(roots, "chirp", None)
+    monkeypatch.setattr(bluestein, "chirp", None)
     monkeypatch.setattr(program, "compile_source", None)
     with room_for(200 << 20), pytest.raises(MemoryError):
         fft.fft(np.ones(10), n=10**7 + 19)

@@ -9,7 +9,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.ops.fft import relay
+from clblas_py.ops.fft import persistent
 from clblas_py.ops.level3 import tiled
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -103,6 +103,6 @@ def test_tensor_kernels_for_nvidia(dtype, config):
     assert ".entry pack" in assemble(render(packer, **parameters), NVPTX)
 
 
-def test_the_fft_relay_for_nvidia():
-    source = render("fft/nvidia/relay", **relay.for_length(H100, 1 << 17).parameters())
+def test_the_persistent_fft_for_nvidia():
+    source = render("fft/nvidia/persistent", **persistent.for_length(H100, 1 << 17).parameters())
     assert "ld.acquire.gpu" in assemble(source, NVPTX)
