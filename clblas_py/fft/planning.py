@@ -26,7 +26,7 @@ def next_fast_len(target: int, real: bool = False) -> int:
         return 0
     odd_parts = [1]
     for prime in (3, 5) if real else (3, 5, 7, 11):
-        for part in odd_parts:  # the list grows as it is read, which yields the prime's powers
+        for part in odd_parts:  # The list grows as it is read, which yields the prime's powers.
             if part < target:
                 odd_parts.append(part * prime)
     return min(part * power_of_two_at_least(ceil_div(target, part)) for part in odd_parts)

@@ -73,7 +73,7 @@ def run(
 
     An axis is padded only in its own step, so earlier steps transform no rows of zeros.
     """
-    for step in steps:  # nor rows that a later step would drop
+    for step in steps:  # Cropping first spares the rows that a later step would drop.
         used = step.length // 2 + 1 if step.kind == "hermitian" else step.length
         source = source.sliced(step.axis, 0, min(source.shape[step.axis], used))
     for step in steps:
