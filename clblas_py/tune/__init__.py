@@ -1,1 +1,1 @@
-"""`clblas-py tune`: checks and times the candidates of every slot, and stores the winners."""
+"""`clblas-py tune`: checks and times each tuning key's candidates, and stores the winners."""

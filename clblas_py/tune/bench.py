@@ -22,15 +22,15 @@ class Bench:
         self._steps: list[Step] = []
 
     def survey(self, workload: Workload, winners: list[Winner]) -> dict[str, list[str]]:
-        """The candidates of each slot that is asked: the default, the one in use, then the rest."""
+        """For each tuning key in use: the default candidate, the chosen one, then the rest."""
         outputs = self._set_up(workload, winners)
-        self._run(outputs)  # a kernel's first use may run a self-check, with slots of its own
+        self._run(outputs)  # A kernel's first use may run a self-check, with keys of its own.
         forget_plans()
         with recording_choices() as choices:
             self._run(outputs)
         return {
-            slot: list(dict.fromkeys(map(describe, (candidates[0], chosen, *candidates))))
-            for slot, (candidates, chosen) in choices.items()
+            key: list(dict.fromkeys(map(describe, (candidates[0], chosen, *candidates))))
+            for key, (candidates, chosen) in choices.items()
         }
 
     def measure(self, workload: Workload, winners: list[Winner]) -> float:
@@ -42,14 +42,14 @@ class Bench:
         ):
             raise clb.DeviceError("its result is wrong")
         repeats = 1
-        while self._run(outputs, repeats) < _ROUND_SECONDS:  # which also wakes the clocks
+        while self._run(outputs, repeats) < _ROUND_SECONDS:  # This also raises the clock rate.
             repeats *= 2
         return statistics.median(self._run(outputs, repeats) for _ in range(_ROUNDS)) / repeats
 
     def _set_up(self, workload: Workload, winners: list[Winner]) -> list[clb.Array]:
         self._device.specs = replace(self._device.specs, winners=tuple(winners))
         if workload.name != self._name:
-            self._steps = []  # makes room
+            self._steps = []  # This frees the last workload's operands first.
             self._steps, self._name = workload.prepare(), workload.name
         outputs = [clb.full(step.shape, step.initial, step.dtype) for step in self._steps]
         forget_plans()

@@ -55,7 +55,7 @@ class Child:
         except (EOFError, OSError):
             answer = Failure("it crashed")
         if isinstance(answer, Failure):
-            self.close()  # a bad kernel may have spoilt the context or the operands
+            self.close()  # A bad kernel may have corrupted the context or the operands.
             raise answer
         return cast("Answer", answer)
 
@@ -64,7 +64,7 @@ class Child:
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, *self._device), daemon=True)
         process.start()
-        theirs.close()  # so that the child's death ends the pipe
+        theirs.close()  # Otherwise the pipe would stay open after the child's death.
         self._running = (process, ours)
         return self._running
 
@@ -72,15 +72,15 @@ class Child:
         if self._running:
             (process, pipe), self._running = self._running, None
             process.kill()
-            process.join(timeout=5)  # a driver can hold on to a killed process
+            process.join(timeout=5)  # A driver can hold on to a killed process.
             pipe.close()
 
 
 def _serve(pipe: Connection, index: int, specs: Specs) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both, and the parent acts on it
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C for both.
     clb.use_device(clb.Device(clb.devices()[index].handle, specs))
     bench = Bench()
-    with contextlib.suppress(EOFError, OSError):  # the parent is gone
+    with contextlib.suppress(EOFError, OSError):  # These mean that the parent is gone.
         while True:
             method, *arguments = pipe.recv()
             try:

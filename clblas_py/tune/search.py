@@ -1,4 +1,4 @@
-"""The order in which slots and candidates are tried, and which winners are kept."""
+"""The order in which tuning keys and candidates are tried, and which winners are kept."""
 
 import contextlib
 import json
@@ -18,13 +18,13 @@ from clblas_py.tune.bench import Bench
 from clblas_py.tune.child import Child, Failure, OutOfTime
 from clblas_py.tune.workloads import Workload
 
-_MARGIN = 1.03  # a smaller gain over the default may be noise
+_MARGIN = 1.03  # A smaller gain over the default may be noise.
 
 
 def tune(
     device: clb.Device, workloads: Sequence[Workload], budget: float, time_limit: float = 30
 ) -> None:
-    """Search for `budget` seconds at most, and store each slot's winner as soon as it is known."""
+    """Search for `budget` seconds at most, and store each key's winner as soon as it is known."""
     if not 0 < budget < math.inf:
         raise ValueError(f"the budget must be a positive number of seconds, got {budget:g}")
     if device.kind == "simulator":
@@ -66,14 +66,14 @@ class _Search:
         self.failed = False
 
     def run(self) -> None:
-        tuned = [entry.get("workload") for entry in self._tuning.slots.values()]
+        tuned = [entry.get("workload") for entry in self._tuning.entries.values()]
         untuned_first = sorted(self._workloads, key=lambda workload: workload.name in tuned)
         with tqdm(total=len(untuned_first), unit="workload", leave=False, disable=None) as bar:
             for workload in untuned_first:
                 bar.set_description(workload.name)
                 try:
-                    # One slot's winner may lead to other slots, so each is followed by a survey.
-                    while found := self._next_slot(workload):
+                    # One key's winner may lead to other keys, so each is followed by a survey.
+                    while found := self._next_key(workload):
                         self._search(workload, *found, bar)
                 except Failure as failure:
                     self.failed = True
@@ -83,7 +83,7 @@ class _Search:
     def _winners(self) -> list[Winner]:
         return self._tuning.winners() + self._shipped
 
-    def _next_slot(self, workload: Workload) -> tuple[str, list[str]] | None:
+    def _next_key(self, workload: Workload) -> tuple[str, list[str]] | None:
         family = workload.name.split()[0]
         others = [other.name for other in self._workloads if other.name != workload.name]
         try:
@@ -91,21 +91,21 @@ class _Search:
         except Failure:
             if not self._winners():
                 raise
-            asked = self._child.ask(Bench.survey, workload, [])  # a stored winner may be at fault
-        for slot, configs in asked.items():
-            # A slot that several workloads share stays with the one that tuned it.
-            taken = self._tuning.slots.get(slot, {}).get("workload") in others
-            if slot.startswith(family) and slot not in self._searched and not taken:
-                self._searched.add(slot)
-                return slot, configs
+            asked = self._child.ask(Bench.survey, workload, [])  # A stored winner may be at fault.
+        for key, configs in asked.items():
+            # A key that several workloads share stays with the one that tuned it.
+            taken = self._tuning.entries.get(key, {}).get("workload") in others
+            if key.startswith(family) and key not in self._searched and not taken:
+                self._searched.add(key)
+                return key, configs
         return None
 
-    def _search(self, workload: Workload, slot: str, configs: list[str], bar: "tqdm[Any]") -> None:
+    def _search(self, workload: Workload, key: str, configs: list[str], bar: "tqdm[Any]") -> None:
         default, seconds = configs[0], dict[str, float]()
 
         def measure(config: str) -> None:
             bar.set_postfix_str(f"candidate {configs.index(config) + 1} of {len(configs)}")
-            winners = [Winner(slot, config), *self._winners()]
+            winners = [Winner(key, config), *self._winners()]
             try:
                 taken = self._child.ask(Bench.measure, workload, winners)
                 seconds[config] = min(taken, seconds.get(config, math.inf))
@@ -113,34 +113,34 @@ class _Search:
                 if config == default:
                     raise
                 seconds.pop(config, None)
-                tqdm.write(f"{slot}: dropped {config}: {failure}")
+                tqdm.write(f"{key}: dropped {config}: {failure}")
 
         try:
             for config in configs:
                 measure(config)
             if (leader := _winner(seconds, default)) != default:
-                measure(default)  # it ran first, perhaps on a cold or busy device
+                measure(default)  # It ran first, perhaps on a cold or busy device.
                 measure(leader)
         except (OutOfTime, KeyboardInterrupt):
             # The winner in use came second, so another that leads has beaten it.
             leader = _winner(seconds, default) if seconds else default
-            if leader != default and Winner(slot, leader) not in self._winners():
-                self._store(slot, seconds, default, workload=None)
+            if leader != default and Winner(key, leader) not in self._winners():
+                self._store(key, seconds, default, workload=None)
             raise
-        self._store(slot, seconds, default, workload.name)
+        self._store(key, seconds, default, workload.name)
 
     def _store(
-        self, slot: str, seconds: dict[str, float], default: str, workload: str | None
+        self, key: str, seconds: dict[str, float], default: str, workload: str | None
     ) -> None:
-        """Without a workload, the slot still counts as untuned."""
+        """Without a workload, the key still counts as untuned."""
         winner = _winner(seconds, default)
         speedup = seconds[default] / seconds[winner]
         entry = {"config": json.loads(winner), "workload": workload, "speedup": round(speedup, 3)}
-        self._tuning.slots[slot] = entry
+        self._tuning.entries[key] = entry
         self._tuning.write(self._path)
         self.stored += 1
         verdict = "the default" if winner == default else f"{speedup:.2f} x the default's speed"
-        tqdm.write(f"{slot}: {1e3 * seconds[winner]:.3g} ms, {verdict}")
+        tqdm.write(f"{key}: {1e3 * seconds[winner]:.3g} ms, {verdict}")
 
 
 def _winner(seconds: dict[str, float], default: str) -> str:

@@ -25,10 +25,10 @@ class Step:
     run: Callable[[clb.Array], object]
     shape: Shape
     dtype: DType
-    expected: HostArray  # of the result's sample, in double precision
+    expected: HostArray  # It covers the result's sample, in double precision.
     tolerance: float
     sample: Any = ...
-    initial: float = math.nan  # shows an element that was never written
+    initial: float = math.nan  # NaN reveals an element that was never written.
 
     def is_right(self, result: HostArray) -> bool:
         errors = np.abs(result[self.sample] - self.expected)
@@ -36,15 +36,15 @@ class Step:
 
 
 class Workload(NamedTuple):
-    name: str  # its first word is the kernel family whose slots it tunes
-    prepare: Callable[[], list[Step]]  # must pickle
+    name: str  # Its first word is the kernel family whose keys it tunes.
+    prepare: Callable[[], list[Step]]  # It is pickled for the child process.
 
 
 def workloads_for(device: clb.Device) -> list[Workload]:
     """Those that fit the device, the most valuable first."""
     specs = device.specs
-    room = min(specs.max_allocation_bytes // 2, specs.memory_bytes // 16)  # for one operand
-    stream_bytes = min(room, 1 << 25 if specs.is_cpu else 1 << 28)  # more than the caches hold
+    room = min(specs.max_allocation_bytes // 2, specs.memory_bytes // 16)  # It bounds one operand.
+    stream_bytes = min(room, 1 << 25 if specs.is_cpu else 1 << 28)  # This exceeds the caches.
     workloads = []
     for dtype, shape, precision in _CPU_PRODUCTS if specs.is_cpu else _GPU_PRODUCTS:
         if device.supports(dtype):
@@ -57,7 +57,8 @@ def workloads_for(device: clb.Device) -> list[Workload]:
         if device.supports(dtype):
             size = 1 << (stream_bytes // dtype.itemsize).bit_length() - 1
             workloads.append(Workload(f"{family} {dtype}", functools.partial(prepare, dtype, size)))
-    return list({workload.name: workload for workload in workloads}.values())  # shrunk ones repeat
+    # Shrinking can make two workloads the same.
+    return list({workload.name: workload for workload in workloads}.values())
 
 
 def _gemm(dtype: DType, m: int, n: int, k: int, precision: Precision) -> list[Step]:

@@ -19,13 +19,13 @@ class Toy:
     behaviour: str
 
 
-def toy(slot, *behaviours):
-    return Workload(slot, functools.partial(_prepare, slot, behaviours))
+def toy(key, *behaviours):
+    return Workload(key, functools.partial(_prepare, key, behaviours))
 
 
-def _prepare(slot, behaviours):
+def _prepare(key, behaviours):
     def run(out):
-        match out.device.specs.preferred(slot, [Toy(name) for name in behaviours]).behaviour:
+        match out.device.specs.preferred(key, [Toy(name) for name in behaviours]).behaviour:
             case "slow":
                 time.sleep(0.03)
             case "hangs":

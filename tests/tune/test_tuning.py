@@ -55,17 +55,17 @@ def reopened():
 
 
 def store(path, behaviours, **stamp):
-    slots = {slot: {"config": {"behaviour": name}} for slot, name in behaviours.items()}
-    replace(clb.current_device().blank_tuning, slots=slots, **stamp).write(path)
+    entries = {key: {"config": {"behaviour": name}} for key, name in behaviours.items()}
+    replace(clb.current_device().blank_tuning, entries=entries, **stamp).write(path)
 
 
 def stored(path):
-    slots = json.loads(path.read_text())["slots"]
-    return {slot: entry["config"]["behaviour"] for slot, entry in slots.items()}
+    entries = json.loads(path.read_text())["slots"]
+    return {key: entry["config"]["behaviour"] for key, entry in entries.items()}
 
 
-def picks(specs, slots):
-    return [specs.preferred(slot, TOYS).behaviour for slot in slots]
+def picks(specs, keys):
+    return [specs.preferred(key, TOYS).behaviour for key in keys]
 
 
 def test_entries_fall_back_from_device_to_architecture_to_default(path):
@@ -175,7 +175,7 @@ def test_shipped_files_are_sound():
     for file in files.SHIPPED.glob("*.json"):
         content = json.loads(file.read_text())
         blank = files.Tuning(content["device"], content["architecture"], content["driver"])
-        assert files.read_own(blank, file).slots == content["slots"]
+        assert files.read_own(blank, file).entries == content["slots"]
 
 
 def test_a_stored_winner_reaches_the_kernel(path):
@@ -187,8 +187,8 @@ def test_a_stored_winner_reaches_the_kernel(path):
     with recording_choices() as choices:
         untuned = axpy()
     winner = choices["elementwise float32"].candidates[1]
-    slots = {"elementwise float32": {"config": json.loads(describe(winner))}}
-    replace(clb.current_device().blank_tuning, slots=slots).write(path)
+    entries = {"elementwise float32": {"config": json.loads(describe(winner))}}
+    replace(clb.current_device().blank_tuning, entries=entries).write(path)
     assert f"#define ITEMS {winner.items}\n" not in untuned
     assert f"#define ITEMS {winner.items}\n" in axpy()
 
@@ -304,13 +304,13 @@ def test_a_workload_tells_right_from_nearly_right(prepare):
         assert not step.is_right(np.asarray(out.get() * 1.001))
 
 
-def forcing_each(specs, slot, ask):
-    """The specs that force each candidate that `ask(specs)` has in the slot."""
+def forcing_each(specs, key, ask):
+    """The specs that force each candidate that `ask(specs)` has for the tuning key."""
     with recording_choices() as choices:
         ask(specs)
-    configs = dict.fromkeys(map(describe, choices[slot].candidates))
+    configs = dict.fromkeys(map(describe, choices[key].candidates))
     assert len(configs) > 1
-    return [replace(specs, winners=(Winner(slot, config, "forced"),)) for config in configs]
+    return [replace(specs, winners=(Winner(key, config, "forced"),)) for config in configs]
 
 
 def check_elementwise(size):
@@ -330,14 +330,14 @@ def check_fft(size):
 
 
 @pytest.mark.parametrize(
-    ("slot", "check"),
+    ("key", "check"),
     [
         ("elementwise float32", check_elementwise),
         ("reduction float32", check_reduction),
         ("fft complex64", check_fft),
     ],
 )
-def test_every_candidate(device, slot, check):
+def test_every_candidate(device, key, check):
     def run(specs):
         device.specs = specs  # a new Device would make Oclgrind truncate its log
         forget_plans()
@@ -345,7 +345,7 @@ def test_every_candidate(device, slot, check):
 
     original = device.specs
     try:
-        for specs in forcing_each(original, slot, run):
+        for specs in forcing_each(original, key, run):
             run(specs)
     finally:
         device.specs = original

@@ -78,13 +78,13 @@ class Specs:
         """Local memory that works in practice. Beyond `local_bytes`, a kernel must prove itself."""
         return _STATIC_LOCAL_KIB.get(self.nvidia_sm, 0) * 1024 or self.local_bytes
 
-    def preferred(self, slot: str, candidates: Sequence[Candidate]) -> Candidate:
-        """The candidate that a tuning found fastest in this slot, else the first.
+    def preferred(self, key: str, candidates: Sequence[Candidate]) -> Candidate:
+        """The candidate that a tuning found fastest for this tuning key, else the first.
 
-        Candidates are frozen dataclasses that fit the device and differ in their fields. A slot
-        has the same ones for every problem, and its name starts with its kernel family.
+        Candidates are frozen dataclasses that fit the device and differ in their fields. A key
+        has the same ones for every problem, and it starts with its kernel family.
         """
-        return choice.choose(self.winners, slot, candidates)
+        return choice.choose(self.winners, key, candidates)
 
     def halved(self) -> Self:
         """The specs to plan with after a kernel turned out too large."""

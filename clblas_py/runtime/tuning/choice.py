@@ -1,4 +1,8 @@
-"""Slots: the named choices among a kernel's candidates that a tuning may decide."""
+"""Choosing among a kernel's candidates. Each choice that a tuning may decide has a tuning key.
+
+Files outlive releases, so a renamed field keeps its name there: `field(metadata=stored_as("old"))`.
+A value that has a `stored_name` is stored as that string alone.
+"""
 
 import contextlib
 import dataclasses
@@ -13,9 +17,9 @@ Candidate = TypeVar("Candidate")
 
 
 class Winner(NamedTuple):
-    slot: str
-    config: str  # the candidate's fields as JSON, which is hashable
-    file: str = ""  # to name in a warning; empty if the winner isn't expected to fit
+    key: str
+    config: str  # The candidate's fields are kept as JSON, which is hashable.
+    file: str = ""  # A warning names it. It is empty if the winner isn't expected to fit.
 
 
 class Choice(NamedTuple):
@@ -26,10 +30,10 @@ class Choice(NamedTuple):
 _choices: ContextVar[dict[str, Choice] | None] = ContextVar("choices", default=None)
 
 
-def choose(winners: Sequence[Winner], slot: str, candidates: Sequence[Candidate]) -> Candidate:
-    """The first of the slot's winners that is a candidate, else the first candidate."""
+def choose(winners: Sequence[Winner], key: str, candidates: Sequence[Candidate]) -> Candidate:
+    """The first of the key's winners that is a candidate, else the first candidate."""
     chosen = candidates[0]
-    for winner in (winner for winner in winners if winner.slot == slot):
+    for winner in (winner for winner in winners if winner.key == key):
         stored = json.loads(winner.config)
         if found := [candidate for candidate in candidates if _matches(stored, candidate)]:
             chosen = found[0]
@@ -37,26 +41,43 @@ def choose(winners: Sequence[Winner], slot: str, candidates: Sequence[Candidate]
         if winner.file:
             _warn_once(winner)
     if (choices := _choices.get()) is not None:
-        choices.setdefault(slot, Choice(candidates, chosen))
+        choices.setdefault(key, Choice(candidates, chosen))
     return chosen
 
 
-def describe(candidate: Any) -> str:
+def stored_as(name: str) -> dict[str, str]:
+    """The metadata of a dataclass field that has another name in tuning files."""
+    return {"stored_name": name}
+
+
+def describe(candidate: object) -> str:
     """A candidate as `Winner.config`."""
-    return json.dumps(dataclasses.asdict(candidate), default=str)
+    return json.dumps(candidate, default=_stored_form)
+
+
+def _stored_form(value: Any) -> object:
+    """What stands in a file for a value that is not JSON. It is a `default` for `json.dumps`."""
+    if fields := _stored_fields(value):
+        return {name: getattr(value, field.name) for name, field in fields.items()}
+    return str(getattr(value, "stored_name", value))
+
+
+def _stored_fields(value: Any) -> dict[str, dataclasses.Field[Any]]:
+    if hasattr(value, "stored_name") or not dataclasses.is_dataclass(value):
+        return {}
+    return {f.metadata.get("stored_name", f.name): f for f in dataclasses.fields(value)}
 
 
 def _matches(stored: object, value: Any) -> bool:
-    if dataclasses.is_dataclass(value):
-        fields = dataclasses.fields(value)
-        if not isinstance(stored, dict) or stored.keys() - {field.name for field in fields}:
+    if fields := _stored_fields(value):
+        if not isinstance(stored, dict) or stored.keys() - fields.keys():
             return False
         # A field that is newer than the file must be at its default.
         return all(
-            _matches(stored[field.name], getattr(value, field.name))
-            if field.name in stored
+            _matches(stored[name], getattr(value, field.name))
+            if name in stored
             else getattr(value, field.name) == field.default
-            for field in fields
+            for name, field in fields.items()
         )
     if isinstance(value, tuple):
         return (
@@ -64,13 +85,13 @@ def _matches(stored: object, value: Any) -> bool:
             and len(stored) == len(value)
             and all(map(_matches, stored, value))
         )
-    return json.dumps(stored) == json.dumps(value, default=str)
+    return json.dumps(stored) == describe(value)
 
 
 @functools.cache
 def _warn_once(winner: Winner) -> None:
     message = (
-        f"Ignoring the stale entry {winner.slot!r} in {winner.file}: it matches no kernel of "
+        f"Ignoring the stale entry {winner.key!r} in {winner.file}: it matches no kernel of "
         "this release. Run `clblas-py tune` again, or delete the file."
     )
     warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -78,7 +99,7 @@ def _warn_once(winner: Winner) -> None:
 
 @contextlib.contextmanager
 def recording_choices() -> Iterator[dict[str, Choice]]:
-    """Collect, in order, the first choice that this thread makes in each slot."""
+    """Collect, in order, the first choice that this thread makes for each key."""
     choices: dict[str, Choice] = {}
     token = _choices.set(choices)
     try:

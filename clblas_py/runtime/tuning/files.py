@@ -3,14 +3,14 @@
 import json
 import re
 import warnings
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from clblas_py.runtime.disk import cache_directory, write_atomically
-from clblas_py.runtime.tuning.choice import Winner
+from clblas_py.runtime.tuning.choice import Winner, describe, stored_as
 
-VERSION = 1  # of the format. Files of every earlier version must stay readable.
+VERSION = 1  # Files of every earlier version must stay readable.
 SHIPPED = Path(__file__).with_name("shipped")
 
 
@@ -20,20 +20,20 @@ class NewerFormat(ValueError):
 
 @dataclass(frozen=True)
 class Tuning:
-    """The content of a file. Of an entry, only "config" bears on the choice of a kernel."""
+    """The content of a file. It has an entry for each tuning key, whose "config" wins."""
 
     device: str
     architecture: str
     driver: str
-    slots: dict[str, dict[str, Any]] = field(default_factory=dict)
+    entries: dict[str, dict[str, Any]] = field(default_factory=dict, metadata=stored_as("slots"))
 
     def winners(self, file: str = "") -> list[Winner]:
         return [
-            Winner(slot, json.dumps(entry["config"]), file) for slot, entry in self.slots.items()
+            Winner(key, json.dumps(entry["config"]), file) for key, entry in self.entries.items()
         ]
 
     def write(self, path: Path) -> None:
-        content = json.dumps({"version": VERSION} | asdict(self), indent=2)
+        content = json.dumps({"version": VERSION} | json.loads(describe(self)), indent=2)
         write_atomically(path, f"{content}\n".encode())
 
 
@@ -68,7 +68,7 @@ def read_own(blank: Tuning, path: Path) -> Tuning:
             f"not {blank.driver}. Run `clblas-py tune` again, or delete the file."
         )
         stored = None
-    return replace(blank, slots=stored.slots if stored else {})
+    return replace(blank, entries=stored.entries if stored else {})
 
 
 def _read(path: Path) -> Tuning | None:
@@ -90,14 +90,14 @@ def _read(path: Path) -> Tuning | None:
             "device": str(device),
             "architecture": str(architecture),
             "driver": str(driver),
-            "slots": dict(slots),
+            "slots": dict(entries),
         }:
             sound = {
-                slot: entry
-                for slot, entry in slots.items()
+                key: entry
+                for key, entry in entries.items()
                 if isinstance(entry, dict) and isinstance(entry.get("config"), dict)
             }
-            if damaged := slots.keys() - sound.keys():
+            if damaged := entries.keys() - sound.keys():
                 _warn_damaged(f"entries {sorted(damaged)} in {path}")
             return Tuning(device, architecture, driver, sound)
     _warn_damaged(f"tuning {path} (a key is missing or has the wrong type)")
