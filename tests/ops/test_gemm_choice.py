@@ -17,7 +17,7 @@ A100, GEFORCE, TURING = (replace(H100, nvidia_sm=sm) for sm in (80, 89, 75))
 
 def summary(config):
     if isinstance(config, tensor.Config):
-        return f"{config.format} on {'mma' if any(config.warps) else 'wgmma'}"
+        return f"{config.format} on {'wgmma' if config.uses_wgmma else 'mma'}"
     return "tiny" if isinstance(config, tiny.Config) else "packed" if config.packed else "direct"
 
 
@@ -76,7 +76,7 @@ def test_tiles_fit_the_shape_and_fill_the_device():
         assert tiled.classify(H100, dense_problem(*sizes)) == expected
 
 
-def test_only_long_products_with_few_sums_are_cut():
+def test_only_long_products_with_few_sums_use_split_k():
     assert split_k.count(H100, dense_problem(64, 64, 2**20)) >= H100.compute_units
     assert split_k.count(H100, dense_problem(16, 8192, 8192)) > 1
     assert split_k.count(H100, dense_problem(1024, 1024, 1024)) == 1
@@ -88,8 +88,8 @@ sizes = st.integers(0, 20).flatmap(lambda bits: st.integers(1, 1 << bits))
 
 @settings(max_examples=400)
 @given(st.sampled_from([H100, GEFORCE, SMALL_GPU]), st.sampled_from(DTYPES), *[sizes] * 4)
-def test_any_choice_fits_the_device_and_its_scratch(specs, dtype, members, m, n, k):
-    problem = dense_problem(m, n, k, dtype, (members,))
+def test_any_choice_fits_the_device_and_its_scratch(specs, dtype, batch_size, m, n, k):
+    problem = dense_problem(m, n, k, dtype, (batch_size,))
     config = gemm.choose(specs, problem, None)
     if isinstance(config, tiled.Config):
         assert config.fits(specs, np.dtype(dtype))

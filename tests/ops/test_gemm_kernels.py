@@ -7,20 +7,20 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.ops.level3 import cpu, tensor, tiled, tiny
+from clblas_py.ops.level3 import cpu, formats, tensor, tiled, tiny
 from clblas_py.runtime.dtypes import FLOAT32
 from tests.support.checks import DTYPES, assert_equal, integers, random, relative_error, wide
 from tests.support.forcing import forced, gemm_on, label, portable, tensor_configs
 from tests.support.hardware import H100, SMALL_GPU
 
 
-def check(config, dtype, m, n, k, orders=(False, True), cuts=1):
+def check(config, dtype, m, n, k, orders=(False, True), splits=1):
     for transposed in orders:
         a, b, c = integers((m, k), dtype), integers((k, n), dtype, 1), integers((m, n), dtype, 2)
         expected = (2 * wide(a) @ wide(b) - c).astype(dtype)
         if transposed:
             a, b = a.conj().T.copy(), b.conj().T.copy()
-        with forced(config, cuts):
+        with forced(config, splits):
             result = blas.gemm(2, a, b, -1, c, trans_a=2 * transposed, trans_b=2 * transposed)
         assert_equal(result, expected)
 
@@ -33,7 +33,7 @@ def check_batch(config, dtype, m, n, k):
 
 def check_edges(config, dtype, tile_m, tile_n, tile_k):
     check(config, dtype, 130, 259, 67)
-    for nudge in (-1, 0, 1, 4):  # the last has edges, and yet allows wide loads
+    for nudge in (-1, 0, 1, 4):  # The last has edges, and yet allows wide loads.
         check(config, dtype, tile_m + nudge, 2 * tile_n - nudge, 2 * tile_k + nudge)
     check_batch(config, dtype, tile_m + 1, tile_n + 4, 2 * tile_k)
 
@@ -83,7 +83,7 @@ def test_tiled_kernel_over_many_tiles(device, dtype, packed):
     config = tiled.Config(16, 16, 8, 4, 4, packed)
     check(config, dtype, 20, 20, 12)
     check(config, dtype, 9 * 16 + 1, 17, 3, [True])
-    check(config, dtype, 5, 7, 150, [False], cuts=3)
+    check(config, dtype, 5, 7, 150, [False], splits=3)
     check_batch(config, dtype, 17, 5, 9)
 
 
@@ -119,8 +119,8 @@ def test_tensor_kernel(dtype, config):
     require_support(config)
     assert tensor.works(clb.current_device(), config, np.dtype(dtype), np.dtype(dtype))
     check_edges(config, dtype, *config.tile(np.dtype(dtype)), 64)
-    check(config, dtype, 70, 90, 900, cuts=3)
-    if config.micro_kernel != "portable":  # several tiles for each multiprocessor
+    check(config, dtype, 70, 90, 900, splits=3)
+    if config.micro_kernel != "portable":  # Each multiprocessor gets several tiles.
         check(config, dtype, 4500, 2100, 300, [False])
 
 
@@ -144,6 +144,30 @@ def test_tf32_rounds_to_nearest(config):
     np.testing.assert_allclose(result, [largest / 2, np.inf, np.nan], rtol=2**-10)
 
 
+# No candidate has this format. It has several pieces without a guard, and two accumulators.
+THREE_PIECES = replace(
+    formats.TF32,
+    name="three pieces",
+    products=(((2, 0), (1, 1), (0, 2), (1, 0), (0, 1)), ((0, 0),)),
+    promoted=True,
+)
+THREE_PIECE_CONFIGS = [
+    tensor.Config("portable", THREE_PIECES, 16, 32, 4, 1),
+    tensor.Config("hopper", THREE_PIECES, 128, 64, 8, 2),
+    tensor.Config("ampere", THREE_PIECES, 64, 64, 4, 3, (2, 2)),
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("config", THREE_PIECE_CONFIGS, ids=label)
+def test_a_record_is_all_that_a_format_needs(dtype, config):
+    require_support(config)
+    a, b = random((40, 300), dtype), random((300, 50), dtype, 1)
+    assert relative_error(gemm_on(config, 1, a, b), wide(a) @ wide(b)) < 2**-21
+    assert_equal(gemm_on(config, 1, a, np.eye(300, dtype=dtype)), a)
+    assert_equal(gemm_on(config, 1, np.eye(300, dtype=dtype), b), b)
+
+
 def cpu_configs():
     """Each block for AVX2, SSE, NEON and AVX-512. The default run has a few."""
     for dtype in DTYPES:
@@ -159,13 +183,13 @@ def cpu_configs():
 def test_cpu_kernel(dtype, config):
     if clb.current_device().kind != "cpu":
         pytest.skip("needs a CPU device")
-    check_edges(config, dtype, config.block_m, config.vectors * config.width, config.slice_reals)
+    check_edges(config, dtype, config.block_m, config.vectors * config.width, config.tile_k_reals)
     check(config, dtype, 1100, 1070, 3, [False])
-    check(config, dtype, 7, 9, 700, [True], cuts=2)
+    check(config, dtype, 7, 9, 700, [True], splits=2)
 
 
 def test_cpu_kernel_stays_inside_its_scratch(simulator):
-    config = cpu.Config(panel_m=6, vectors=2, width=4, block_m=12, slice_reals=8)
+    config = cpu.Config(panel_m=6, vectors=2, width=4, block_m=12, tile_k_reals=8)
     for dtype, k in (("float32", 17), ("complex64", 9), ("float32", 5)):
         check(config, dtype, 26, 19, k)
-    check(config, FLOAT32, 26, 7, 68, cuts=2)
+    check(config, FLOAT32, 26, 7, 68, splits=2)

@@ -37,7 +37,7 @@ def single(x):
 
 
 def multiply(config, a, b):
-    """The product, and the share of its tiles that the guard gave up."""
+    """The product, and the share of its tiles in the fallback mask."""
     a, b = clb.asarray(single(a)), clb.asarray(single(b))
     c = clb.full((a.shape[0], b.shape[1]), np.nan, np.result_type(a.dtype, b.dtype))
     buffers, allocate = [], pool.allocate
@@ -53,15 +53,15 @@ def multiply(config, a, b):
 
 def assert_inside_classical_bound(config, a, b):
     a, b = single(a), single(b)
-    result, given_up = multiply(config, a, b)
+    result, fallback_share = multiply(config, a, b)
     bound = a.shape[1] * roundoff("float32") * (abs(wide(a)) @ abs(wide(b)))
     assert np.all(abs(result - wide(a) @ wide(b)) <= bound)
-    return given_up
+    return fallback_share
 
 
 def test_tile_edges_transposes_and_scalars(config, dtype):
     for nudge in (-1, 0, 1):
-        m, n, k = config.a_lines + nudge, 2 * config.b_lines - nudge, 256 + nudge
+        m, n, k = config.a_rows + nudge, 2 * config.b_rows - nudge, 256 + nudge
         a, b, c = integers((m, k), dtype), integers((k, n), dtype, 1), integers((m, n), dtype, 2)
         a[0] = np.eye(k)[0]  # one tile row goes to the plain kernel, and must see c unchanged
         for order in "CF":
@@ -77,15 +77,15 @@ def test_ordinary_data_is_served_and_no_less_accurate_than_plain(config, dtype, 
     a, b = (
         shape(x.view("f")).view(dtype) for x in (random((M, k), dtype), random((k, N), dtype, 1))
     )
-    result, given_up = multiply(config, a, b)
+    result, fallback_share = multiply(config, a, b)
     exact = wide(a) @ wide(b)
-    assert given_up == 0
+    assert fallback_share == 0
     assert relative_error(result, exact) <= relative_error(
         gemm_on(config.fallback(dtype), 1, a, b), exact
     )
 
 
-def test_scaled_and_empty_lines_are_served(config, dtype):
+def test_scaled_and_empty_rows_are_served(config, dtype):
     a = random((M, K), dtype) * np.logspace(-12, 12, M)[:, None]
     b = random((K, N), dtype, 1) * np.logspace(12, -12, N)
     a[5], b[:, 7], b[0, 9] = 0, 0, 1e-20
@@ -135,12 +135,12 @@ def test_integers_are_exact(config):
     a, b = rng(0).integers(1024, 2049, (M, K)), rng(1).integers(0, 62, (K, N))
     a[:, ::7] = 1
     assert 2**23 < (a @ b).max() * 1.05 < 2**24
-    result, given_up = multiply(config, a, b)
-    assert given_up == 0
+    result, fallback_share = multiply(config, a, b)
+    assert fallback_share == 0
     assert_equal(result, a @ b)
 
 
-def test_each_member_of_a_batch_has_its_own_guard(config, dtype):
+def test_each_product_of_a_batch_has_its_own_guard(config, dtype):
     a, b = random((3, K, K), dtype), random((3, K, N), dtype, 1)
     a[1] = np.eye(K)
     with forced(config):

@@ -13,7 +13,7 @@ from clblas_py.ops.fft import relay
 from clblas_py.ops.level3 import tiled
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
-from tests.ops.test_gemm_kernels import FORMATS
+from tests.ops.test_gemm_kernels import FORMATS, THREE_PIECE_CONFIGS
 from tests.support.checks import DTYPES
 from tests.support.forcing import dense_problem, label, tensor_configs
 from tests.support.hardware import H100
@@ -92,15 +92,15 @@ def test_portable_kernels_for_intel(simulator, tmp_path, dtype):
         pytest.param(dtypes[index % len(dtypes)], config, id=label(config))
         for format, dtypes in FORMATS.items()
         for index, config in enumerate(tensor_configs(format))
-    ],
+    ]
+    + [pytest.param("float32", config, id=label(config)) for config in THREE_PIECE_CONFIGS[1:]],
 )
 def test_tensor_kernels_for_nvidia(dtype, config):
     assert config.fits(H100)
     template, parameters = config.specialization(dense_problem(64, 64, 64, np.dtype(dtype)))
-    instruction = "mma.sync" if any(config.warps) else "wgmma.mma_async"
+    instruction = "wgmma.mma_async" if config.uses_wgmma else "mma.sync"
     assert instruction in assemble(render(template, **parameters), NVPTX)
-    packer = "level3/pack_split" if config.format == "split" else "level3/pack"
-    assert ".entry pack" in assemble(render(packer, **parameters), NVPTX)
+    assert ".entry pack" in assemble(render(config.packing.template, **parameters), NVPTX)
 
 
 def test_the_fft_relay_for_nvidia():

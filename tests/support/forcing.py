@@ -11,14 +11,16 @@ from clblas_py.ops.level3.problem import Layout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.programs.program import forget_plans
 
+_FORMATS = {format.name: format for format in tensor.CANDIDATES}
+
 
 @contextlib.contextmanager
-def forced(config, cuts=1):
+def forced(config, splits=1):
     forget_plans()
     try:
         with (
             mock.patch.object(gemm, "choose", return_value=config),
-            mock.patch.object(gemm.split_k, "count", return_value=cuts),
+            mock.patch.object(gemm.split_k, "count", return_value=splits),
             mock.patch.object(tensor, "works", return_value=True),
         ):
             yield
@@ -31,13 +33,13 @@ def gemm_on(config, *arguments, **options):
         return blas.gemm(*arguments, **options)
 
 
-def portable(format):
+def portable(name):
     """The stand-in for tensor cores."""
-    return tensor.Config("portable", format, 16, 32, 4, 1)
+    return tensor.Config("portable", _FORMATS[name], 16, 32, 4, 1)
 
 
-def tensor_configs(format):
-    return [config for known in tensor.CANDIDATES[format] for config in known]
+def tensor_configs(name):
+    return [config for known in tensor.CANDIDATES[_FORMATS[name]] for config in known]
 
 
 def label(config):

@@ -12,6 +12,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, cli, fft
 from clblas_py.ops import elementwise
+from clblas_py.ops.level3 import cpu, gemm, tensor, tiled
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.program import forget_plans
@@ -28,6 +29,7 @@ from tests.support.checks import (
     roundoff,
     run_python,
 )
+from tests.support.forcing import dense_problem
 from tests.support.hardware import H100, SMALL_GPU
 from tests.support.toys import Toy, toy
 
@@ -169,6 +171,38 @@ def test_a_version_1_file_opens_whole_after_a_field_is_added():
     tiles = [Tile((64, 64), True), Tile((64, 128), True, added=2), Tile((64, 128), True)]
     assert specs.preferred("toy nested", [Nested("wide", tile) for tile in tiles]).tile is tiles[2]
     assert elementwise.choose(specs, FLOAT32) == elementwise.Config(False, 128, 8)
+
+
+def gemm_candidates(key):
+    match key.split():
+        case ["gemm", "cpu", dtype]:
+            return cpu.candidates(replace(H100, vector_bytes=32), np.dtype(dtype))
+        case ["gemm", shape_class, dtype]:
+            return tiled.candidates(H100, np.dtype(dtype), shape_class)
+        case ["gemm", name, _, "size", size]:
+            (format,) = (format for format in tensor.CANDIDATES if format.name == name)
+            return tensor.CANDIDATES[format][int(size)]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [ROOT / "tests" / "data" / "tuning-version-1-gemm.json", *files.SHIPPED.glob("nvidia-h100*")],
+    ids=["released", "shipped"],
+)
+def test_stored_gemm_entries_select_a_candidate_that_is_written_back_alike(file):
+    content = json.loads(file.read_text())
+    blank = files.Tuning(content["device"], content["architecture"], content["driver"])
+    winners = files.read_own(blank, file).winners(str(file))
+    assert len(winners) == len(content["slots"])
+    specs = replace(H100, winners=tuple(winners))
+    for key, config, _ in winners:
+        if key.startswith("gemm"):
+            written = describe(specs.preferred(key, gemm_candidates(key)))
+            assert json.loads(written).items() >= json.loads(config).items()
+    with recording_choices() as choices:
+        for dtype in ("float16", "float32", "float64"):
+            gemm.choose(specs, dense_problem(4096, 4096, 4096, dtype), None)
+    assert len(choices.keys() & content["slots"].keys()) == 3
 
 
 def test_shipped_files_are_sound():

@@ -1,6 +1,6 @@
 """The register-blocked kernel for CPUs: `level3/cpu.cl.j2`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from clblas_py.ops.level3.problem import Arguments, Launcher, Problem
@@ -11,33 +11,36 @@ from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
+from clblas_py.runtime.tuning.choice import stored_as
 
 
 @dataclass(frozen=True)
 class Config:
+    """The register block is `panel_m` rows of `vectors` vectors, each of `width` reals."""
+
     panel_m: int
-    vectors: int  # in a row of the register block
-    width: int  # reals in a vector
+    vectors: int
+    width: int
     block_m: int
-    slice_reals: int  # real steps of k between two visits to the sums
+    tile_k_reals: int = field(metadata=stored_as("slice_reals"))
     unroll: int = 4
-    largest_side: int = 1056  # of a tile
+    largest_side: int = 1056  # It bounds a tile's m and n.
 
     def schedule(self, problem: Problem, cores: int) -> "_Schedule":
         dtype = working(problem.dtype)
         parts = parts_of(dtype)
         panel = (self.panel_m, self.vectors * self.width // parts)
-        shares = cores * (2 if problem.is_structured else 1)  # tiles pair up
+        shares = cores * (2 if problem.is_structured else 1)  # Triangles pair their tiles.
         tile_m, tile_n = _tile(problem, panel, shares, self.largest_side)
         workers = min(problem.tiles(tile_m, tile_n), cores)
-        slices = ceil_div(problem.k, self.slice_reals // parts)
-        slice_k = ceil_div(problem.k, slices)
+        k_tiles = ceil_div(problem.k, self.tile_k_reals // parts)
+        tile_k = ceil_div(problem.k, k_tiles)
         block_m = min(tile_m, self.block_m)
-        sums = (block_m if slices == 1 else tile_m) * tile_n
-        numbers = parts * slice_k * tile_n + sums + block_m * slice_k
-        vectors = round_up(ceil_div(numbers * parts, self.width), 4)  # whole cache lines
+        sums = (block_m if k_tiles == 1 else tile_m) * tile_n
+        numbers = parts * tile_k * tile_n + sums + block_m * tile_k
+        vectors = round_up(ceil_div(numbers * parts, self.width), 4)  # It fills cache lines.
         scratch_bytes = workers * vectors * self.width * real_of(dtype).itemsize
-        return _Schedule(workers, (tile_m, tile_n, slice_k), vectors, scratch_bytes)
+        return _Schedule(workers, (tile_m, tile_n, tile_k), vectors, scratch_bytes)
 
     def prepare(self, device: Device, problem: Problem) -> Launcher:
         kernel = build(device, "level3/cpu", config=self, **problem.template_parameters)["gemm"]
@@ -52,12 +55,12 @@ class Config:
 
 class _Schedule(NamedTuple):
     workers: int
-    tile: tuple[int, int, int]  # m, n and k
-    worker_vectors: int  # of scratch memory
+    tile: tuple[int, int, int]  # These are its m, n and k.
+    worker_vectors: int  # Each worker has this much of the scratch memory.
     scratch_bytes: int
 
 
-# Rows and vectors of a block whose sums nearly fill the vector registers, by their number.
+# For each number of vector registers, these (rows, vectors) of accumulators nearly fill them.
 _REGISTER_BLOCKS = {16: ((6, 2), (4, 3)), 32: ((8, 3), (12, 2), (6, 4))}
 
 
@@ -65,10 +68,10 @@ def candidates(specs: Specs, dtype: DType) -> list[Config]:
     real_bytes = real_of(working(dtype)).itemsize
     block_m = 144 if real_bytes == 4 else 96
     blocks = [
-        Config(panel_m, vectors, specs.vector_bytes // real_bytes, block_m, slice_reals=256)
+        Config(panel_m, vectors, specs.vector_bytes // real_bytes, block_m, tile_k_reals=256)
         for panel_m, vectors in _REGISTER_BLOCKS[specs.vector_registers]
     ]
-    return [*blocks, replace(blocks[0], block_m=2 * block_m, slice_reals=384)]
+    return [*blocks, replace(blocks[0], block_m=2 * block_m, tile_k_reals=384)]
 
 
 def choose(specs: Specs, problem: Problem) -> Config | None:

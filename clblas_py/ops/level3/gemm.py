@@ -8,8 +8,8 @@ from typing import NamedTuple
 from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level3 import cpu, split_k, tensor, tiled, tiny
 from clblas_py.ops.level3.problem import (
-    Factor,
     Launcher,
+    MatrixOperand,
     Problem,
     ProblemStruct,
     Triangle,
@@ -44,8 +44,8 @@ def choose(
 
 class _Plan(NamedTuple):
     launch: Launcher
-    packed_problem: ProblemStruct
-    partials: Shape | None  # the shape of the partial products, if k is cut
+    problem: ProblemStruct
+    partials: Shape | None  # Under split-K, this is the shape of the partial products.
 
 
 @planner
@@ -57,7 +57,7 @@ def _plan(
     if room is not None:
         specs = replace(specs, max_allocation_bytes=room)
     elif (count := split_k.count(specs, problem)) > 1:
-        problem = split_k.cut(problem, count)
+        problem = split_k.split(problem, count)
         partials = (*problem.batch, problem.m, problem.n)
     config, refused = choose(specs, problem, precision), []
     while isinstance(config, tensor.Config) and not tensor.works(
@@ -65,21 +65,21 @@ def _plan(
     ):
         refused.append(config)
         config = choose(specs, problem, precision, refused)
-    return _Plan(config.prepare(device, problem), problem.pack(), partials)
+    return _Plan(config.prepare(device, problem), problem.as_struct(), partials)
 
 
 def gemm(
     alpha: Scalar,
-    a: Factor,
-    b: Factor,
+    a: MatrixOperand,
+    b: MatrixOperand,
     beta: Scalar,
     c: View,
     precision: str | None = None,
     triangle: Triangle | None = None,
 ) -> None:
-    """c = alpha * a * b + beta * c for each member of a batch, in the dtype of c.
+    """c = alpha * a * b + beta * c at each batch index, in the dtype of c.
 
-    The factors' batches broadcast to that of c. Any input may overlap c, and is then copied.
+    The operands' batches broadcast to that of c. Any input may overlap c, and is then copied.
     """
     if 0 in c.shape:
         return
@@ -90,21 +90,21 @@ def gemm(
             _update(zero, zero, beta, c, triangle)
         return
     if c.shape[-1] == 1 or (c.shape[-2] > 1 and abs(c.strides[-2]) < abs(c.strides[-1])):
-        a, b, c = b, a, c.swapped()  # every kernel stores along rows
+        a, b, c = b, a, c.swapped()  # Every kernel stores along rows.
         triangle = triangle and triangle._replace(lower=not triangle.lower)
     halves = c.dtype == FLOAT32 and a.view.dtype == b.view.dtype == FLOAT16
     dtype = FLOAT16 if halves else c.dtype
-    a, b = _factor(a, dtype, c), _factor(b, dtype, c)
+    a, b = _readable(a, dtype, c), _readable(b, dtype, c)
     alpha, beta = in_own_buffer(alpha, number), in_own_buffer(beta, number)
 
     problem = problem_of(a, b, c, triangle)
 
     def run(plan: _Plan) -> None:
         if plan.partials is None:
-            plan.launch(arguments(plan.packed_problem, alpha, a.view, b.view, beta, c))
+            plan.launch(arguments(plan.problem, alpha, a.view, b.view, beta, c))
             return
         partials = pool.empty(c.device, plan.partials, number)
-        plan.launch(arguments(plan.packed_problem, one, a.view, b.view, zero, partials))
+        plan.launch(arguments(plan.problem, one, a.view, b.view, zero, partials))
         add_up(alpha, partials, beta, c, triangle)
 
     with contextlib.suppress(MemoryError):  # Scratch is allocated before c is written.
@@ -129,7 +129,7 @@ def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triang
     if triangle is None:
         elementwise.apply("axpby", working(c.dtype), (alpha, sums, beta), (c,))
         return
-    # One mark for each diagonal of c, from the top right corner on.
+    # Each diagonal of c has one mark, from the top right corner on.
     n = c.shape[-1]
     marks = pool.empty(c.device, (2 * n - 1,), FLOAT32)
     elementwise.fill(marks.sliced(0, 0, n - 1), not triangle.lower)
@@ -139,10 +139,11 @@ def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triang
     elementwise.apply("axpby_where", working(c.dtype), (where, alpha, sums, beta), (c,))
 
 
-def _factor(factor: Factor, dtype: DType, c: View) -> Factor:
-    view = factor.view
+def _readable(operand: MatrixOperand, dtype: DType, c: View) -> MatrixOperand:
+    """The operand in the kernel's dtype, apart from c in memory, and broadcast to c's batch."""
+    view = operand.view
     if view.dtype != dtype or view.may_overlap(c):
         view = elementwise.duplicate(view, dtype)
     if len(c.shape) > 2:
         view = view.broadcast(c.shape[:-2] + view.shape[-2:])
-    return factor if view is factor.view else factor._replace(view=view)
+    return operand if view is operand.view else operand._replace(view=view)

@@ -1,68 +1,68 @@
-"""Factors rewritten as a micro-kernel reads them: `level3/packing.cl.j2` and `gemm_pack*.cl.j2`."""
+"""Operands rewritten as a micro-kernel reads them. `level3/packed.cl.j2` describes the layout."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
+from clblas_py.ops.level3.formats import Format
 from clblas_py.ops.level3.problem import Arguments, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import DType, parts_of, real_of, working
+from clblas_py.runtime.dtypes import DType, parts_of, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import Buffer
 from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
 
-Format = Literal["plain", "split", "half", "tf32", "double"]
-
-_CHUNK_REALS = {"split": 8, "half": 8, "tf32": 4, "double": 2}  # a tensor core reads 16 bytes
-_NOTE_BYTES = 8
+_ROW_SCALE_BYTES = 8  # This is the size of `row_scale_t`.
 
 
 @dataclass(frozen=True)
 class Packing:
+    """A tile has `a_rows` and `b_rows` packed rows, and a k tile has `chunks` chunks of each piece.
+
+    A work-group packs `group_rows` rows, which must divide those of a tile.
+    """
+
     format: Format
-    a_lines: int  # in a tile
-    b_lines: int
-    chunks: int  # in a slice
-    group_lines: int  # that a group packs; it divides a tile's
+    a_rows: int
+    b_rows: int
+    chunks: int
+    group_rows: int
     group_size: int
 
     @property
-    def pieces(self) -> int:
-        return 2 if self.format == "split" else 1
+    def template(self) -> str:
+        return "level3/pack_scaled" if self.format.guarded else "level3/pack"
 
     def chunk_reals(self, dtype: DType) -> int:
-        return _CHUNK_REALS.get(self.format) or parts_of(dtype)
+        return self.format.chunk_reals or parts_of(dtype)
 
     def expansion(self, dtype: DType) -> int:
-        """How many lines a column of B becomes."""
-        return 1 if self.format == "plain" else parts_of(dtype)
+        """How many packed rows a column of B becomes."""
+        return parts_of(dtype) if self.format.element else 1
 
-    def _slots(self, problem: Problem) -> int:
-        b_lines = round_up(problem.n * self.expansion(problem.dtype), self.b_lines)
-        return problem.members * (round_up(problem.m, self.a_lines) + b_lines)
+    def _packed_rows(self, problem: Problem) -> int:
+        b_rows = round_up(problem.n * self.expansion(problem.dtype), self.b_rows)
+        return problem.batch_size * (round_up(problem.m, self.a_rows) + b_rows)
 
-    def _line_chunks(self, problem: Problem) -> int:
+    def _row_chunks(self, problem: Problem) -> int:
         reals = problem.k * parts_of(problem.dtype)
         return round_up(ceil_div(reals, self.chunk_reals(problem.dtype)), self.chunks)
 
     def scratch_bytes(self, problem: Problem) -> int:
-        dtype = working(problem.dtype)
-        chunk_bytes = real_of(dtype).itemsize * parts_of(dtype) if self.format == "plain" else 16
-        line_bytes = self._line_chunks(problem) * self.pieces * chunk_bytes
-        return self._slots(problem) * (line_bytes + _NOTE_BYTES * (self.format == "split"))
+        chunk_bytes = 16 if self.format.element else working(problem.dtype).itemsize
+        row_bytes = self._row_chunks(problem) * self.format.pieces * chunk_bytes
+        return self._packed_rows(problem) * (row_bytes + _ROW_SCALE_BYTES * self.format.guarded)
 
     def is_affordable(self, problem: Problem, max_allocation_bytes: int) -> bool:
-        """Padding, or a factor that a batch repeats, could take far more than the operands do."""
+        """Padding, or an operand that a batch repeats, could take far more than the operands do."""
         return self.scratch_bytes(problem) <= min(2 * problem.operand_bytes, max_allocation_bytes)
 
     def prepare(self, device: Device, problem: Problem) -> Callable[[Arguments], Buffer]:
-        template = "level3/pack_split" if self.format == "split" else "level3/pack"
-        kernel = build(device, template, packing=self, **problem.template_parameters)["pack"]
-        groups = self._slots(problem) // self.group_lines
-        if self.format != "split":  # whose groups own whole lines
-            groups *= ceil_div(self._line_chunks(problem), self.group_lines)
+        kernel = build(device, self.template, packing=self, **problem.template_parameters)["pack"]
+        groups = self._packed_rows(problem) // self.group_rows
+        if not self.format.guarded:  # Only scaling needs a group to see whole rows.
+            groups *= ceil_div(self._row_chunks(problem), self.group_rows)
         scratch_bytes = self.scratch_bytes(problem)
 
         def pack(arguments: Arguments) -> Buffer:

@@ -1,4 +1,4 @@
-"""A batch of matrix products, as every kernel receives it: the twin of `level3/common.cl.j2`."""
+"""A batch of matrix products, and the arguments by which every kernel receives it."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -14,7 +14,7 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Argument, reads, updates
 
 Precision = Literal["plain", "tf32"] | None
-Arguments = tuple[Argument, ...]  # PRODUCT_PARAMETERS
+Arguments = tuple[Argument, ...]  # These fill PROBLEM_PARAMETERS in `level3/common.cl.j2`.
 Launcher = Callable[[Arguments], None]
 
 
@@ -26,6 +26,14 @@ class Structure(IntEnum):
     UNIT_TRIANGULAR = 4
 
 
+class Part(IntEnum):
+    """The elements of C that a kernel may touch."""
+
+    WHOLE = 0
+    LOWER = 1
+    UPPER = 2
+
+
 class Triangle(NamedTuple):
     """The part of C that a product updates."""
 
@@ -33,53 +41,61 @@ class Triangle(NamedTuple):
     has_real_diagonal: bool
 
 
-class Factor(NamedTuple):
-    """A view of shape (*batch, lines, k). The lines are the rows of A, or the columns of B."""
+class MatrixOperand(NamedTuple):
+    """A as a view of shape (*batch, m, k), or B transposed, as a view of shape (*batch, n, k)."""
 
     view: View
     conjugated: bool = False
     structure: Structure = Structure.GENERAL
-    lower: bool = False  # which triangle of the view is stored
+    lower: bool = False  # This says which triangle of the view is stored.
 
-
-class OperandStruct(NamedTuple):
-    """`layout_t`."""
-
-    lines: int
-    line_stride: int
-    depth_stride: int
-    along_k: bool  # whether memory runs along the lines, not across them
-    conjugated: bool
-    structure: Structure
-    lower: bool  # whether the stored triangle is that where depth <= line
-
-
-class ProblemStruct(NamedTuple):
-    """`product_t`."""
-
-    k: int
-    uncut_k: int
-    a: OperandStruct
-    b: OperandStruct
-    c_row_stride: int
-    c_column_stride: int
-    c_part: int
-    c_has_real_diagonal: int
-    batch: StridedIterator
+    @property
+    def layout(self) -> "Layout":
+        return Layout(self.view.strides, self.conjugated, self.structure, self.lower)
 
 
 class Layout(NamedTuple):
-    """A factor without its memory."""
+    """An operand without its memory."""
 
     strides: Strides
     conjugated: bool = False
     structure: Structure = Structure.GENERAL
     lower: bool = False
 
-    def pack(self, lines: int) -> OperandStruct:
-        line_stride, depth_stride = self.strides[-2:]
-        along_k = lines == 1 or abs(depth_stride) < abs(line_stride)
-        return OperandStruct(lines, line_stride, depth_stride, along_k, *self[1:])
+
+class LayoutStruct(NamedTuple):
+    """A `Layout` as kernels take it. It declares `layout_t`."""
+
+    rows: int
+    row_stride: int
+    k_stride: int
+    k_major: bool  # This says whether neighbours along k are the closer in memory.
+    conjugated: bool
+    structure: Structure
+    lower: bool
+
+    @classmethod
+    def of(cls, layout: Layout, rows: int) -> "LayoutStruct":
+        (*_, row_stride, k_stride), conjugated, structure, lower = layout
+        k_major = rows == 1 or abs(k_stride) < abs(row_stride)
+        return cls(rows, row_stride, k_stride, k_major, conjugated, structure, lower)
+
+
+class ProblemStruct(NamedTuple):
+    """A `Problem` as kernels take it. It declares `problem_t`."""
+
+    k: int
+    total_k: int
+    a: LayoutStruct
+    b: LayoutStruct
+    c_row_stride: int
+    c_column_stride: int
+    c_part: Part
+    c_has_real_diagonal: bool
+    batch: StridedIterator
+
+
+_C_TYPES = {kind.__name__: kind for kind in (Structure, Part, LayoutStruct, ProblemStruct)}
 
 
 class Problem(NamedTuple):
@@ -95,26 +111,26 @@ class Problem(NamedTuple):
     b: Layout
     c_strides: Strides
     triangle: Triangle | None = None
-    uncut_k: int = 0  # if not zero, the first axis of the batch runs over cuts of so long a k
+    total_k: int = 0  # Under split-K, the batch's first axis runs over the splits of this k.
 
     @property
     def iterator(self) -> StridedIterator:
         rank = len(self.batch)
-        depths = (self.k, *[0] * (rank - 1)) if self.uncut_k else (0,) * rank
-        strides = [self.a.strides[:rank], self.b.strides[:rank], self.c_strides[:rank], depths]
+        k_starts = (self.k, *[0] * (rank - 1)) if self.total_k else (0,) * rank
+        strides = [self.a.strides[:rank], self.b.strides[:rank], self.c_strides[:rank], k_starts]
         iterator = StridedIterator.over(self.batch, strides, leader=2)
-        return iterator if iterator.rank == 1 else iterator.padded(3)  # few ranks, few builds
+        return iterator if iterator.rank == 1 else iterator.padded(3)  # This keeps the builds few.
 
     @property
-    def members(self) -> int:
+    def batch_size(self) -> int:
         return self.iterator.size
 
     @property
     def operand_bytes(self) -> int:
-        """A factor that the batch repeats counts once."""
-        total = self.members * self.m * self.n * self.c_dtype.itemsize
-        for lines, layout in ((self.m, self.a), (self.n, self.b)):
-            size = self.dtype.itemsize * lines * self.k
+        """An operand that the batch repeats counts once."""
+        total = self.batch_size * self.m * self.n * self.c_dtype.itemsize
+        for rows, layout in ((self.m, self.a), (self.n, self.b)):
+            size = self.dtype.itemsize * rows * self.k
             for extent, stride in zip(self.batch, layout.strides, strict=False):
                 size *= extent if stride else 1
             total += size
@@ -123,42 +139,47 @@ class Problem(NamedTuple):
     @property
     def template_parameters(self) -> dict[str, object]:
         dtypes = {"dtype": self.dtype, "c_dtype": self.c_dtype}
-        structs = {"OperandStruct": OperandStruct, "ProblemStruct": ProblemStruct}
-        return {**dtypes, **structs, "rank": self.iterator.rank, "structured": self.is_structured}
+        return {**dtypes, **_C_TYPES, "rank": self.iterator.rank, "structured": self.is_structured}
 
     @property
     def is_structured(self) -> bool:
         return bool(self.a.structure or self.b.structure or self.triangle)
 
     def tiles(self, tile_m: int, tile_n: int) -> int:
-        return self.members * ceil_div(self.m, tile_m) * ceil_div(self.n, tile_n)
+        return self.batch_size * ceil_div(self.m, tile_m) * ceil_div(self.n, tile_n)
 
     def suits(self, specs: Specs, tile_m: int, tile_n: int) -> bool:
         """Whether such tiles are mostly used, and fill the device."""
         mostly_used = 2 * self.m > tile_m and 2 * self.n > tile_n
         return mostly_used and self.tiles(tile_m, tile_n) >= 0.9 * specs.compute_units
 
-    def pack(self) -> ProblemStruct:
-        factors = (self.a.pack(self.m), self.b.pack(self.n))
-        sizes = (self.k, self.uncut_k or self.k)
-        part = (
-            (2 - self.triangle.lower, self.triangle.has_real_diagonal) if self.triangle else (0, 0)
+    def as_struct(self) -> ProblemStruct:
+        part = Part.WHOLE
+        if self.triangle:
+            part = Part.LOWER if self.triangle.lower else Part.UPPER
+        return ProblemStruct(
+            k=self.k,
+            total_k=self.total_k or self.k,
+            a=LayoutStruct.of(self.a, self.m),
+            b=LayoutStruct.of(self.b, self.n),
+            c_row_stride=self.c_strides[-2],
+            c_column_stride=self.c_strides[-1],
+            c_part=part,
+            c_has_real_diagonal=bool(self.triangle and self.triangle.has_real_diagonal),
+            batch=self.iterator,
         )
-        row_stride, column_stride = self.c_strides[-2:]
-        return ProblemStruct(*sizes, *factors, row_stride, column_stride, *part, self.iterator)
 
 
-def problem_of(a: Factor, b: Factor, c: View, triangle: Triangle | None = None) -> Problem:
-    *batch, m, n = c.shape
-    layouts = Layout(a.view.strides, *a[1:]), Layout(b.view.strides, *b[1:])
-    return Problem(
-        tuple(batch), m, n, a.view.shape[-1], a.view.dtype, c.dtype, *layouts, c.strides, triangle
-    )
+def problem_of(
+    a: MatrixOperand, b: MatrixOperand, c: View, triangle: Triangle | None = None
+) -> Problem:
+    batch, (m, n), k = c.shape[:-2], c.shape[-2:], a.view.shape[-1]
+    return Problem(batch, m, n, k, a.view.dtype, c.dtype, a.layout, b.layout, c.strides, triangle)
 
 
 def arguments(
-    packed: ProblemStruct, alpha: Scalar, a: View, b: View, beta: Scalar, c: View
+    problem: ProblemStruct, alpha: Scalar, a: View, b: View, beta: Scalar, c: View
 ) -> Arguments:
-    """For a packed problem. A scalar on the device must be alone in its buffer."""
+    """A scalar on the device must be alone in its buffer."""
     scalars = (*by_value_or_address(alpha), *by_value_or_address(beta))
-    return (packed, reads(a), reads(b), updates(c), *scalars)
+    return (problem, reads(a), reads(b), updates(c), *scalars)

@@ -5,26 +5,32 @@ The views may have a batch's axes in front, and any input may overlap the output
 
 from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level3.gemm import gemm
-from clblas_py.ops.level3.problem import Factor, Precision, Triangle
+from clblas_py.ops.level3.problem import MatrixOperand, Precision, Triangle
 from clblas_py.ops.scalars import Scalar, conjugated, in_own_buffer
 from clblas_py.runtime.memory.view import View
 
 
 def multiply(
-    alpha: Scalar, a: Factor, b: View, beta: Scalar, c: View, on_right: bool, precision: Precision
+    alpha: Scalar,
+    a: MatrixOperand,
+    b: View,
+    beta: Scalar,
+    c: View,
+    on_right: bool,
+    precision: Precision,
 ) -> None:
     """c = alpha * a @ b + beta * c, or b @ a `on_right`. That is symm, hemm or trmm."""
     if on_right:
         a_columns = a._replace(view=a.view.swapped(), lower=not a.lower)
-        gemm(alpha, Factor(b), a_columns, beta, c, precision)
+        gemm(alpha, MatrixOperand(b), a_columns, beta, c, precision)
     else:
-        gemm(alpha, a, Factor(b.swapped()), beta, c, precision)
+        gemm(alpha, a, MatrixOperand(b.swapped()), beta, c, precision)
 
 
 def syrk(
     alpha: Scalar,
-    a: Factor,
-    b: Factor | None,
+    a: MatrixOperand,
+    b: MatrixOperand | None,
     beta: Scalar,
     c: View,
     triangle: Triangle,
@@ -36,7 +42,9 @@ def syrk(
     """
     is_hermitian = triangle.has_real_diagonal
 
-    def add(alpha: Scalar, left: Factor, right: Factor, beta: Scalar, c: View) -> None:
+    def add(
+        alpha: Scalar, left: MatrixOperand, right: MatrixOperand, beta: Scalar, c: View
+    ) -> None:
         columns = right._replace(conjugated=right.conjugated ^ is_hermitian)
         gemm(alpha, left, columns, beta, c, precision, triangle)
 

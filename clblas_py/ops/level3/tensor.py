@@ -1,14 +1,15 @@
-"""Products on NVIDIA's tensor cores: `gemm_tensor*.cl.j2`."""
+"""Products on NVIDIA's tensor cores: `level3/tensor.cl.j2` and `level3/nvidia/`."""
 
 import functools
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from clblas_py.ops.level3 import tiled
-from clblas_py.ops.level3.packing import Format, Packing
+from clblas_py.ops.level3.formats import DOUBLE, HALF, SPLIT, TF32, Format
+from clblas_py.ops.level3.packing import Packing
 from clblas_py.ops.level3.problem import Arguments, Launcher, Layout, Problem, arguments
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -17,42 +18,56 @@ from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.programs.arguments import reads, writes
 from clblas_py.runtime.programs.program import build, passes_self_check
 from clblas_py.runtime.programs.templates import render
+from clblas_py.runtime.tuning.choice import stored_as
 
-SHORTEST_K = 256  # below this, packing doesn't pay, and the plain kernel is the more accurate
-_LEAST_PRODUCTS = 6e8  # real ones: fewer take less time than the further launches
-
-# On other cards, tensor cores are too slow to do three products in the time of one, or float64.
-_DATA_CENTRE_CARDS = {"split": (80, 90, 100), "double": (80, 90)}
+SHORTEST_K = 256  # Below this, packing doesn't pay, and the plain kernel is the more accurate.
+_LEAST_PRODUCTS = 6e8  # Fewer real products than this take less time than the extra launches.
 
 
 @dataclass(frozen=True)
 class Config:
+    """A tile is `a_rows` x `b_rows` packed rows, and a pipeline stage holds `chunks` along k."""
+
     micro_kernel: Literal["hopper", "ampere", "portable"]
     format: Format
-    a_lines: int
-    b_lines: int
+    a_rows: int = field(metadata=stored_as("a_lines"))
+    b_rows: int = field(metadata=stored_as("b_lines"))
     chunks: int
     stages: int
-    warps: tuple[int, int] = (0, 0)  # down and across, for mma
+    warps: tuple[int, int] = (0, 0)  # Only mma.sync has a choice of warps along m and n.
+
+    def __post_init__(self) -> None:
+        if self.micro_kernel == "hopper" and self.format.promoted:
+            assert self.uses_wgmma, "Hopper's mma.sync loop has only the main accumulator"
+
+    @property
+    def uses_wgmma(self) -> bool:
+        return self.micro_kernel == "hopper" and not any(self.warps)
+
+    @property
+    def warp_grid(self) -> tuple[int, int]:
+        """The warps that multiply, along m and n. With wgmma, they are two warpgroups."""
+        if self.micro_kernel == "portable":
+            return 1, 1
+        return (8, 1) if self.uses_wgmma else self.warps
 
     @property
     def packing(self) -> Packing:
-        group = (16, 512) if self.format == "split" else (32, 256)
+        group = (16, 512) if self.format.guarded else (32, 256)
         if self.micro_kernel == "portable":
             group = (16, 32)
-        return Packing(self.format, self.a_lines, self.b_lines, self.chunks, *group)
+        return Packing(self.format, self.a_rows, self.b_rows, self.chunks, *group)
 
     def fits(self, specs: Specs) -> bool:
-        lines = self.a_lines + self.b_lines
-        local_bytes = self.stages * self.packing.pieces * self.chunks * lines * 16
+        stage_bytes = self.format.pieces * self.chunks * (self.a_rows + self.b_rows) * 16
         runs = specs.nvidia_sm == 90 if self.micro_kernel == "hopper" else specs.nvidia_sm >= 80
-        return runs and local_bytes <= specs.static_local_bytes
+        return runs and self.stages * stage_bytes <= specs.static_local_bytes
 
     def tile(self, dtype: DType) -> tuple[int, int]:
-        return self.a_lines, self.b_lines // parts_of(dtype)
+        return self.a_rows, self.b_rows // parts_of(dtype)
 
     def fallback(self, dtype: DType) -> tiled.Config:
-        """The plain kernel for the tiles that the guard gives up. Its own tile divides them."""
+        """The plain kernel for the tiles in the fallback mask. Its own tile divides them."""
         tile_m, tile_n = self.tile(dtype)
         return tiled.Config(min(tile_m, 64), min(tile_n, 64), 16 // parts_of(dtype), 4, 4)
 
@@ -69,23 +84,25 @@ class Config:
         pack = self.packing.prepare(device, problem)
         tile = self.tile(problem.dtype)
         tiles = problem.tiles(*tile)
-        groups = min(tiles, device.specs.compute_units) if self.micro_kernel == "hopper" else tiles
-        if self.format != "split":
+        is_persistent = self.micro_kernel == "hopper"
+        groups = min(tiles, device.specs.compute_units) if is_persistent else tiles
+        if not self.format.guarded:
             return lambda arguments: multiply(groups, *arguments, reads(pack(arguments)), None)
 
         plain = self.fallback(problem.dtype)
-        redo, redo_groups = plain.build(device, problem), problem.tiles(plain.tile_m, plain.tile_n)
+        fall_back = plain.build(device, problem)
+        plain_groups = problem.tiles(plain.tile_m, plain.tile_n)
 
         def launch(arguments: Arguments) -> None:
             packed = pack(arguments)
-            given_up = pool.allocate(device, tiles)
-            multiply(groups, *arguments, reads(packed), writes(given_up))
-            redo(redo_groups, *arguments, reads(given_up), *tile)
+            fallback_mask = pool.allocate(device, tiles)
+            multiply(groups, *arguments, reads(packed), writes(fallback_mask))
+            fall_back(plain_groups, *arguments, reads(fallback_mask), *tile)
 
         return launch
 
 
-def _unsplit(format: Format) -> tuple[tuple[Config, ...], ...]:
+def _one_piece_candidates(format: Format) -> tuple[tuple[Config, ...], ...]:
     return (
         (
             Config("hopper", format, 128, 256, 8, 4),
@@ -97,27 +114,28 @@ def _unsplit(format: Format) -> tuple[tuple[Config, ...], ...]:
     )
 
 
-# Sets of candidates, from large tiles to small. In each, the first that fits is the default.
+# The sets go from large tiles to small. In each, the first candidate that fits is the default.
+# Tuning keys hold the index of a set, so the order of the sets must stay.
 CANDIDATES: dict[Format, tuple[tuple[Config, ...], ...]] = {
-    "split": (
-        (Config("hopper", "split", 256, 128, 8, 2),),
+    SPLIT: (
+        (Config("hopper", SPLIT, 256, 128, 8, 2),),
         (
-            Config("hopper", "split", 128, 128, 8, 3),
-            Config("ampere", "split", 128, 128, 4, 3, (2, 4)),
+            Config("hopper", SPLIT, 128, 128, 8, 3),
+            Config("ampere", SPLIT, 128, 128, 4, 3, (2, 4)),
         ),
-        (Config("hopper", "split", 128, 64, 8, 4), Config("ampere", "split", 64, 64, 4, 3, (2, 2))),
+        (Config("hopper", SPLIT, 128, 64, 8, 4), Config("ampere", SPLIT, 64, 64, 4, 3, (2, 2))),
     ),
-    "half": _unsplit("half"),
-    "tf32": _unsplit("tf32"),
-    "double": (
+    HALF: _one_piece_candidates(HALF),
+    TF32: _one_piece_candidates(TF32),
+    DOUBLE: (
         (
-            Config("hopper", "double", 128, 128, 16, 3, (2, 4)),
-            Config("hopper", "double", 128, 128, 8, 6, (2, 4)),
-            Config("ampere", "double", 128, 128, 8, 3, (2, 4)),
+            Config("hopper", DOUBLE, 128, 128, 16, 3, (2, 4)),
+            Config("hopper", DOUBLE, 128, 128, 8, 6, (2, 4)),
+            Config("ampere", DOUBLE, 128, 128, 8, 3, (2, 4)),
         ),
         (
-            Config("hopper", "double", 128, 64, 8, 6, (4, 2)),
-            Config("ampere", "double", 64, 64, 8, 3, (2, 2)),
+            Config("hopper", DOUBLE, 128, 64, 8, 6, (4, 2)),
+            Config("ampere", DOUBLE, 64, 64, 8, 3, (2, 2)),
         ),
     ),
 }
@@ -125,10 +143,10 @@ CANDIDATES: dict[Format, tuple[tuple[Config, ...], ...]] = {
 
 def _format_for(dtype: DType, precision: str | None) -> Format:
     if dtype == FLOAT16:
-        return "half"
+        return HALF
     if real_of(dtype) == FLOAT64:
-        return "double"
-    return "tf32" if precision == "tf32" else "split"
+        return DOUBLE
+    return TF32 if precision == "tf32" else SPLIT
 
 
 def choose(
@@ -136,10 +154,10 @@ def choose(
 ) -> Config | None:
     """The largest tile that fills the device, or None where tensor cores don't serve or pay."""
     format, dtype = _format_for(problem.dtype, precision), problem.dtype
-    products = problem.members * problem.m * problem.n * problem.k * parts_of(dtype) ** 2
+    products = problem.batch_size * problem.m * problem.n * problem.k * parts_of(dtype) ** 2
     if (
         precision == "plain"
-        or specs.nvidia_sm not in _DATA_CENTRE_CARDS.get(format, [specs.nvidia_sm])
+        or (format.architectures is not None and specs.nvidia_sm not in format.architectures)
         or min(problem.m, problem.n) < 128
         or problem.k < SHORTEST_K
         or products < _LEAST_PRODUCTS
@@ -165,8 +183,8 @@ def choose(
 @functools.cache
 def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
     """NVIDIA doesn't promise that OpenCL reaches the tensor cores, so each driver is tried once."""
-    # Sums of integers are exact. The split needs both pieces of A or of B for these.
-    rng, largest = np.random.default_rng(0), 8000 if config.format == "split" else 8
+    # Sums of integers are exact. Those up to 8000 need a second piece of A or of B.
+    rng, largest = np.random.default_rng(0), 8000 if config.format.pieces > 1 else 8
     wide = rng.integers(-largest, largest, (300, 2 * SHORTEST_K))
     narrow = rng.integers(-4, 4, wide.shape)
     odd = np.arange(wide.shape[1]) % 2 == 1
@@ -181,7 +199,7 @@ def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
         rows, columns = (transfers.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
         c = transfers.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
         one, zero = number.type(1), number.type(0)
-        config.prepare(device, problem)(arguments(problem.pack(), one, rows, columns, zero, c))
+        config.prepare(device, problem)(arguments(problem.as_struct(), one, rows, columns, zero, c))
         return np.array_equal(transfers.download(c), (a @ b.T).astype(c_dtype))
 
     template, parameters = config.specialization(problem)

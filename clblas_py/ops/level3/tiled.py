@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from clblas_py.ops.level3.formats import PLAIN
 from clblas_py.ops.level3.packing import Packing
 from clblas_py.ops.level3.problem import Launcher, Problem
 from clblas_py.runtime.devices.device import Device
@@ -28,14 +29,14 @@ class Config:
     @property
     def packing(self) -> Packing:
         side = min(self.tile_m, self.tile_n, 32 if self.group_size > 64 else 16)
-        return Packing("plain", self.tile_m, self.tile_n, self.tile_k, side, self.group_size)
+        return Packing(PLAIN, self.tile_m, self.tile_n, self.tile_k, side, self.group_size)
 
     def fits(self, specs: Specs, dtype: DType) -> bool:
         size = working(dtype).itemsize
-        slice_bytes = self.tile_k * ((self.tile_m + self.tile_n) * size + 32)
-        # Only NVIDIA's work-items are known to have the registers for 512 bytes of sums.
+        stage_bytes = self.tile_k * ((self.tile_m + self.tile_n) * size + 32)
+        # Only NVIDIA's work-items are known to have the registers for 512 bytes of accumulators.
         has_registers = self.item_m * self.item_n * size <= (512 if specs.nvidia_sm else 256)
-        has_memory = 2 * slice_bytes <= specs.local_bytes
+        has_memory = 2 * stage_bytes <= specs.local_bytes
         return has_registers and has_memory and self.group_size <= specs.group_size
 
     def build(self, device: Device, problem: Problem) -> Kernel:
@@ -52,7 +53,7 @@ class Config:
 
 _Tiles = tuple[tuple[int, int, int, int, int], ...]
 
-# By the class of a shape, and the bytes of a number in registers. The default comes first.
+# The keys are the class of a shape and the bytes of an accumulator. The default comes first.
 _TILES: dict[str, dict[int, _Tiles]] = {
     "large": {
         4: ((128, 128, 8, 8, 16), (128, 128, 16, 8, 8), (128, 128, 8, 8, 8), (128, 64, 16, 8, 8)),

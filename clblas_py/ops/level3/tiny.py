@@ -11,7 +11,7 @@ from clblas_py.runtime.programs.program import build
 
 @dataclass(frozen=True)
 class Config:
-    side: int  # of a work-item's patch
+    side: int  # A work-item computes side x side elements of C.
     group_size: int
 
     def prepare(self, device: Device, problem: Problem) -> Launcher:
