@@ -21,7 +21,7 @@ from clblas_py.core.routine import routine
 from clblas_py.functions.linear_algebra import check_precision, product_blocks
 from clblas_py.ops.level3 import gemm as products
 from clblas_py.ops.level3 import structured
-from clblas_py.ops.level3.problem import Factor, Precision, Structure, Triangle
+from clblas_py.ops.level3.problem import MatrixOperand, Precision, Structure, Triangle
 
 
 @routine
@@ -69,8 +69,8 @@ def gemm(
         target: "mn",
     }
     for block in product_blocks(call, dtype, labels):
-        rows = Factor(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
-        columns = Factor(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
+        rows = MatrixOperand(left.view if op_a == "N" else left.view.swapped(), op_a == "C")
+        columns = MatrixOperand(right.view.swapped() if op_b == "N" else right.view, op_b == "C")
         scales = as_scalar(product_scale, dtype), as_scalar(c_scale if block.is_first else 1, dtype)
         products.gemm(scales[0], rows, columns, scales[1], target.view, precision)
     return call.result(target)
@@ -197,7 +197,7 @@ def _symmetric(
     target, dtype = operands.place_with_output(call, "c", c, other.shape, is_read=is_read(beta))
 
     alpha, beta = as_scalar(alpha, dtype), as_scalar(beta, dtype)
-    matrix = Factor(square.view, structure=structure, lower=lower)
+    matrix = MatrixOperand(square.view, structure=structure, lower=lower)
     structured.multiply(alpha, matrix, other.view, beta, target.view, right, precision)
     return call.result(target)
 
@@ -235,7 +235,8 @@ def _rank_k(
     target, dtype = operands.place_with_output(call, "c", c, (n, n), is_read=True, zeroed=True)
 
     left, *right = (
-        Factor(x.view) if op == "N" else Factor(x.view.swapped(), hermitian) for x in sources
+        MatrixOperand(x.view) if op == "N" else MatrixOperand(x.view.swapped(), hermitian)
+        for x in sources
     )
     alpha, beta = as_scalar(alpha, dtype), as_scalar(beta, dtype)
     structured.syrk(

@@ -26,7 +26,7 @@ from clblas_py.ops.level2 import matrix
 from clblas_py.ops.level2.matrix import Diagonal, Matrix, Storage
 from clblas_py.ops.level2.matvec import matvec
 from clblas_py.ops.level3 import structured
-from clblas_py.ops.level3.problem import Factor, Precision, Structure
+from clblas_py.ops.level3.problem import MatrixOperand, Precision, Structure
 from clblas_py.runtime.memory.view import View
 
 
@@ -226,6 +226,6 @@ def _with_matrix(
     else:
         structure = Structure.UNIT_TRIANGULAR if unit else Structure.TRIANGULAR
         view, lower = (view, lower) if op == "N" else (view.swapped(), not lower)
-        operand, zero = Factor(view, op == "C", structure, lower), as_scalar(0, dtype)
+        operand, zero = MatrixOperand(view, op == "C", structure, lower), as_scalar(0, dtype)
         structured.multiply(alpha, operand, source.view, zero, target.view, right, precision)
     return call.result(target)

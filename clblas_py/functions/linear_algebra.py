@@ -17,7 +17,7 @@ from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reduce
 from clblas_py.ops.level3 import gemm
-from clblas_py.ops.level3.problem import Factor, Precision
+from clblas_py.ops.level3.problem import MatrixOperand, Precision
 from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import View
@@ -139,4 +139,6 @@ def _multiply(rows: View, columns: View, c: View, precision: Precision, adds: bo
         reduce.reduce("dot", c.dtype, inputs, (len(c.shape),), c)
     else:
         number = working(c.dtype).type
-        gemm.gemm(number(1), Factor(rows), Factor(columns), number(adds), c, precision)
+        gemm.gemm(
+            number(1), MatrixOperand(rows), MatrixOperand(columns), number(adds), c, precision
+        )

@@ -8,7 +8,7 @@ from clblas_py.ops import reduce
 from clblas_py.ops.fft import execute
 from clblas_py.ops.fft.roots import unit_roots
 from clblas_py.ops.level3 import gemm
-from clblas_py.ops.level3.problem import Factor
+from clblas_py.ops.level3.problem import MatrixOperand
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
 from clblas_py.runtime.errors import DeviceError, WrongResult
@@ -62,6 +62,6 @@ def _norm_is_right(device: Device) -> bool:
 
 def _product_is_right(device: Device) -> bool:
     a, b, c = _integers(37, 50), _integers(41, 50)[::-1], pool.empty(device, (37, 41), FLOAT32)
-    rows, columns = (Factor(transfers.upload(device, x, FLOAT32)) for x in (a, b))
+    rows, columns = (MatrixOperand(transfers.upload(device, x, FLOAT32)) for x in (a, b))
     gemm.gemm(np.float32(1), rows, columns, np.float32(0), c)
     return np.array_equal(transfers.download(c), a @ b.T)

@@ -12,7 +12,7 @@ from clblas_py.ops.level2 import matrix
 from clblas_py.ops.level2.matrix import Diagonal, Matrix
 from clblas_py.ops.level2.matvec import matvec
 from clblas_py.ops.level3 import gemm
-from clblas_py.ops.level3.problem import Factor, Precision
+from clblas_py.ops.level3.problem import MatrixOperand, Precision
 from clblas_py.ops.scalars import Scalar, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.device import Device
@@ -126,4 +126,11 @@ def _eliminate(a: Matrix, rows: range, solved: range, b: View, precision: Precis
         x, rest = (view.restrided(view.shape[:1], view.strides[:1]) for view in (x, rest))
         matvec(-one, block, x, one, rest)
     else:
-        gemm.gemm(-one, Factor(block.view, a.conjugated), Factor(x.swapped()), one, rest, precision)
+        gemm.gemm(
+            -one,
+            MatrixOperand(block.view, a.conjugated),
+            MatrixOperand(x.swapped()),
+            one,
+            rest,
+            precision,
+        )

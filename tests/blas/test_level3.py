@@ -11,7 +11,7 @@ from clblas_py import blas
 from clblas_py.ops import solve
 from clblas_py.ops.level2 import matrix
 from clblas_py.ops.level3 import structured, tiled, tiny
-from clblas_py.ops.level3.problem import Factor, Structure, Triangle
+from clblas_py.ops.level3.problem import MatrixOperand, Structure, Triangle
 from clblas_py.runtime import dry_run
 from tests.support.checks import (
     PREFIXES,
@@ -222,14 +222,14 @@ def test_the_ops_take_batches(device, lower):
     sparse = (a == 1) * (np.arange(n) % 7 == 0) * (np.arange(n)[:, None] % 7 != 0)  # stays exact
     unit = part(sparse) + np.eye(n)
     d, x, one = clb.asarray(sparse, "float32"), clb.asarray(b, "float32"), np.float32(1)
-    triangle = Factor(d._view, structure=Structure.UNIT_TRIANGULAR, lower=lower)
+    triangle = MatrixOperand(d._view, structure=Structure.UNIT_TRIANGULAR, lower=lower)
     structured.multiply(one, triangle, x._view, 0 * one, x._view, False, None)
     assert_equal(x, unit @ b)
     stored = matrix.triangle("dense", d._view, lower).off_diagonal(matrix.Diagonal.UNIT)
     solve.trsm(2 * one, stored, x._view, x._view)
     assert_equal(x, 2 * b)
     c = clb.ones((2, 3, n, n), "float32")
-    structured.syrk(one, Factor(x._view), None, one, c._view, Triangle(lower, False))
+    structured.syrk(one, MatrixOperand(x._view), None, one, c._view, Triangle(lower, False))
     assert_equal(c, 1 + part(4 * b @ b.mT))
 
 

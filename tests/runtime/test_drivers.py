@@ -87,8 +87,8 @@ def test_only_nvidias_own_driver_gets_its_kernels(name, sm):
 @pytest.mark.parametrize(
     ("sm", "works", "tile"),
     [
-        (80, lambda config: config.a_lines == 64, (64, 64)),  # 96 KiB of local memory is refused
-        (100, lambda config: config.a_lines == 64, (64, 64)),
+        (80, lambda config: config.a_rows == 64, (64, 64)),  # 96 KiB of local memory is refused
+        (100, lambda config: config.a_rows == 64, (64, 64)),
         (90, lambda config: config.micro_kernel == "ampere", (128, 128)),  # wgmma is wrong
         (90, lambda config: False, None),
     ],
@@ -100,7 +100,7 @@ def test_a_failed_tensor_kernel_gives_way_to_the_next(monkeypatch, sm, works, ti
     device = clb.Device(clb.current_device().handle, Specs(**vars(H100) | {"nvidia_sm": sm}))
     config = gemm._plan(device, dense_problem(4096, 4096, 4096), None, None).launch
     if tile:
-        assert (config.micro_kernel, config.a_lines, config.b_lines) == ("ampere", *tile)
+        assert (config.micro_kernel, config.a_rows, config.b_rows) == ("ampere", *tile)
     else:
         assert isinstance(config, tiled.Config)
 
