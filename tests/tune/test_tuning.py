@@ -12,6 +12,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, cli, fft
 from clblas_py.ops import elementwise
+from clblas_py.ops.level3 import cpu, gemm, tensor, tiled
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.program import forget_plans
@@ -28,6 +29,7 @@ from tests.support.checks import (
     roundoff,
     run_python,
 )
+from tests.support.forcing import dense_problem
 from tests.support.hardware import H100, SMALL_GPU
 from tests.support.toys import Toy, toy
 
@@ -55,17 +57,17 @@ def reopened():
 
 
 def store(path, behaviours, **stamp):
-    slots = {slot: {"config": {"behaviour": name}} for slot, name in behaviours.items()}
-    replace(clb.current_device().blank_tuning, slots=slots, **stamp).write(path)
+    entries = {key: {"config": {"behaviour": name}} for key, name in behaviours.items()}
+    replace(clb.current_device().blank_tuning, entries=entries, **stamp).write(path)
 
 
 def stored(path):
-    slots = json.loads(path.read_text())["slots"]
-    return {slot: entry["config"]["behaviour"] for slot, entry in slots.items()}
+    entries = json.loads(path.read_text())["slots"]
+    return {key: entry["config"]["behaviour"] for key, entry in entries.items()}
 
 
-def picks(specs, slots):
-    return [specs.preferred(slot, TOYS).behaviour for slot in slots]
+def picks(specs, keys):
+    return [specs.preferred(key, TOYS).behaviour for key in keys]
 
 
 def test_entries_fall_back_from_device_to_architecture_to_default(path):
@@ -171,11 +173,43 @@ def test_a_version_1_file_opens_whole_after_a_field_is_added():
     assert elementwise.choose(specs, FLOAT32) == elementwise.Config(False, 128, 8)
 
 
+def gemm_candidates(key):
+    match key.split():
+        case ["gemm", "cpu", dtype]:
+            return cpu.candidates(replace(H100, vector_bytes=32), np.dtype(dtype))
+        case ["gemm", shape_class, dtype]:
+            return tiled.candidates(H100, np.dtype(dtype), shape_class)
+        case ["gemm", name, _, "size", size]:
+            (format,) = (format for format in tensor.CANDIDATES if format.name == name)
+            return tensor.CANDIDATES[format][int(size)]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [ROOT / "tests" / "data" / "tuning-version-1-gemm.json", *files.SHIPPED.glob("nvidia-h100*")],
+    ids=["released", "shipped"],
+)
+def test_stored_gemm_entries_select_a_candidate_that_is_written_back_alike(file):
+    content = json.loads(file.read_text())
+    blank = files.Tuning(content["device"], content["architecture"], content["driver"])
+    winners = files.read_own(blank, file).winners(str(file))
+    assert len(winners) == len(content["slots"])
+    specs = replace(H100, winners=tuple(winners))
+    for key, config, _ in winners:
+        if key.startswith("gemm"):
+            written = describe(specs.preferred(key, gemm_candidates(key)))
+            assert json.loads(written).items() >= json.loads(config).items()
+    with recording_choices() as choices:
+        for dtype in ("float16", "float32", "float64"):
+            gemm.choose(specs, dense_problem(4096, 4096, 4096, dtype), None)
+    assert len(choices.keys() & content["slots"].keys()) == 3
+
+
 def test_shipped_files_are_sound():
     for file in files.SHIPPED.glob("*.json"):
         content = json.loads(file.read_text())
         blank = files.Tuning(content["device"], content["architecture"], content["driver"])
-        assert files.read_own(blank, file).slots == content["slots"]
+        assert files.read_own(blank, file).entries == content["slots"]
 
 
 def test_a_stored_winner_reaches_the_kernel(path):
@@ -187,8 +221,8 @@ def test_a_stored_winner_reaches_the_kernel(path):
     with recording_choices() as choices:
         untuned = axpy()
     winner = choices["elementwise float32"].candidates[1]
-    slots = {"elementwise float32": {"config": json.loads(describe(winner))}}
-    replace(clb.current_device().blank_tuning, slots=slots).write(path)
+    entries = {"elementwise float32": {"config": json.loads(describe(winner))}}
+    replace(clb.current_device().blank_tuning, entries=entries).write(path)
     assert f"#define ITEMS {winner.items}\n" not in untuned
     assert f"#define ITEMS {winner.items}\n" in axpy()
 
@@ -304,13 +338,13 @@ def test_a_workload_tells_right_from_nearly_right(prepare):
         assert not step.is_right(np.asarray(out.get() * 1.001))
 
 
-def forcing_each(specs, slot, ask):
-    """The specs that force each candidate that `ask(specs)` has in the slot."""
+def forcing_each(specs, key, ask):
+    """The specs that force each candidate that `ask(specs)` has for the tuning key."""
     with recording_choices() as choices:
         ask(specs)
-    configs = dict.fromkeys(map(describe, choices[slot].candidates))
+    configs = dict.fromkeys(map(describe, choices[key].candidates))
     assert len(configs) > 1
-    return [replace(specs, winners=(Winner(slot, config, "forced"),)) for config in configs]
+    return [replace(specs, winners=(Winner(key, config, "forced"),)) for config in configs]
 
 
 def check_elementwise(size):
@@ -330,14 +364,14 @@ def check_fft(size):
 
 
 @pytest.mark.parametrize(
-    ("slot", "check"),
+    ("key", "check"),
     [
         ("elementwise float32", check_elementwise),
         ("reduction float32", check_reduction),
         ("fft complex64", check_fft),
     ],
 )
-def test_every_candidate(device, slot, check):
+def test_every_candidate(device, key, check):
     def run(specs):
         device.specs = specs  # a new Device would make Oclgrind truncate its log
         forget_plans()
@@ -345,7 +379,7 @@ def test_every_candidate(device, slot, check):
 
     original = device.specs
     try:
-        for specs in forcing_each(original, slot, run):
+        for specs in forcing_each(original, key, run):
             run(specs)
     finally:
         device.specs = original
