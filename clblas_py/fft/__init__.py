@@ -1,10 +1,11 @@
-"""Fourier transforms with the signatures of `scipy.fft`, for NumPy arrays and Arrays.
+"""Fourier, cosine and sine transforms as in `scipy.fft`, for NumPy arrays and Arrays.
 
 The module is also a back end: `with scipy.fft.set_backend(clblas_py.fft): ...`.
 """
 
 from clblas_py.fft import backend as _backend
 from clblas_py.fft.convolution import convolve
+from clblas_py.fft.cosine import dct, dctn, dst, dstn, idct, idctn, idst, idstn
 from clblas_py.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from clblas_py.fft.planning import describe, next_fast_len
 from clblas_py.fft.transforms import (
@@ -33,7 +34,11 @@ __ua_function__ = _backend.dispatch
 
 __all__ = [
     "convolve",
+    "dct",
+    "dctn",
     "describe",
+    "dst",
+    "dstn",
     "fft",
     "fft2",
     "fftfreq",
@@ -42,6 +47,10 @@ __all__ = [
     "hfft",
     "hfft2",
     "hfftn",
+    "idct",
+    "idctn",
+    "idst",
+    "idstn",
     "ifft",
     "ifft2",
     "ifftn",

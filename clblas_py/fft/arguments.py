@@ -55,7 +55,10 @@ def several_lengths(routine: str, kind: Kind, shape: Shape, s: Any, axes: Any) -
         axes = range(-len(sizes), 0)
     axes = distinct_axes(routine, axes, len(shape))
     if sizes is not None and len(sizes) != len(axes):
-        raise ValueError(f"{routine}: s and axes must be of the same length, got {sizes}, {axes}")
+        raise ValueError(
+            f"{routine}: when given, axes and shape arguments have to be of the same length, "
+            f"got s={sizes} and axes={axes}"
+        )
     if not axes and kind != "complex":
         raise ValueError(f"{routine}: at least 1 axis must be transformed")
     lengths = [

@@ -7,8 +7,10 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.selection import current_device
-from clblas_py.fft.transforms import BY_NAME
+from clblas_py.fft import cosine, transforms
 from clblas_py.runtime.dtypes import FLOAT64
+
+BY_NAME = {each.__name__: each for each in transforms.TRANSFORMS + cosine.TRANSFORMS}
 
 
 def dispatch(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

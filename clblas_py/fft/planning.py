@@ -80,6 +80,7 @@ def describe(shape: ShapeLike, dtype: DTypeLike, axes: ShapeLike | None = -1) ->
     lengths = several_lengths("describe", kind, shape, None, axes)
     lines = []
     for step in steps_for(kind, lengths):
+        assert isinstance(step.kind, str)
         passes = engine.describe(device, step.kind, dtype, shape, step.axis, step.length)
         lines += [f"axis {step.axis}, {step.kind}:", textwrap.indent(passes, "  ")]
         shape = step.shape_after(shape)

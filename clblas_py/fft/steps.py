@@ -1,11 +1,13 @@
 """A transform of several axes as a series of transforms of one, on views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from clblas_py.ops.fft import cosine
 from clblas_py.ops.fft import execute as engine
 from clblas_py.ops.fft.config import SECTOR_BYTES
 from clblas_py.ops.fft.execute import Kind
+from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.ops.sizes import round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
@@ -21,7 +23,7 @@ _LONG_ROW = 512  # in which a gap wastes little memory
 class Step(NamedTuple):
     """A transform along one axis, which keeps `extent` of its outputs from `start` on."""
 
-    kind: Kind
+    kind: Kind | cosine.Variant
     axis: int
     length: int
     extent: int
@@ -51,6 +53,11 @@ def axis_last(view: View, axis: int) -> View:
     return view.transposed([*range(axis), *range(axis + 1, len(view.shape)), axis])
 
 
+def scratch_factor(lengths: Iterable[int]) -> int:
+    """The scratch memory that transforms take, as a multiple of their complex results."""
+    return 2 if all(map(is_smooth, lengths)) else 8
+
+
 def scratch(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...]) -> View:
     """A GPU is slow to write parts of sectors, so long rows start at the start of one."""
     fastest, pitched = order[-1], list(shape)
@@ -69,7 +76,7 @@ def run(
     scale: float = 1.0,
     overwrite: bool = False,
 ) -> View:
-    """Take the steps in the complex `dtype`. The result is `target`, or else scratch memory.
+    """Take the steps, with `dtype` between them. The result is `target`, or else scratch memory.
 
     An axis is padded only in its own step, so earlier steps transform no rows of zeros.
     """
@@ -87,6 +94,9 @@ def run(
         if result.size:
             rows, results = axis_last(source, step.axis), axis_last(result, step.axis)
             factor = scale if is_last else 1.0
-            engine.transform(step.kind, rows, results, step.length, inverse, factor, step.start)
+            if isinstance(step.kind, cosine.Variant):
+                cosine.transform(step.kind, rows, results, factor)
+            else:
+                engine.transform(step.kind, rows, results, step.length, inverse, factor, step.start)
         source, overwrite = result, True
     return source

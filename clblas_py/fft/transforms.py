@@ -35,22 +35,18 @@ from typing import Any, Concatenate
 
 from numpy.typing import ArrayLike
 
-from clblas_py.core import promotion
 from clblas_py.core.call import Call, Output
 from clblas_py.core.operand import Operand
-from clblas_py.core.out_of_core.pipeline import blocks
-from clblas_py.core.out_of_core.tiling import Tiling
 from clblas_py.core.result_types import Routine, Signature
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
+from clblas_py.fft.operands import output_for, run_in_blocks
 from clblas_py.fft.steps import Lengths, Step
-from clblas_py.ops import elementwise
 from clblas_py.ops.fft.execute import Kind
-from clblas_py.ops.fft.lengths import is_smooth
-from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, complex_of, real_of
-from clblas_py.runtime.memory.view import HostArray
+from clblas_py.runtime.dtypes import complex_of
+from clblas_py.runtime.memory.view import HostArray, View
 
 _DOC = """The {direction} transform of {data}, along {axes}.
 
@@ -160,32 +156,16 @@ def _transform(
     shape = tuple(lengths.get(axis, extent) for axis, extent in enumerate(source.shape))
     if kind == "real":
         shape = Step.whole(kind, *[*lengths.items()][-1]).shape_after(shape)
-    out = call.unless_list("out", out, shape)
-    target = call.optional_output("out", out, shape, is_read=False)
-    allowed = (FLOAT32, FLOAT64) if kind == "hermitian" else (COMPLEX64, COMPLEX128)
-    if target is None:
-        dtype = promotion.blas(call)
-        if lengths:  # with no axes, SciPy leaves real data real
-            dtype = real_of(complex_of(dtype)) if kind == "hermitian" else complex_of(dtype)
-        target = call.new_output(shape, dtype)
-    elif target.dtype not in allowed:
-        raise TypeError(
-            f"{call.name}: out must be {allowed[0]} or {allowed[1]}, got {target.dtype}"
-        )
-    dtype = complex_of(target.dtype)
-    if source.host is not None:  # what is cropped away needn't be copied
-        source.host = source.host[(*(slice(lengths.get(axis)) for axis in range(len(shape))), ...)]
-        source.shape = source.host.shape
-    labels = [None if axis in lengths else axis for axis in range(len(shape))]
-    scratch = (2 if all(map(is_smooth, lengths.values())) else 8) * (1 + (kind == "hermitian"))
-    tiling = Tiling({source: labels, target: labels}, output_scratch=scratch)
-    for _ in blocks(call, real_of(dtype) if kind == "real" else dtype, tiling):
-        if lengths:
-            series = steps.steps_for(kind, lengths)
-            steps.run(series, source.view, dtype, target.view, inverse=inverse, scale=scale)
-        else:
-            elementwise.copy(source.view, target.view)
-    return call.result(target)
+    # With no axes, SciPy leaves real data real.
+    stays_real = not lengths and out is None and source.dtype.kind != "c"
+    target = output_for(call, out, shape, is_complex=kind != "hermitian" and not stays_real)
+
+    def transform(block: View, result: View) -> None:
+        series, dtype = steps.steps_for(kind, lengths), complex_of(result.dtype)
+        steps.run(series, block, dtype, result, inverse=inverse, scale=scale)
+
+    scratch = steps.scratch_factor(lengths.values()) * (1 + (kind == "hermitian"))
+    return run_in_blocks(call, source, target, lengths, scratch, transform)
 
 
 def _define(
@@ -224,9 +204,8 @@ irfftn = _define("irfftn", _any_axes, "hermitian", inverse=True)
 hfftn = _define("hfftn", _any_axes, "hermitian")
 ihfftn = _define("ihfftn", _any_axes, "real", inverse=True)
 
-_TRANSFORMS: tuple[Callable[..., Any], ...] = (
+TRANSFORMS: tuple[Callable[..., Any], ...] = (
     *(fft, ifft, rfft, irfft, hfft, ihfft),
     *(fft2, ifft2, rfft2, irfft2, hfft2, ihfft2),
     *(fftn, ifftn, rfftn, irfftn, hfftn, ihfftn),
 )
-BY_NAME = {transform.__name__: transform for transform in _TRANSFORMS}

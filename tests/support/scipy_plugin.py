@@ -4,7 +4,7 @@ import pytest
 import scipy.fft
 
 import clblas_py as clb
-from clblas_py.fft.transforms import BY_NAME
+from clblas_py.fft.backend import BY_NAME
 
 
 def pytest_collection_modifyitems(config, items):

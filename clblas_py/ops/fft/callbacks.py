@@ -10,6 +10,7 @@ memory handle one element, and the others a vector with an element in each lane:
     void store(const args_t *args, const cursor_t *cursors, long distance, point_t x)
 
 To add one, write a macro that defines the function, declare it here, and list it in `plan.py`.
+Those of the cosine and sine transforms are declared and listed in `cosine.py`.
 """
 
 import enum
@@ -52,6 +53,7 @@ class Callback:
     label: str = ""  # for a printed plan
     level: Level = Level.ELEMENT
     parameters: tuple[Parameter, ...] = ()
+    takes_pairs: bool = False  # whether the callbacks before it count reals, not numbers
     # Only the last callback of a chain may set these, since they change how a schedule calls it.
     is_half_used: bool = False  # whether the later half of the positions is zero or unwanted
     needs_mirror: bool = False  # whether it takes a Hermitian pair of outputs in one call
@@ -68,7 +70,7 @@ _POST = "real-to-complex post-processing"
 LOAD_ELEMENT = _load("load_element", "", Level.STORED)
 REAL_EDGES = _load("load_real_edges", "", Level.STORED)
 ZERO_PAD = _load("load_zero_padded", "zero padding")
-LOAD_REAL_PAIR = _load("load_real_pair", "pairs of reals")
+LOAD_REAL_PAIR = _load("load_real_pair", "pairs of reals", takes_pairs=True)
 HERMITIAN_MIRROR = _load("load_hermitian", "Hermitian mirror")
 PERIODIC = _load("load_periodic")
 LOAD_LANES = _load("load_lanes", "", Level.VECTOR, _SIGN)
@@ -80,7 +82,7 @@ FILTER = _store("filtered", "filter", Level.VECTOR, (Parameter("filter", "array"
 
 STORE_ELEMENT = _store("store_element", "", Level.STORED)
 CROP = _store("store_cropped", "crop")
-STORE_REAL_PAIR = _store("store_real_pair", "pairs of reals")
+STORE_REAL_PAIR = _store("store_real_pair", "pairs of reals", takes_pairs=True)
 REAL_DC = _store("store_real_dc")
 STORE_LANES = _store("store_lanes", "", Level.VECTOR, _SCALING)
 STORE_CHIRP = _store("store_chirped", "chirp", Level.VECTOR, _CHIRP, is_half_used=True)

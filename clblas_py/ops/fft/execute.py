@@ -1,9 +1,11 @@
 """FFTs of any length along the last axis of a view, by the persistent kernel or a plan's passes."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 from clblas_py.ops import elementwise
 from clblas_py.ops.fft import bluestein, launch, persistent
+from clblas_py.ops.fft.callbacks import Callback
 from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.passes import Layout
 from clblas_py.ops.fft.plan import Job, make_plan
@@ -12,24 +14,42 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, complex_of, real_of
 from clblas_py.runtime.memory.layout import Shape, dense_strides
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.arguments import reads
+from clblas_py.runtime.programs.arguments import Argument, reads
+
+
+class Adapter(NamedTuple):
+    """Callbacks that present the source and the target as an FFT's inputs and outputs."""
+
+    loads: tuple[Callback, ...]
+    inputs: int
+    stores: tuple[Callback, ...]
+    outputs: int
+    values: Mapping[str, Argument]  # of their parameters
 
 
 def transform(
-    kind: Kind, source: View, target: View, length: int, inverse: bool, scale: float, start: int = 0
+    kind: Kind,
+    source: View,
+    target: View,
+    length: int,
+    inverse: bool,
+    scale: float,
+    start: int = 0,
+    adapter: Adapter | None = None,
 ) -> None:
     """Transform the source, cropped or padded, into the outputs from `start` on. They may overlap.
 
     A "real" transform has length // 2 + 1 outputs, and a "hermitian" one that many inputs.
     """
-    given = length // 2 + 1 if kind == "hermitian" else length
+    if adapter is None:
+        source = _cropped(source, length // 2 + 1 if kind == "hermitian" else length)
     sign = -1 if inverse else 1
     signs = (1 if kind == "real" else sign, sign)
     if kind == "hermitian" and length % 2 == 0:
         signs = (sign, -1)  # hfft is irfft of the conjugates, so both end as an inverse does.
     if kind == "real" and length % 2 == 0:
         scale /= 2  # Real-to-complex post-processing doubles its outputs.
-    _execute(kind, _cropped(source, given), target, {}, length, start, signs, scale)
+    _execute(kind, source, target, {}, length, start, signs, scale, adapter)
 
 
 def filter_rows(source: View, spectrum: View, target: View, start: int, scale: float) -> None:
@@ -72,6 +92,7 @@ def _execute(
     start: int,
     signs: tuple[int, int],
     scale: float,
+    adapter: Adapter | None = None,
 ) -> None:
     if 0 in target.shape:
         return
@@ -80,6 +101,13 @@ def _execute(
         return
     device, overlaps = target.device, source.may_overlap(target)
     layouts = Layout.of("source", source), Layout.of("target", target, start)
+    values: dict[str, Argument] = {name: reads(view) for name, view in arrays.items()}
+    if adapter:
+        layouts = (
+            layouts[0]._replace(extent=adapter.inputs, adapter=adapter.loads),
+            layouts[1]._replace(extent=adapter.outputs, adapter=adapter.stores),
+        )
+        values |= adapter.values
     array_layouts = tuple(Layout.of(name, view) for name, view in arrays.items())
     job = Job(kind, target.shape[:-1], length, *layouts, array_layouts, overlaps)
     is_safe = not overlaps or source.coincides(target)
@@ -89,9 +117,9 @@ def _execute(
         return
     plan, kernels = launch.prepare(device, job)
     if len(kernels) == 1 and not is_safe:
-        _execute(kind, elementwise.duplicate(source), target, arrays, length, start, signs, scale)
+        copy = elementwise.duplicate(source)
+        _execute(kind, copy, target, arrays, length, start, signs, scale, adapter)
         return
-    values = {name: reads(view) for name, view in arrays.items()}
     if plan.chirp:
         dtype = complex_of(target.dtype)
         launch.require_scratch(device, plan, dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clblas_py.ops.fft import twiddles
-from clblas_py.ops.fft.callbacks import Callbacks
+from clblas_py.ops.fft.callbacks import Callback, Callbacks
 from clblas_py.ops.fft.config import Config
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     first: int = 0  # the position of the first of them
     is_aligned: bool = True  # whether it starts at an even element
     in_pairs: bool = False  # whether a callback takes two reals as one number
+    adapter: tuple[Callback, ...] = ()  # callbacks that make up those elements from memory's
 
     @classmethod
     def of(cls, place: str, view: View, first: int = 0) -> "Layout":
@@ -41,7 +42,8 @@ class Layout(NamedTuple):
         dtype = complex_of(self.dtype)
         is_even = not any(n % 2 for n in (*self.strides[:-1], self.extent, self.first))
         is_half = self.dtype.kind == "f" and dtype.itemsize == 2 * self.dtype.itemsize
-        if may_reinterpret and is_even and is_half and self.strides[-1] == 1 and self.is_aligned:
+        is_dense = self.strides[-1] == 1 and not self.adapter
+        if may_reinterpret and is_even and is_half and is_dense and self.is_aligned:
             strides = (*(stride // 2 for stride in self.strides[:-1]), 1)
             return Layout(self.place, dtype, strides, self.extent // 2, self.first // 2)
         return self._replace(in_pairs=True)

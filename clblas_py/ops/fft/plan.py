@@ -63,7 +63,8 @@ def make_plan(specs: Specs, job: Job) -> Plan:
         loads = [cb.HERMITIAN_MIRROR] if job.kind == "hermitian" else []
         planner.transform(source, target, length, loads)
     elif job.kind == "hermitian":
-        loads = [cb.REAL_EDGES, cb.PRE_PROCESS]
+        # An adapter makes its own edges real.
+        loads = [cb.PRE_PROCESS] if source.adapter else [cb.REAL_EDGES, cb.PRE_PROCESS]
         planner.transform(source, target.paired(not specs.is_cpu), length // 2, loads)
     else:
         planner.transform_reals(source.paired(not specs.is_cpu), target, length // 2)
@@ -75,12 +76,12 @@ def _padding(source: Layout, length: int, loads: Chain) -> Chain:
     needed = length * (1 + source.in_pairs) + (cb.PRE_PROCESS in loads)
     is_short = source.extent < needed or cb.LOAD_CHIRP in loads
     is_padded = is_short and cb.HERMITIAN_MIRROR not in loads
-    return [cb.ZERO_PAD] * is_padded + [cb.LOAD_REAL_PAIR] * source.in_pairs
+    return [*source.adapter, *[cb.ZERO_PAD] * is_padded, *[cb.LOAD_REAL_PAIR] * source.in_pairs]
 
 
 def _cropping(target: Layout, length: int) -> Chain:
     is_cropped = target.extent < length * (1 + target.in_pairs)
-    return [cb.CROP] * is_cropped + [cb.STORE_REAL_PAIR] * target.in_pairs
+    return [*target.adapter, *[cb.CROP] * is_cropped, *[cb.STORE_REAL_PAIR] * target.in_pairs]
 
 
 class _Planner:
@@ -134,7 +135,7 @@ class _Planner:
         self.transform(source, halved, half)
         config = without_stages(self._specs, self._dtype, self._is_across(target))
         loads = [cb.ZERO_PAD, cb.PERIODIC, cb.POST_PROCESS_ON_LOAD]
-        callbacks = Callbacks.around(loads, [], [cb.CROP])
+        callbacks = Callbacks.around(loads, [], [*target.adapter, cb.CROP])
         blocks = _Axis(ceil_div(half + 1, config.length), *[config.length] * 3)
         geometry = self._geometry(halved, target, callbacks, [blocks], (1, 1), 1)
         self.plan.passes.append(Pass(config, callbacks, halved, target, geometry, False))

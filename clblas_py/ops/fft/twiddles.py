@@ -1,6 +1,6 @@
 """Twiddle factors, computed on the host in high precision, as a device's sine has no bound."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -76,3 +76,19 @@ def real_twiddles(device: Device, dtype: DType, length: int) -> Buffer:
     return transfers.upload(
         device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype
     ).buffer
+
+
+class Progression(NamedTuple):
+    """The powers start, start + step, ... of the nth root of unity, with the first one weighted."""
+
+    start: int
+    step: int
+    n: int
+    first_weight: float = 1
+
+
+@pool.table_cache(16)
+def progression(device: Device, dtype: DType, powers: Progression, count: int) -> Buffer:
+    table = unit_roots(powers.start + powers.step * np.arange(count), powers.n, dtype)
+    table[0] *= powers.first_weight
+    return transfers.upload(device, table, dtype).buffer
