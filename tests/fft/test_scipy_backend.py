@@ -42,6 +42,12 @@ def test_scipys_calls_run_on_the_device(transforms):
     assert transforms.call_count == 4
 
 
+def test_cosine_transforms_run_on_the_device(transforms):
+    x = random((3, 12))
+    assert_equal(scipy.fft.dctn(x, 2, None, 1, orthogonalize=True), fft.dct(x, orthogonalize=True))
+    assert transforms.call_count == 2
+
+
 def test_code_that_calls_scipy_needs_no_change(transforms):
     a, b = random(3), random(2, seed=1)
     result = scipy.signal.fftconvolve(a, b)
@@ -51,7 +57,7 @@ def test_code_that_calls_scipy_needs_no_change(transforms):
 
 def test_what_we_lack_is_handed_back(transforms):
     x = np.arange(4.0)
-    assert_equal(scipy.fft.dct(np.ones(2)), [4, 0])
+    assert scipy.fft.dct(x.astype(np.longdouble))[0] == 12
     assert scipy.fft.fft(x.astype(np.longdouble)).dtype == np.clongdouble
     assert scipy.fft.fft(x.astype(object))[0] == 6
     with clb.use_device(disguised(fp64=False)):
@@ -72,6 +78,7 @@ def test_the_library_does_not_import_scipy():
 
 
 PUBLIC, POCKETFFT = "scipy.fft.tests.test_basic", "scipy.fft._pocketfft.tests.test_basic"
+COSINES = [module.replace("basic", "real_transforms") for module in (PUBLIC, POCKETFFT)]
 
 
 @pytest.mark.scipy_suite
@@ -81,6 +88,8 @@ PUBLIC, POCKETFFT = "scipy.fft.tests.test_basic", "scipy.fft._pocketfft.tests.te
         pytest.param(PUBLIC, "not test_identity", id="sample"),
         pytest.param(PUBLIC, "test_identity", id="lengths"),
         pytest.param(POCKETFFT, "", id="pocketfft"),
+        pytest.param(COSINES[0], "", id="cosines"),
+        pytest.param(COSINES[1], "", id="pocketfft cosines"),
     ],
 )
 def test_scipys_own(tmp_path, module, selection):
