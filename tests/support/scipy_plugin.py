@@ -2,9 +2,16 @@
 
 import pytest
 import scipy.fft
+from scipy.fft._pocketfft import realtransforms
 
 import clblas_py as clb
 from clblas_py.fft.backend import BY_NAME
+
+
+def pytest_configure():
+    """The tests of SciPy's own cosine transforms put them in tables as they are imported."""
+    for name in BY_NAME.keys() & vars(realtransforms).keys():
+        setattr(realtransforms, name, getattr(scipy.fft, name))
 
 
 def pytest_collection_modifyitems(config, items):
