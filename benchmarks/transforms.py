@@ -1,7 +1,9 @@
-"""The cases of FFTs."""
+"""The cases of FFTs and cosine transforms."""
 
+import importlib
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from benchmarks.peers import OURS
 
 TOTAL = 1 << 26
 _VKFFT_LENGTHS = (1000, 1024, 4099, 1 << 16)
+# The kernels were not tuned on these lengths. Keep it so.
+_UNTUNED_LENGTHS = (56, 105, 720, 1575, 5120, 24000, 84375, 3 << 17)
 
 
 def _size(n: int) -> str:
@@ -53,6 +57,29 @@ def transform(
     )
 
 
+def cosine(on_gpu: bool, name: str, size: int, target: float) -> Case:
+    """`name` is "dct" for the rows of a square, or "dctn" for both axes."""
+    calls: dict[str, Any] = {OURS: lambda clb, x: getattr(clb.fft, name)(x)}
+    if on_gpu:
+        calls["CuPy"] = lambda _, x: getattr(importlib.import_module("cupyx.scipy.fft"), name)(x)
+    else:
+        calls["SciPy"] = lambda scipy, x: getattr(scipy.fft, name)(x, workers=-1)
+    is_batch = name == "dct"
+    return Case(
+        family="FFT" if on_gpu else "FFT shapes",
+        name=f"dct {size} x {_size(size)}" if is_batch else f"dctn {size}^2",
+        target=target,
+        work=8 * size**2 / 1e9,
+        unit="GB/s",
+        inputs=lambda: (random((size, size)),),
+        # The first row of `dctn` is the transform of twice the rows' sum.
+        exact=lambda x: scipy.fft.dct(wide(x[0]) if is_batch else 2 * wide(x).sum(0)),
+        tolerance=EPSILON * math.sqrt(math.log2(size if is_batch else size**2)),
+        calls=calls,
+        sample=0,
+    )
+
+
 def convolution(rows: int, length: int, taps: int) -> Case:
     full = length + taps - 1
 
@@ -88,7 +115,11 @@ def gpu_cases() -> Iterator[Case]:
     for name in ("fftn", "rfftn"):
         yield from (transform(True, name, shape, 0.9) for shape in ((4096,) * 2, (256,) * 3))
     for length in (1 << 6, 1 << 12, 1 << 16, 1 << 20, 2187):
-        yield transform(True, "rfft", (TOTAL // length, length), None)
+        yield transform(True, "rfft", (TOTAL // length, length), 0.9)
+    for length in _UNTUNED_LENGTHS:
+        case = transform(True, "rfft", (TOTAL // length, length), 0.9)
+        yield replace(case, family="rfft shapes")
+    yield from (cosine(True, name, 8192, 2.5) for name in ("dct", "dctn"))
     for length in (1000, 1080, 2187, 6000, 1009, 4099):
         yield transform(
             True, "fft", (TOTAL // length, length), 1.3 if length in (1009, 4099) else 0.9
@@ -101,3 +132,4 @@ def cpu_cases() -> Iterator[Case]:
     for shape in ((4096, 1000), (512, 4099), (1, 1 << 22)):
         yield transform(False, "fft", shape, 0.6)
     yield transform(False, "rfftn", (2048, 2048), 0.6)
+    yield cosine(False, "dctn", 2048, 1.2)

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import scipy.fft
 
 import clblas_py as clb
 from clblas_py import fft
+from clblas_py.ops.fft import cosine
 from clblas_py.ops.fft.lengths import fewest_factors
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.program import forget_plans
@@ -44,13 +46,21 @@ def test_signatures_are_scipys_and_out(name):
 
 @each_type
 @pytest.mark.parametrize(("name", "n"), [("dct", 12), ("dst", 9)])
-def test_each_type_and_norm(device, name, n, type):
+def test_each_type_and_norm(simulator, name, n, type):
     x = random((11, n))
     with recording_sources() as sources:
         check(name, x, type=type, orthogonalize=True)
     assert len(sources) == 1
     check(name, x, type=type, norm="ortho")
     check(name, x, type=type, norm="forward", orthogonalize=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "type", "given"), [("dct", 1, 4), ("dst", 1, 4), ("dst", 3, 3), ("dct", 4, 4)]
+)
+def test_every_callback_on_the_device_in_use(name, type, given):
+    """Type 2 has the rest, and the tests of arguments below share its kernel."""
+    check(name, random((11, given)), type=type, n=4, norm="ortho")
 
 
 @each_type
@@ -68,7 +78,14 @@ def test_lengths_that_take_a_chirp(simulator, type, n):
 
 @pytest.mark.parametrize(
     ("name", "type", "n"),
-    [("dct", 1, 21), ("dst", 1, 19), ("dst", 2, 40), ("dct", 2, 15), ("dst", 3, 40), ("dct", 4, 40)],
+    [
+        ("dct", 1, 21),
+        ("dst", 1, 19),
+        ("dst", 2, 40),
+        ("dct", 2, 15),
+        ("dst", 3, 40),
+        ("dct", 4, 40),
+    ],
 )
 def test_several_passes_in_place(simulator, monkeypatch, name, type, n):
     monkeypatch.setattr(
@@ -88,18 +105,29 @@ def test_the_shortest_lengths(simulator, type, n):
 def test_s_and_axes(put):
     x = random((12, 3, 14))
     operand = put(x)
-    check("dctn", x, operand, s=(12, 12), axes=(2, 0), workers=-1)
-    check("idctn", x, operand, s=12, norm="ortho")
-    assert_equal(check("dstn", x, operand, axes=()), x)
+    check("dstn", x, operand, s=(12, 12), axes=(2, 0), workers=-1)
+    check("idstn", x, operand, type=3, s=12, norm="ortho")
+    assert_equal(check("dctn", x, operand, axes=()), x)
     assert_equal(operand, x)
 
 
 def test_complex_parts_are_transformed_apart(put):
     x = random((4, 12), "complex64")
-    check("dct", x[::-1], put(x)[::-1])
+    check("dst", x[::-1], put(x)[::-1])
     x.imag = np.nan
-    result = fft.dct(put(x), orthogonalize=True)
-    assert_equal(result.real, fft.dct(x.real, orthogonalize=True))
+    result = fft.dst(put(x), orthogonalize=True)
+    assert_equal(result.real, fft.dst(x.real, orthogonalize=True))
+
+
+def test_host_operands_are_streamed():
+    x = random((20000, 12))
+    clb.set_memory_limit(clb.current_device().connect().allocator.active_bytes + x.nbytes)
+    try:
+        with mock.patch.object(cosine, "transform", wraps=cosine.transform) as calls:
+            check("dst", x)
+    finally:
+        clb.set_memory_limit(None)
+    assert calls.call_count > 1
 
 
 def test_dtypes_are_scipys(simulator):
@@ -110,13 +138,13 @@ def test_dtypes_are_scipys(simulator):
 def test_out_may_overlap_the_input_and_be_strided(put):
     x = random((4, 12))
     operand = put(x)
-    check("dct", x[:3], operand[:3], out=operand[1:, ::-1])
+    check("dst", x[:3], operand[:3], out=operand[1:, ::-1])
     assert_equal(operand[0], x[0])
 
 
 def test_empty_operands():
     assert fft.dct(np.ones((0, 4), "float32")).shape == (0, 4)
-    assert_equal(fft.dst(np.ones((2, 0), "complex64"), n=3), np.zeros((2, 3)))
+    assert_equal(fft.dst(np.ones((2, 0), "float32"), n=3), np.zeros((2, 3)))
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_scipys_calls_run_on_the_device(transforms):
 
 def test_cosine_transforms_run_on_the_device(transforms):
     x = random((3, 12))
-    assert_equal(scipy.fft.dctn(x, 2, None, 1, orthogonalize=True), fft.dct(x, orthogonalize=True))
+    assert_equal(scipy.fft.dstn(x, 2, None, 1, orthogonalize=True), fft.dst(x, orthogonalize=True))
     assert transforms.call_count == 2
 
 
