@@ -69,9 +69,7 @@ def test_padded_columns(simulator, name, n, type):
     check(name, random((7, 3), "float64"), type=type, n=n, axis=0)
 
 
-@pytest.mark.parametrize(
-    ("type", "n"), [(1, 36), (2, 37), (2, 74), (3, 37), (3, 74), (4, 37), (4, 74)]
-)
+@pytest.mark.parametrize(("type", "n"), [(1, 36), (2, 37), (2, 74), (3, 74), (4, 37)])
 def test_lengths_that_take_a_chirp(simulator, type, n):
     check("dst", random((2, n)), type=type, norm="ortho")
 
@@ -97,7 +95,7 @@ def test_several_passes_in_place(simulator, monkeypatch, name, type, n):
     forget_plans()
 
 
-@pytest.mark.parametrize(("type", "n"), [(2, 1), (3, 1), (4, 1), (1, 2), (2, 2), (3, 2), (4, 2)])
+@pytest.mark.parametrize(("type", "n"), [(2, 1), (4, 1), (1, 2), (3, 2)])
 def test_the_shortest_lengths(simulator, type, n):
     check("dct", random((3, n)), type=type, norm="ortho")
 

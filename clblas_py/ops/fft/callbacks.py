@@ -86,6 +86,8 @@ STORE_REAL_PAIR = _store("store_real_pair", "pairs of reals", takes_pairs=True)
 REAL_DC = _store("store_real_dc")
 STORE_LANES = _store("store_lanes", "", Level.VECTOR, _SCALING)
 STORE_CHIRP = _store("store_chirped", "chirp", Level.VECTOR, _CHIRP, is_half_used=True)
+FIRST_HALF = _store("store_first_half", "first half", Level.VECTOR, is_half_used=True)
+STORE_HERMITIAN = _store("store_hermitian", "Hermitian mirror", Level.VECTOR)
 POST_PROCESS = _store("store_hermitian_pair", _POST, Level.VECTOR, _TWIDDLES, needs_mirror=True)
 
 Chain = Sequence[Callback]

@@ -44,6 +44,8 @@ class Config:
     target_across: bool = False
     by_parts: bool = False  # whether real and imaginary parts are exchanged separately
     pitch: int = 1  # of the transforms in local memory
+    source_staged: bool = False  # whether short rows go through local memory, to be coalesced
+    target_staged: bool = False
 
     @functools.cached_property
     def stages(self) -> tuple[Stage, ...]:
@@ -188,8 +190,9 @@ def choose(
     if len(radices) == 1:  # There is no exchange at which the thread mapping could change.
         across = (across[0], across[0])
     # A large group has a multiprocessor to itself. Smaller ones should leave room for others, and
-    # strided ones for the cache, which shares the memory.
-    is_alone = width * threads > 256 and not any(across)
+    # strided ones for the cache, which shares the memory, unless they take a sector at a time.
+    needs_cache = any(across) and width * dtype.itemsize > SECTOR_BYTES
+    is_alone = width * threads > 256 and not needs_cache
     room = specs.local_bytes if is_alone else min(specs.local_bytes, 48 * 1024)
     config = Config(False, length, radices, threads, width, twiddled, twice, *across)
     config = with_pitch(config, dtype)
@@ -209,6 +212,28 @@ def with_pitch(config: Config, dtype: DType) -> Config:
         banks = _LOCAL_BANK_BYTES * (2 if config.by_parts else 1) // dtype.itemsize
         pitch += (max(banks // config.width, 1) - pitch) % banks
     return replace(config, pitch=pitch)
+
+
+def with_staging(specs: Specs, dtype: DType, config: Config, real_length: int) -> Config:
+    """Pass short rows through local memory where a warp's accesses would otherwise be scattered.
+
+    That is so if a row has few work-items, and more so for half a spectrum, whose rows straddle
+    sectors. `real_length` is that of a real transform, or else 0. The limits suit an H100.
+    """
+    if config.on_cpu or config.twice or config.source_across or config.target_across:
+        return config
+    most_to_load = 2 if real_length or config.length.bit_count() == 1 else 7
+    most_to_store = 0 if not real_length else 9 if real_length % 2 else 12
+    source_staged = config.threads <= most_to_load and config.length > 8
+    if not source_staged and config.threads > most_to_store:
+        return config
+    staged = replace(config, source_staged=source_staged, target_staged=True, by_parts=False)
+    staged = with_pitch(staged, dtype)
+    if source_staged:  # An odd pitch puts neighbouring rows in different banks.
+        staged = replace(staged, pitch=staged.pitch | 1)
+    while staged.local_bytes(dtype) > min(specs.local_bytes, 48 * 1024) and staged.width > 1:
+        staged = replace(staged, width=staged.width // 2)
+    return staged
 
 
 def for_hermitian_pairs(

@@ -12,7 +12,13 @@ from typing import Literal, NamedTuple
 
 from clblas_py.ops.fft import callbacks as cb
 from clblas_py.ops.fft.callbacks import Callbacks, Chain
-from clblas_py.ops.fft.config import choose, for_hermitian_pairs, pass_lengths, without_stages
+from clblas_py.ops.fft.config import (
+    choose,
+    for_hermitian_pairs,
+    pass_lengths,
+    with_staging,
+    without_stages,
+)
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Geometry, Layout, Pass
 from clblas_py.ops.sizes import ceil_div
@@ -59,6 +65,8 @@ def make_plan(specs: Specs, job: Job) -> Plan:
     source, target, length = job.source, job.target, job.length
     if job.kind == "filter":
         planner.convolve(source, target, length)
+    elif job.kind == "real" and length % 2 and is_smooth(length):
+        planner.transform_odd_reals(source, target, length)
     elif job.kind == "complex" or length % 2:
         loads = [cb.HERMITIAN_MIRROR] if job.kind == "hermitian" else []
         planner.transform(source, target, length, loads)
@@ -68,6 +76,7 @@ def make_plan(specs: Specs, job: Job) -> Plan:
         planner.transform(source, target.paired(not specs.is_cpu), length // 2, loads)
     else:
         planner.transform_reals(source.paired(not specs.is_cpu), target, length // 2)
+    planner.stage_short_rows()
     return planner.plan
 
 
@@ -120,6 +129,11 @@ class _Planner:
         stores = [cb.REAL_DC] * is_spectrum + [cb.STORE_CHIRP]
         self.convolve(source, target, padded, [*loads, cb.LOAD_CHIRP], stores)
 
+    def transform_odd_reals(self, source: Layout, target: Layout, length: int) -> None:
+        factors = self._factors(length)[::-1]  # Half of a longer first pass fills more sectors.
+        store = cb.FIRST_HALF if len(factors) == 1 else cb.STORE_HERMITIAN
+        self._add_passes(source, target, factors, stores=[store])
+
     def transform_reals(self, source: Layout, target: Layout, half: int) -> None:
         if is_smooth(half):
             self._length = half
@@ -151,6 +165,14 @@ class _Planner:
             self._add_passes(source, spectrum, factors, loads, [cb.FILTER])
             self._add_passes(spectrum, target, factors, stores=stores)
 
+    def stage_short_rows(self) -> None:
+        """Staging finds a row for every element, which is cheap only if they are evenly spaced."""
+        only, *others = self.plan.passes
+        if not others and only.geometry.batch.rank == 1:
+            real_length = self._job.length if self._job.kind == "real" else 0
+            config = with_staging(self._specs, self._dtype, only.config, real_length)
+            self.plan.passes = [replace(only, config=config)]
+
     def _add_passes(
         self,
         source: Layout,
@@ -173,8 +195,12 @@ class _Planner:
         for index, factor in enumerate(factors):
             is_first, is_last = index == 0, index == len(factors) - 1
             before, after = source if is_first else between, target if is_last else between
+            # A last pass that makes up for mirror images needs only half of the one before.
+            is_halved = cb.STORE_HERMITIAN in stores and index == len(factors) - 2
             callbacks = Callbacks.around(
-                loads if is_first else (), middle if is_last else (), stores if is_last else ()
+                loads if is_first else (),
+                middle if is_last else (),
+                stores if is_last else [cb.FIRST_HALF] * is_halved,
             )
             span, axes = math.prod(factors[:index]), []
             if is_first:
@@ -185,7 +211,8 @@ class _Planner:
                     axes.append(_Axis(factors[later], inputs, outputs, inputs if loads else 0))
             else:
                 steps, done = (span, span), span * factor
-                positions = ceil_div(span, 2) if callbacks.needs_mirror else span
+                has_mirrors = callbacks.needs_mirror or cb.STORE_HERMITIAN in callbacks.stores
+                positions = ceil_div(span, 2) if has_mirrors else span
                 axes = [_Axis(length // done, done, done, 0), _Axis(positions, 1, 1, 1)]
             geometry = self._geometry(before, after, callbacks, axes, steps, span)
             across = (
