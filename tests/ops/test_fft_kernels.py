@@ -126,6 +126,20 @@ def test_the_persistent_kernel(length):
     assert relative_error(spectra, x) < 2 * bound("complex64", length)
 
 
+@pytest.mark.parametrize("length", persistent.REAL_LENGTHS)
+def test_the_persistent_kernel_for_reals(length):
+    if clb.current_device().specs.nvidia_sm != 90:
+        pytest.skip("needs a Hopper GPU")
+    x = random(((1 << 24) // length + 1, length))
+    operand = clb.asarray(x)
+    for name in ("rfft", "ihfft"):
+        with recording_sources() as sources:
+            spectra = getattr(clb.fft, name)(operand[::-1])
+        assert any("ld.acquire.gpu" in source for source in sources)
+        expected = getattr(scipy.fft, name)(wide(x[::-1]))
+        assert relative_error(spectra, expected) < bound("complex64", length)
+
+
 @pytest.mark.parametrize("length", [17, 149, 65537])
 def test_an_impulse_gives_the_roots_of_unity(length):
     result = clb.fft.fft(np.eye(1, length, 1, dtype=complex)[0])
@@ -202,6 +216,15 @@ def test_the_last_of_several_passes_does_the_post_processing(device, monkeypatch
     )
 
 
+def test_the_last_pass_of_odd_reals_makes_up_for_mirror_images(device, monkeypatch):
+    monkeypatch.setattr("clblas_py.ops.fft.plan.pass_lengths", lambda *_: (5, 3))
+    with recording_sources() as sources:
+        check("real", "complex64", 15, inverse=True)
+    forget_plans()
+    for callback in ("store_first_half(", "store_hermitian("):
+        assert sum(callback in source for source in sources) == 1
+
+
 @pytest.mark.parametrize(("kind", "length"), [("real", 74), ("hermitian", 74), ("hermitian", 37)])
 def test_all_that_is_fused(any_passes, kind, length):
     crop = slice(None) if kind == "real" else slice(3, 30)
@@ -233,6 +256,14 @@ def test_filtered_rows(device, any_passes, dtype):
 def test_gpu_kernels_under_the_simulator(simulator, dtype, length):
     check("complex", dtype, length, count=3 if length < 1000 else 1)
     check("complex", dtype, length, count=2, inverse=True, order="F")
+
+
+@pytest.mark.parametrize(("kind", "length"), [("real", 34), ("real", 35), ("complex", 34)])
+def test_short_rows_are_staged(simulator, kind, length):
+    """The last group is part full."""
+    with recording_sources() as sources:
+        check(kind, "complex64", length, count=131)
+    assert any("short rows" in source for source in sources)
 
 
 def check_plan_fits(specs, dtype, length):

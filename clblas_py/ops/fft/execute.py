@@ -113,7 +113,8 @@ def _execute(
     is_safe = not overlaps or source.coincides(target)
     chosen = persistent.choose(device.specs, job) if is_safe else None
     if chosen and persistent.works(device, chosen):
-        chosen.run(source, target, persistent.rows_of(job), signs[0], scale)
+        numbers = persistent.source_of(job).view({"source": source})
+        chosen.run(numbers, target, persistent.rows_of(job), signs, scale)
         return
     plan, kernels = launch.prepare(device, job)
     if len(kernels) == 1 and not is_safe:
