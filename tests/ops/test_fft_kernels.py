@@ -281,6 +281,12 @@ def check_plan_fits(specs, dtype, length):
                 assert 1 <= step.config.group_size <= specs.max_group_size
 
 
+@pytest.mark.parametrize("length", [343, 729, 40960, 49152])
+def test_plans_tuned_for_reals_fit_the_device(length):
+    for specs in (H100, H100.halved(), SMALL_GPU):
+        check_plan_fits(specs, "complex64", length)
+
+
 smooth = st.lists(st.sampled_from([2, 2, 2, 2, 3, 3, 5, 7, 13, 31]), max_size=12).map(math.prod)
 
 

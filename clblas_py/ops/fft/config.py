@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clblas_py.ops.fft.lengths import factorizations, fewest_factors, prime_factors
-from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_most
+from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_most, round_up
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
 
+_WARP = 32
 _LOCAL_BANK_BYTES = 128
 SECTOR_BYTES = 32  # the least that a GPU reads from memory
 _CPU_LENGTH = 4096  # whose two buffers fit a core's cache
@@ -124,6 +125,15 @@ def pass_lengths(
     )
 
 
+def for_post_processing(specs: Specs, dtype: DType, lengths: tuple[int, ...]) -> tuple[int, ...]:
+    """A short last pass can be wide, so that it writes longer runs of its unaligned rows."""
+    last, rest = divmod(math.prod(lengths), 256)
+    is_tuned = specs.nvidia_sm and dtype.itemsize == 8 and _capacity(specs, dtype) >= 4096
+    return (
+        (256, last) if is_tuned and len(lengths) == 2 and not rest and 64 < last <= 128 else lengths
+    )
+
+
 def _powers_of(radix: int, length: int) -> tuple[int, ...]:
     radices = [min(radix, length)]
     while (span := math.prod(radices)) < length:
@@ -190,9 +200,10 @@ def choose(
     if len(radices) == 1:  # There is no exchange at which the thread mapping could change.
         across = (across[0], across[0])
     # A large group has a multiprocessor to itself. Smaller ones should leave room for others, and
-    # strided ones for the cache, which shares the memory, unless they take a sector at a time.
-    needs_cache = any(across) and width * dtype.itemsize > SECTOR_BYTES
-    is_alone = width * threads > 256 and not needs_cache
+    # strided ones for the cache, which shares the memory. Long columns are faster without that.
+    takes_one_sector = width * dtype.itemsize <= SECTOR_BYTES
+    is_long_column = all(across) and takes_one_sector and is_power_of_two and not twiddled
+    is_alone = width * threads > 256 and (is_long_column or not any(across))
     room = specs.local_bytes if is_alone else min(specs.local_bytes, 48 * 1024)
     config = Config(False, length, radices, threads, width, twiddled, twice, *across)
     config = with_pitch(config, dtype)
@@ -214,6 +225,16 @@ def with_pitch(config: Config, dtype: DType) -> Config:
     return replace(config, pitch=pitch)
 
 
+def with_fuller_warps(specs: Specs, dtype: DType, config: Config) -> Config:
+    """A wider group, if this one leaves many lanes idle and the pass is bound by arithmetic."""
+    if config.on_cpu or config.source_across or config.target_across:
+        return config
+    wider = replace(config, width=max(specs.group_size // config.threads, config.width))
+    is_wasteful = config.group_size < 0.85 * round_up(config.group_size, _WARP)
+    fits = wider.local_bytes(dtype) <= min(specs.local_bytes, 48 * 1024)
+    return wider if is_wasteful and fits else config
+
+
 def with_staging(specs: Specs, dtype: DType, config: Config, real_length: int) -> Config:
     """Pass short rows through local memory where a warp's accesses would otherwise be scattered.
 
@@ -222,10 +243,11 @@ def with_staging(specs: Specs, dtype: DType, config: Config, real_length: int) -
     """
     if config.on_cpu or config.twice or config.source_across or config.target_across:
         return config
-    most_to_load = 2 if real_length or config.length.bit_count() == 1 else 7
-    most_to_store = 0 if not real_length else 9 if real_length % 2 else 12
-    source_staged = config.threads <= most_to_load and config.length > 8
-    if not source_staged and config.threads > most_to_store:
+    run = config.threads * dtype.itemsize  # the bytes that a row's work-items access at once
+    most_to_load = 16 if real_length or config.length.bit_count() == 1 else 40
+    most_to_store = 0 if not real_length else 72 if real_length % 2 else 96
+    source_staged = run <= most_to_load and config.length > 8
+    if not source_staged and run > most_to_store:
         return config
     staged = replace(config, source_staged=source_staged, target_staged=True, by_parts=False)
     staged = with_pitch(staged, dtype)
@@ -247,6 +269,8 @@ def for_hermitian_pairs(
         pairs = [config.width // 2, config.width // 4]
         if config.by_parts:  # Several large groups would leave less cache than one twice as wide.
             pairs.insert(0, config.width)
+        elif 64 < config.length <= 128 and config.width < 32 and config.threads <= 16:
+            pairs.insert(0, 128 // dtype.itemsize)  # A short pass has room for whole cache lines.
         widths = [2 * count for count in pairs if count * dtype.itemsize >= SECTOR_BYTES]
     for width in widths:
         chosen = with_pitch(replace(config, width=width, by_parts=False), dtype)

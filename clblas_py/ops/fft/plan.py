@@ -15,7 +15,9 @@ from clblas_py.ops.fft.callbacks import Callbacks, Chain
 from clblas_py.ops.fft.config import (
     choose,
     for_hermitian_pairs,
+    for_post_processing,
     pass_lengths,
+    with_fuller_warps,
     with_staging,
     without_stages,
 )
@@ -131,13 +133,19 @@ class _Planner:
 
     def transform_odd_reals(self, source: Layout, target: Layout, length: int) -> None:
         factors = self._factors(length)[::-1]  # Half of a longer first pass fills more sectors.
-        store = cb.FIRST_HALF if len(factors) == 1 else cb.STORE_HERMITIAN
-        self._add_passes(source, target, factors, stores=[store])
+        if len(factors) > 1:
+            self._add_passes(source, target, factors, stores=[cb.STORE_HERMITIAN])
+            return
+        self._add_passes(source, target, factors, stores=[cb.FIRST_HALF])
+        (only,) = self.plan.passes
+        config = with_fuller_warps(self._specs, self._dtype, only.config)
+        self.plan.passes = [replace(only, config=config)]
 
     def transform_reals(self, source: Layout, target: Layout, half: int) -> None:
         if is_smooth(half):
             self._length = half
-            self._add_passes(source, target, self._factors(half), stores=[cb.POST_PROCESS])
+            factors = for_post_processing(self._specs, self._dtype, self._factors(half))
+            self._add_passes(source, target, factors, stores=[cb.POST_PROCESS])
             last = self.plan.passes.pop()
             config = for_hermitian_pairs(self._specs, self._dtype, last.config, last.has_partners)
             if config:
