@@ -12,7 +12,15 @@ from typing import Literal, NamedTuple
 
 from clblas_py.ops.fft import callbacks as cb
 from clblas_py.ops.fft.callbacks import Callbacks, Chain
-from clblas_py.ops.fft.config import choose, for_hermitian_pairs, pass_lengths, without_stages
+from clblas_py.ops.fft.config import (
+    choose,
+    for_hermitian_pairs,
+    for_post_processing,
+    pass_lengths,
+    with_fuller_warps,
+    with_staging,
+    without_stages,
+)
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
 from clblas_py.ops.fft.passes import Geometry, Layout, Pass
 from clblas_py.ops.sizes import ceil_div
@@ -59,14 +67,18 @@ def make_plan(specs: Specs, job: Job) -> Plan:
     source, target, length = job.source, job.target, job.length
     if job.kind == "filter":
         planner.convolve(source, target, length)
+    elif job.kind == "real" and length % 2 and is_smooth(length):
+        planner.transform_odd_reals(source, target, length)
     elif job.kind == "complex" or length % 2:
         loads = [cb.HERMITIAN_MIRROR] if job.kind == "hermitian" else []
         planner.transform(source, target, length, loads)
     elif job.kind == "hermitian":
-        loads = [cb.REAL_EDGES, cb.PRE_PROCESS]
+        # An adapter makes its own edges real.
+        loads = [cb.PRE_PROCESS] if source.adapter else [cb.REAL_EDGES, cb.PRE_PROCESS]
         planner.transform(source, target.paired(not specs.is_cpu), length // 2, loads)
     else:
         planner.transform_reals(source.paired(not specs.is_cpu), target, length // 2)
+    planner.stage_short_rows()
     return planner.plan
 
 
@@ -75,12 +87,12 @@ def _padding(source: Layout, length: int, loads: Chain) -> Chain:
     needed = length * (1 + source.in_pairs) + (cb.PRE_PROCESS in loads)
     is_short = source.extent < needed or cb.LOAD_CHIRP in loads
     is_padded = is_short and cb.HERMITIAN_MIRROR not in loads
-    return [cb.ZERO_PAD] * is_padded + [cb.LOAD_REAL_PAIR] * source.in_pairs
+    return [*source.adapter, *[cb.ZERO_PAD] * is_padded, *[cb.LOAD_REAL_PAIR] * source.in_pairs]
 
 
 def _cropping(target: Layout, length: int) -> Chain:
     is_cropped = target.extent < length * (1 + target.in_pairs)
-    return [cb.CROP] * is_cropped + [cb.STORE_REAL_PAIR] * target.in_pairs
+    return [*target.adapter, *[cb.CROP] * is_cropped, *[cb.STORE_REAL_PAIR] * target.in_pairs]
 
 
 class _Planner:
@@ -119,10 +131,21 @@ class _Planner:
         stores = [cb.REAL_DC] * is_spectrum + [cb.STORE_CHIRP]
         self.convolve(source, target, padded, [*loads, cb.LOAD_CHIRP], stores)
 
+    def transform_odd_reals(self, source: Layout, target: Layout, length: int) -> None:
+        factors = self._factors(length)[::-1]  # Half of a longer first pass fills more sectors.
+        if len(factors) > 1:
+            self._add_passes(source, target, factors, stores=[cb.STORE_HERMITIAN])
+            return
+        self._add_passes(source, target, factors, stores=[cb.FIRST_HALF])
+        (only,) = self.plan.passes
+        config = with_fuller_warps(self._specs, self._dtype, only.config)
+        self.plan.passes = [replace(only, config=config)]
+
     def transform_reals(self, source: Layout, target: Layout, half: int) -> None:
         if is_smooth(half):
             self._length = half
-            self._add_passes(source, target, self._factors(half), stores=[cb.POST_PROCESS])
+            factors = for_post_processing(self._specs, self._dtype, self._factors(half))
+            self._add_passes(source, target, factors, stores=[cb.POST_PROCESS])
             last = self.plan.passes.pop()
             config = for_hermitian_pairs(self._specs, self._dtype, last.config, last.has_partners)
             if config:
@@ -134,7 +157,7 @@ class _Planner:
         self.transform(source, halved, half)
         config = without_stages(self._specs, self._dtype, self._is_across(target))
         loads = [cb.ZERO_PAD, cb.PERIODIC, cb.POST_PROCESS_ON_LOAD]
-        callbacks = Callbacks.around(loads, [], [cb.CROP])
+        callbacks = Callbacks.around(loads, [], [*target.adapter, cb.CROP])
         blocks = _Axis(ceil_div(half + 1, config.length), *[config.length] * 3)
         geometry = self._geometry(halved, target, callbacks, [blocks], (1, 1), 1)
         self.plan.passes.append(Pass(config, callbacks, halved, target, geometry, False))
@@ -149,6 +172,14 @@ class _Planner:
             spectrum = self._scratch("spectrum", length)
             self._add_passes(source, spectrum, factors, loads, [cb.FILTER])
             self._add_passes(spectrum, target, factors, stores=stores)
+
+    def stage_short_rows(self) -> None:
+        """Staging finds a row for every element, which is cheap only if they are evenly spaced."""
+        only, *others = self.plan.passes
+        if not others and only.geometry.batch.rank == 1:
+            real_length = self._job.length if self._job.kind == "real" else 0
+            config = with_staging(self._specs, self._dtype, only.config, real_length)
+            self.plan.passes = [replace(only, config=config)]
 
     def _add_passes(
         self,
@@ -172,8 +203,12 @@ class _Planner:
         for index, factor in enumerate(factors):
             is_first, is_last = index == 0, index == len(factors) - 1
             before, after = source if is_first else between, target if is_last else between
+            # A last pass that makes up for mirror images needs only half of the one before.
+            is_halved = cb.STORE_HERMITIAN in stores and index == len(factors) - 2
             callbacks = Callbacks.around(
-                loads if is_first else (), middle if is_last else (), stores if is_last else ()
+                loads if is_first else (),
+                middle if is_last else (),
+                stores if is_last else [cb.FIRST_HALF] * is_halved,
             )
             span, axes = math.prod(factors[:index]), []
             if is_first:
@@ -184,7 +219,8 @@ class _Planner:
                     axes.append(_Axis(factors[later], inputs, outputs, inputs if loads else 0))
             else:
                 steps, done = (span, span), span * factor
-                positions = ceil_div(span, 2) if callbacks.needs_mirror else span
+                has_mirrors = callbacks.needs_mirror or cb.STORE_HERMITIAN in callbacks.stores
+                positions = ceil_div(span, 2) if has_mirrors else span
                 axes = [_Axis(length // done, done, done, 0), _Axis(positions, 1, 1, 1)]
             geometry = self._geometry(before, after, callbacks, axes, steps, span)
             across = (
