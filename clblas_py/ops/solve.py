@@ -4,11 +4,12 @@ A triangle is halved until it fits the kernel, which substitutes. Between two ha
 product. Nothing is inverted, so the solution is backward stable.
 """
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from clblas_py.ops import elementwise
-from clblas_py.ops.level2 import matrix
+from clblas_py.ops.level2 import chained_solve, matrix
 from clblas_py.ops.level2.matrix import Diagonal, Matrix
 from clblas_py.ops.level2.matvec import matvec
 from clblas_py.ops.level3 import gemm
@@ -76,6 +77,11 @@ def in_place(a: Matrix, b: View, precision: Precision = None) -> None:
     if 0 in b.shape:
         return
     *batch_shape, n, sides = b.shape
+    if b.shape[1:] == (1,) and chained_solve.serves(b.device, n):
+        order = range(n) if a.is_lower else range(n)[::-1]
+        x = _rows_of(b, order)
+        with contextlib.suppress(MemoryError):  # The recursion needs no scratch.
+            return chained_solve.solve(a.block(order, order), x.restrided((n,), x.strides[:1]))
     a = a._replace(view=a.view.broadcast((*batch_shape, n, n))) if batch_shape else a
     batch = StridedIterator.over(b.shape[:-2], [a.view.strides[:-2], b.strides[:-2]], leader=1)
     dtypes, batch_rank = (a.view.dtype, b.dtype), batch.rank if batch_shape else 0

@@ -3,11 +3,13 @@
 import itertools
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from scipy.linalg import blas as scipy_blas
 
 import clblas_py as clb
 from clblas_py import blas
+from clblas_py.ops.level2 import chained_solve
 from tests.support.checks import (
     PREFIXES,
     assert_equal,
@@ -104,6 +106,25 @@ def test_triangular_products_and_solves(sizes, dtype, storage):
         assert_equal(product, op(full, trans) @ x)
         assert solve(a, product, overwrite_x=True, **options) is product
         assert_equal(product, x)
+
+
+@pytest.mark.parametrize(
+    ("storage", "dtype"),
+    [("dense", "float32"), ("band", "complex64"), ("packed", "float64"), ("dense", "complex128")],
+)
+def test_a_solve_in_one_launch(gpu_shaped, monkeypatch, storage, dtype):
+    """A CPU's groups make progress too, so it can run NVIDIA's kernel."""
+    if not gpu_shaped.specs.nvidia_sm and gpu_shaped.handle.type != cl.device_type.CPU:
+        pytest.skip("groups may not be able to wait for each other")
+    monkeypatch.setattr(chained_solve, "serves", lambda device, rows: True)
+    solve = getattr(blas, f"t{STORAGES[storage] or 'r'}sv")
+    for (n, reach), lower, trans in itertools.product([(5, 0), (333, 70)], BOTH, (0, 2)):
+        unit = lower == bool(trans)
+        full, given = triangular(n, dtype, lower, unit, reach if storage == "band" else None)
+        a, x = stored(given, storage, lower, reach), integers(n, dtype, seed=1)
+        assert_equal(solve(a, op(full, trans) @ x, lower=lower, trans=trans, diag=unit), x)
+    all_ones = np.full(333 * np.dtype(dtype).itemsize, 255, "uint8").view(dtype)
+    assert np.isnan(solve(a, all_ones, lower=True, diag=True)).all()  # It looks like no message.
 
 
 def test_ger(sizes, dtype):
