@@ -6,7 +6,7 @@ import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
-from benchmarks.data import MATRICES, random, sparse, wide
+from benchmarks.data import PAIRS, random, wide
 
 SIZE = 4096
 ROWS = slice(0, 128)
@@ -18,13 +18,11 @@ def inputs() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "Positive", abs(a), abs(b)
     grades = np.logspace(-15, 15, SIZE, dtype=np.float32)
     yield "Graded rows and columns", a * grades[::-1, None], b * grades
-    yield "Graded inner index", a * grades, b / grades[:, None]
     half = SIZE // 2
     near = -b[:half] + np.float32(1e-4) * b[half:]
     yield "Cancelling", np.tile(a[:, :half], 2), np.vstack([b[:half], near])
-    yield "1% dense, both", sparse(SIZE, 0.01), sparse(SIZE, 0.01, seed=1)
-    for name, matrix in MATRICES.items():
-        yield name[0].upper() + name[1:], matrix(SIZE), b
+    for name, pair in PAIRS.items():
+        yield name[0].upper() + name[1:], *pair(SIZE)
 
 
 def main() -> None:

@@ -117,7 +117,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from structured.cpu_cases()
     n = 1 << 24
     others = {"SciPy": lambda scipy, x, y: scipy.linalg.blas.saxpy(x, y, a=0.5)}
-    yield axpy("saxpy 2^24", n, 0.8, others | {"CLBlast": _clblast_axpy})
+    yield axpy("saxpy 2^24", n, 0.9, others | {"CLBlast": _clblast_axpy})
     calls = {
         OURS: lambda clb, x, y: clb.blas.sdot(x, y),
         "SciPy": lambda scipy, x, y: scipy.linalg.blas.sdot(x, y),

@@ -44,19 +44,47 @@ def _kernel_matrix(n: int) -> np.ndarray:
     return np.exp(2 * points @ points.T - squares - squares[:, None])
 
 
-def _softmax(n: int) -> np.ndarray:
-    weights = np.exp(8 * random((n, n)))
+def _softmax(n: int, sharpness: float) -> np.ndarray:
+    weights = np.exp(sharpness * random((n, n)))
     return weights / weights.sum(1, keepdims=True)
 
 
-def sparse(n: int, density: float, seed: int = 0) -> np.ndarray:
+def _sparse(n: int, density: float, seed: int = 0) -> np.ndarray:
     is_kept = np.random.default_rng(seed).random((n, n), np.float32) < density
     return random((n, n), seed=seed) * is_kept
 
 
-# Square float32 matrices whose rows span many orders of magnitude, or have few nonzeros.
-MATRICES: dict[str, Callable[[int], np.ndarray]] = {
-    "narrow RBF kernel": _kernel_matrix,
-    "sharp softmax": _softmax,
-    "0.1% dense": lambda n: sparse(n, 0.001),
+def _gaussian(n: int) -> np.ndarray:
+    return random((n, n), seed=1)
+
+
+def _distances(n: int) -> np.ndarray:
+    return abs(np.subtract.outer(*[np.arange(n, dtype=np.float32)] * 2))
+
+
+def _one_hot(n: int) -> np.ndarray:
+    return np.eye(n, dtype=np.float32)[np.random.default_rng(0).integers(n, size=n)]
+
+
+def _graded(n: int) -> tuple[np.ndarray, np.ndarray]:
+    grades = np.logspace(-15, 15, n, dtype=np.float32)
+    return random((n, n)) * grades, _gaussian(n) / grades[:, None]
+
+
+def _gram(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return x, x.T.copy()
+
+
+# Square float32 factors whose rows span many orders of magnitude, or have few nonzeros.
+PAIRS: dict[str, Callable[[int], tuple[np.ndarray, np.ndarray]]] = {
+    "narrow RBF kernel": lambda n: (_kernel_matrix(n), _gaussian(n)),
+    "narrow RBF kernel, squared": lambda n: _gram(_kernel_matrix(n)),
+    "sharp softmax": lambda n: (_softmax(n, 8), _gaussian(n)),
+    "exponential decay, squared": lambda n: _gram(np.exp(-_distances(n) / 50)),
+    "0.1% dense": lambda n: (_sparse(n, 0.001), _gaussian(n)),
+    "1% dense, both": lambda n: (_sparse(n, 0.01), _sparse(n, 0.01, seed=1)),
+    "one-hot": lambda n: (_one_hot(n).T.copy(), _gaussian(n)),
+    "triangular": lambda n: (np.triu(random((n, n))), _gaussian(n)),
+    "log-normal, both": lambda n: (np.exp(4 * random((n, n))), np.exp(4 * _gaussian(n))),
+    "graded inner index": _graded,
 }

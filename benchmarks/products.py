@@ -1,14 +1,15 @@
 """The cases of matrix products."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyopencl.array
 
-from benchmarks.data import MATRICES, random, wide
+from benchmarks.data import PAIRS, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
 
@@ -106,16 +107,17 @@ def drawn_shapes(seed: int, count: int) -> Iterator[tuple[int, ...]]:
                 break
 
 
-def _on_data(name: str) -> Case:
-    """The product of a matrix as programs make them with a Gaussian one."""
-    case = product(True, "s", (4096,), None)
-    return replace(
-        case,
-        family="gemm data",
-        name=f"sgemm 4096, {name}",
-        inputs=lambda: (MATRICES[name](4096), random((4096, 4096), seed=1)),
-        calls={key: case.calls[key] for key in (OURS, "cuBLAS")},
-    )
+def _on_data(name: str, inputs: Callable[[], tuple[np.ndarray, ...]], **changes: Any) -> Case:
+    case = product(True, "s", (4096,), 1.2)
+    calls = {key: case.calls[key] for key in (OURS, "cuBLAS")}
+    changes = {"family": "kinds of data", "name": f"sgemm 4096, {name}"} | changes
+    return replace(case, inputs=inputs, calls=calls, **changes)
+
+
+def _with_infinities() -> tuple[np.ndarray, ...]:
+    a = random((4096, 4096)).copy()
+    np.fill_diagonal(a[1:], np.inf)  # The first row stays finite, so that it can be checked.
+    return a, random((4096, 4096), seed=1)
 
 
 def gpu_cases() -> Iterator[Case]:
@@ -128,22 +130,22 @@ def gpu_cases() -> Iterator[Case]:
         yield product(True, "s", (n,), 0.8)
     yield product(True, "s", (4096,), 0.85, "plain")
     yield product(True, "s", (8192,), 0.85, "tf32")
-    yield product(True, "h", (8192,), 0.85)
-    for letter, target in (("c", 3.0), ("d", 0.9), ("z", 0.9)):
+    yield product(True, "h", (8192,), 0.95)
+    for letter, target in (("c", 3.0), ("d", 0.97), ("z", 0.9)):
         yield product(True, letter, (4096,), target)
-    for shape in (
-        *((4097, 4095, 4099), (8192, 8192, 64), (16, 8192, 8192), (2**20, 64, 64), (64, 64, 2**20)),
-        *((100000, 8, 8, 8), (4096, 64, 64, 64), (64, 512, 512, 512)),
-    ):
-        yield product(True, "s", shape, 0.7)
-    yield from map(_on_data, MATRICES)
-    for shape in drawn_shapes(seed=0, count=60):
+    for name, pair in PAIRS.items():
+        yield _on_data(name, functools.partial(pair, 4096))
+    first_row = {"sample": 0, "exact": lambda a, b: wide(a[0]) @ wide(b)}
+    yield _on_data("Inf in every row", _with_infinities, family="gemm", target=0.75, **first_row)
+    for shape in drawn_shapes(seed=0, count=100):  # The cost model was fitted to seed 1.
         yield replace(product(True, "s", shape, None), family="drawn gemm shapes")
 
 
 def cpu_cases() -> Iterator[Case]:
-    for letter, n in zip("sdsdcz", (2048, 2048, 1024, 1024, 1024, 1024), strict=True):
-        yield product(False, letter, (n,), 0.9)
+    for letter, n in zip("ssdd", (2048, 3072) * 2, strict=True):
+        yield product(False, letter, (n,), 1.0)
+    for letter in "sdcz":
+        yield from (product(False, letter, (n,), 0.9) for n in (1000, 1024))
     for shape in (
         *((1025, 1023, 1027), (2048, 2048, 64), (16, 4096, 4096), (2**17, 64, 64), (64, 64, 2**17)),
         *((100000, 8, 8, 8), (512, 64, 64, 64), (8, 512, 512, 512)),

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
 
 HEADLINES = (
-    *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 8192 x 8192 x 64"),
+    *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 4096, one-hot"),
     *("hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
     *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
     *("convolve 16384 x 3841 with 256", "sgemm 8192, NumPy in and out"),
@@ -95,18 +95,22 @@ def _memory(run: Record) -> str:
 
 
 def _means(run: Record) -> str:
-    """A family whose name ends in "shapes" or "calls" is judged as a whole."""
+    """A family whose name ends in "shapes", "calls" or "data" is judged as a whole."""
     families: dict[str, list[tuple[float, str]]] = {}
     for case in run["cases"]:
-        if case["family"].endswith(("shapes", "calls")) and ratios(case):
+        if case["family"].endswith(("shapes", "calls", "data")) and ratios(case):
             ratio = next(iter(ratios(case).values()))
             families.setdefault(case["family"], []).append((ratio, case["name"]))
-    return "".join(
-        f"\n\nThe geometric mean over the {len(rows)} {family} is "
-        f"**{statistics.geometric_mean(ratio for ratio, _ in rows):.2f}**. "
-        "The worst is {:.2f} ({}), and the best {:.2f} ({}).".format(*min(rows), *max(rows))
-        for family, rows in families.items()
-    )
+    paragraphs = []
+    for family, rows in families.items():
+        values = sorted(ratio for ratio, _ in rows)
+        fifth = f", and the 5th percentile {values[len(values) // 20]:.2f}" * (len(values) >= 100)
+        paragraphs.append(
+            f"\n\nThe geometric mean over the {len(rows)} {family} is "
+            f"**{statistics.geometric_mean(values):.2f}**{fifth}. "
+            "The worst is {:.2f} ({}), and the best {:.2f} ({}).".format(*min(rows), *max(rows))
+        )
+    return "".join(paragraphs)
 
 
 def plot(run: Record, path: Path, only: tuple[str, ...] = ()) -> None:

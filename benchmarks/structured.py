@@ -163,10 +163,10 @@ def gpu_cases() -> Iterator[Case]:
         yield from (gemv(True, letter, 16384, 16384, order, 0.95) for letter in "sd")
         yield ger(16384, order)
         yield from (gemv(True, "s", *shape, order, 0.8) for shape in ((2**20, 64), (64, 2**20)))
-    for name, target in {"symm": 2.5, "syrk": 2.5, "trmm": 2.5, "trsm": 1.5, "trsv": 0.5}.items():
+    for name, target in {"symm": 2.5, "syrk": 2.5, "trmm": 2.5, "trsm": 1.5, "trsv": 0.9}.items():
         yield structured(True, name, 8192, target)
 
 
 def cpu_cases() -> Iterator[Case]:
-    yield from (gemv(False, "s", 4096, 4096, order, 0.7) for order in "CF")
+    yield from (gemv(False, "s", 4096, 4096, order, 0.9) for order in "CF")
     yield from (structured(False, name, 2048, 0.7) for name in ("syrk", "trsm"))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clblas_py.ops.level3 import gemm, split_k, tensor, tiled, tiny
+from clblas_py.ops.level3 import gemm, tensor, tiled, tiny, unpacked
 from tests.support.checks import DTYPES
 from tests.support.forcing import dense_problem
 from tests.support.hardware import H100, SMALL_GPU
@@ -16,6 +16,8 @@ A100, GEFORCE, TURING = (replace(H100, nvidia_sm=sm) for sm in (80, 89, 75))
 
 
 def summary(config):
+    if isinstance(config, unpacked.Config):
+        return "unpacked"
     if isinstance(config, tensor.Config):
         return f"{config.format} on {'wgmma' if config.uses_wgmma else 'mma'}"
     return "tiny" if isinstance(config, tiny.Config) else "packed" if config.packed else "direct"
@@ -51,13 +53,14 @@ def test_large_products(specs, dtype, precision, expected):
 @pytest.mark.parametrize(
     ("batch", "sizes", "expected"),
     [
-        ((), (4096, 4096, 256), "split on wgmma"),
-        ((), (4096, 4096, 255), "packed"),
-        ((), (512, 512, 512), "direct"),
-        ((64,), (512, 512, 512), "split on wgmma"),
-        ((), (16, 8192, 8192), "direct"),
+        ((), (4096, 4096, 512), "split on wgmma"),
+        ((), (4096, 4096, 255), "unpacked"),
+        ((), (4096, 4096, 23), "direct"),
+        ((), (512, 512, 512), "unpacked"),
+        ((7,), (5879, 91, 843), "unpacked"),
+        ((), (16, 8192, 8192), "unpacked"),
         ((100000,), (16, 16, 64), "tiny"),
-        ((100000,), (16, 17, 64), "direct"),
+        ((100000,), (16, 17, 16), "direct"),
     ],
 )
 def test_other_shapes(batch, sizes, expected):
@@ -76,11 +79,21 @@ def test_tiles_fit_the_shape_and_fill_the_device():
         assert tiled.classify(H100, dense_problem(*sizes)) == expected
 
 
-def test_only_long_products_with_few_sums_use_split_k():
-    assert split_k.count(H100, dense_problem(64, 64, 2**20)) >= H100.compute_units
-    assert split_k.count(H100, dense_problem(16, 8192, 8192)) > 1
-    assert split_k.count(H100, dense_problem(1024, 1024, 1024)) == 1
-    assert split_k.count(H100, dense_problem(64, 64, 4096, batch=(10000,))) == 1
+@pytest.mark.parametrize("specs", [H100, GEFORCE])
+def test_only_long_products_with_few_sums_use_split_k(specs):
+    assert gemm.count_splits(specs, dense_problem(64, 64, 2**20)) >= specs.compute_units
+    assert gemm.count_splits(specs, dense_problem(16, 8192, 8192)) > 1
+    assert gemm.count_splits(specs, dense_problem(4096, 4096, 4096)) == 1
+    assert gemm.count_splits(specs, dense_problem(64, 64, 4096, batch=(10000,))) == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "side", "producer"),
+    [("float16", 4096, "tensor_maps"), ("float16", 4097, "packed"), ("float64", 4097, "elements")],
+)
+def test_operands_are_read_in_place_where_they_can_be(dtype, side, producer):
+    problem = dense_problem(side, side, side, dtype)._replace(is_aligned=dtype == "float16")
+    assert gemm.choose(H100, problem, None).producer == producer
 
 
 sizes = st.integers(0, 20).flatmap(lambda bits: st.integers(1, 1 << bits))
@@ -95,5 +108,6 @@ def test_any_choice_fits_the_device_and_its_scratch(specs, dtype, batch_size, m,
         assert config.fits(specs, np.dtype(dtype))
     if isinstance(config, tensor.Config):
         assert config.fits(specs)
-    if summary(config) not in ("tiny", "direct"):
+    reads_in_place = getattr(config, "producer", "packed") != "packed"
+    if summary(config) not in ("tiny", "direct") and not reads_in_place:
         assert config.packing.scratch_bytes(problem) <= 2 * problem.operand_bytes

@@ -7,10 +7,10 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.ops.level3 import cpu, formats, tensor, tiled, tiny
+from clblas_py.ops.level3 import cpu, formats, tensor, tiled, tiny, unpacked
 from clblas_py.runtime.dtypes import FLOAT32
 from tests.support.checks import DTYPES, assert_equal, integers, random, relative_error, wide
-from tests.support.forcing import forced, gemm_on, label, portable, tensor_configs
+from tests.support.forcing import forced, gemm_on, label, portable, require_support, tensor_configs
 from tests.support.hardware import H100, SMALL_GPU
 
 
@@ -109,19 +109,59 @@ TENSOR = [
 ]
 
 
-def require_support(config):
-    if config.micro_kernel != "portable" and not config.fits(clb.current_device().specs):
-        pytest.skip("needs other tensor cores")
-
-
 @pytest.mark.parametrize(("dtype", "config"), TENSOR)
 def test_tensor_kernel(dtype, config):
     require_support(config)
-    assert tensor.works(clb.current_device(), config, np.dtype(dtype), np.dtype(dtype))
+    works = tensor.works
+    with forced(config):
+        assert works(clb.current_device(), config, np.dtype(dtype), np.dtype(dtype))
     check_edges(config, dtype, *config.tile(np.dtype(dtype)), 64)
     check(config, dtype, 70, 90, 900, splits=3)
     if config.micro_kernel != "portable":  # Each multiprocessor gets several tiles.
         check(config, dtype, 4500, 2100, 300, [False])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "config"),
+    [
+        ("float16", replace(tensor_configs("half")[0], producer="tensor_maps")),
+        ("float16", replace(tensor_configs("half")[-2], producer="tensor_maps")),
+        ("float64", replace(tensor_configs("double")[0], producer="elements")),
+    ],
+)
+def test_producers_that_need_no_packing(dtype, config):
+    require_support(config)
+    for sizes in ((136, 264, 72), (8, 520, 328), (4504, 2104, 304)):  # TMA needs whole 16 bytes.
+        check(config, dtype, *sizes)
+    check_batch(config, dtype, 136, 200, 264)
+
+
+UNPACKED = [
+    pytest.param(dtype, config, id=f"{dtype}-{label(config)}")
+    for index, config in enumerate(
+        (
+            unpacked.Config("portable", 32, 32),
+            unpacked.Config("ampere", 64, 64),
+            *unpacked.CANDIDATES,
+        )
+    )
+    for dtype in FORMATS["split"]
+    if dtype == "float32" or index < 2 or index % 3 == 0
+]
+
+
+@pytest.mark.parametrize(("dtype", "config"), UNPACKED)
+def test_unpacked_kernel(dtype, config):
+    require_support(config)
+    tile_m, tile_n = config.tile(np.dtype(dtype))
+    for nudge in (-1, 0, 1, 2):  # These give rows every alignment.
+        check(config, dtype, tile_m + nudge, 2 * tile_n - nudge, 96 + nudge, [config.transposed])
+    check(config, dtype, 35, 45, 200, [config.transposed], splits=3)
+
+
+@pytest.mark.parametrize("dtype", FORMATS["split"])
+def test_unpacked_kernel_under_the_simulator(simulator, dtype):
+    check(unpacked.Config("portable", 32, 32, transposed=True), dtype, 9, 10, 37)
 
 
 @pytest.mark.parametrize(("dtype", "config"), [each for each in TENSOR if "portable" in each.id])

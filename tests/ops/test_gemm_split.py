@@ -6,24 +6,32 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from benchmarks.data import PAIRS
 from clblas_py import blas
-from clblas_py.ops.level3 import tensor
+from clblas_py.ops.level3 import cost, tensor, tiled, unpacked
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs import program
 from tests.support.checks import assert_equal, integers, random, relative_error, roundoff, wide
-from tests.support.forcing import forced, gemm_on, label, portable, tensor_configs
+from tests.support.forcing import forced, gemm_on, label, portable, require_support, tensor_configs
 
-M, N, K = 300, 270, 290
+# There are two tiles each way, of the tensor cores or of their slow stand-in.
+M, N, K = (300, 270, 258) if clb.current_device().specs.nvidia_sm else (70, 36, 258)
 rng = np.random.default_rng
 
 
-@pytest.fixture(params=[portable("split"), *tensor_configs("split")], ids=label)
+UNPACKED = [
+    unpacked.Config("portable", 32, 32),
+    unpacked.Config("hopper", 128, 128),
+    unpacked.Config("hopper", 64, 48, transposed=True),
+    unpacked.Config("ampere", 64, 64),
+]
+PLAIN = tiled.Config(64, 64, 8, 4, 4)
+
+
+@pytest.fixture(params=[portable("split"), *tensor_configs("split"), *UNPACKED], ids=label)
 def config(request):
-    if request.param.micro_kernel != "portable" and not request.param.fits(
-        clb.current_device().specs
-    ):
-        pytest.skip("needs other tensor cores")
+    require_support(request.param)
     return request.param
 
 
@@ -37,40 +45,46 @@ def single(x):
 
 
 def multiply(config, a, b):
-    """The product, and the share of its tiles in the fallback mask."""
+    """The product, and the share of its tiles that the guard refused whole."""
     a, b = clb.asarray(single(a)), clb.asarray(single(b))
     c = clb.full((a.shape[0], b.shape[1]), np.nan, np.result_type(a.dtype, b.dtype))
     buffers, allocate = [], pool.allocate
 
     def keep(device, size):
-        buffers.append(View(device, allocate(device, size), np.dtype(bool), 0, (size,), (1,)))
+        buffers.append(View(device, allocate(device, size), np.dtype("u4"), 0, (size // 4,), (1,)))
         return buffers[-1].buffer
 
     with mock.patch.object(pool, "allocate", keep):
         gemm_on(config, 1, a, b, c=c)
-    return c.get(), transfers.download(buffers[-1]).mean()
+    if not config.format.guarded:
+        return c.get(), 0
+    counts = transfers.download(buffers[-1])[:: config.most_repairs + 1]
+    return c.get(), np.mean(counts > config.most_repairs)
 
 
 def assert_inside_classical_bound(config, a, b):
     a, b = single(a), single(b)
     result, fallback_share = multiply(config, a, b)
     bound = a.shape[1] * roundoff("float32") * (abs(wide(a)) @ abs(wide(b)))
+    bound += a.shape[1] * float(
+        np.finfo("float32").smallest_subnormal
+    )  # Each product may underflow.
     assert np.all(abs(result - wide(a) @ wide(b)) <= bound)
     return fallback_share
 
 
 def test_tile_edges_transposes_and_scalars(config, dtype):
     for nudge in (-1, 0, 1):
-        m, n, k = config.a_rows + nudge, 2 * config.b_rows - nudge, 256 + nudge
+        m, n, k = config.a_rows + nudge, 2 * config.b_rows - nudge, 128 + nudge
         a, b, c = integers((m, k), dtype), integers((k, n), dtype, 1), integers((m, n), dtype, 2)
-        a[0] = np.eye(k)[0]  # one tile row goes to the plain kernel, and must see c unchanged
+        a[0] = np.eye(k)[0]  # one tile row goes to the fallback, and must see c unchanged
         for order in "CF":
             operands = [np.array(x, order=order) for x in (a, b, c)]
             assert_equal(gemm_on(config, 2, *operands[:2], -1, operands[2]), 2 * a @ b - c)
         assert_equal(gemm_on(config, 1, a[::-1, ::2], b[::2, ::-1]), a[::-1, ::2] @ b[::2, ::-1])
 
 
-@pytest.mark.parametrize("k", [256, 1000])
+@pytest.mark.parametrize("k", [256, 600])
 @pytest.mark.parametrize("kind", ["gaussian", "positive", "relu"])
 def test_ordinary_data_is_served_and_no_less_accurate_than_plain(config, dtype, kind, k):
     shape = {"gaussian": np.positive, "positive": abs, "relu": lambda x: np.maximum(x, 0)}[kind]
@@ -80,9 +94,7 @@ def test_ordinary_data_is_served_and_no_less_accurate_than_plain(config, dtype, 
     result, fallback_share = multiply(config, a, b)
     exact = wide(a) @ wide(b)
     assert fallback_share == 0
-    assert relative_error(result, exact) <= relative_error(
-        gemm_on(config.fallback(dtype), 1, a, b), exact
-    )
+    assert relative_error(result, exact) <= relative_error(gemm_on(PLAIN, 1, a, b), exact)
 
 
 def test_scaled_and_empty_rows_are_served(config, dtype):
@@ -105,7 +117,19 @@ def test_outliers_that_meet_zeros(config, dtype, outlier):
     a, b = random((M, K), dtype), random((K, N), dtype, 1)
     a[1] *= 1e-20
     a[:2, 3], b[3] = outlier, 0
-    assert 0 < assert_inside_classical_bound(config, a, b) < 1
+    assert_inside_classical_bound(config, a, b)
+
+
+@pytest.mark.parametrize("kind", PAIRS)
+def test_data_as_programs_make_it(config, kind):
+    a, b = PAIRS[kind](K)
+    assert_inside_classical_bound(config, a[:M], b[:, :N])
+
+
+def test_a_few_doubtful_entries_are_repaired_without_their_tile(config, dtype):
+    a, b = random((M, K), dtype), random((K, N), dtype, 1)
+    a[1, 3], b[3, :3] = 1e12, 0
+    assert assert_inside_classical_bound(config, a, b) == 0
 
 
 @pytest.mark.parametrize(("a_scale", "b_scale"), [(1e-36, 1e30), (1e-15, 1e-15), (1e18, 1e18)])
@@ -116,23 +140,24 @@ def test_the_ends_of_the_range(config, a_scale, b_scale):
 
 def test_inf_and_nan_land_where_plain_puts_them(config, dtype):
     a, b = random((M, K), dtype), random((K, N), dtype, 1)
-    a[3, 5], a[280, 7], b[9, 140] = np.inf, np.nan, -np.inf
-    a[100], b[:, 260] = np.repeat([1e19, -1e19], K // 2), 1e19  # overflows only on the way
-    result, plain = multiply(config, a, b)[0], gemm_on(config.fallback(dtype), 1, a, b)
-    assert np.isinf(plain[100, 260])
+    a[3, 5], a[-2, 7], b[9, 14] = np.inf, np.nan, -np.inf
+    a[40], b[:, -3] = np.repeat([1e19, -1e19], K // 2), 1e19  # overflows only on the way
+    result, plain = multiply(config, a, b)[0], gemm_on(PLAIN, 1, a, b)
+    assert np.isinf(plain[40, -3])
     assert_equal(np.where(np.isfinite(result), 0, result), np.where(np.isfinite(plain), 0, plain))
 
 
 def test_permutations_are_exact(config, dtype):
-    x = random((K, K), dtype) * np.float32(10) ** rng(0).integers(-20, 20, (K, K)).astype("f")
-    order = rng(1).permutation(K)
-    for operand in (x, random((K, K), dtype)):
-        assert_equal(multiply(config, np.eye(K)[order], operand)[0], operand[order])
-        assert_equal(multiply(config, operand, np.eye(K)[:, order])[0], operand[:, order])
+    n = config.a_rows + 3
+    x = random((n, n), dtype) * np.float32(10) ** rng(0).integers(-20, 20, (n, n)).astype("f")
+    order = rng(1).permutation(n)
+    for operand in (x, random((n, n), dtype)):
+        assert_equal(multiply(config, np.eye(n)[order], operand)[0], operand[order])
+        assert_equal(multiply(config, operand, np.eye(n)[:, order])[0], operand[:, order])
 
 
 def test_integers_are_exact(config):
-    a, b = rng(0).integers(1024, 2049, (M, K)), rng(1).integers(0, 62, (K, N))
+    a, b = rng(0).integers(1024, 2049, (M, K)), rng(1).integers(0, 70, (K, N))
     a[:, ::7] = 1
     assert 2**23 < (a @ b).max() * 1.05 < 2**24
     result, fallback_share = multiply(config, a, b)
@@ -141,17 +166,18 @@ def test_integers_are_exact(config):
 
 
 def test_each_product_of_a_batch_has_its_own_guard(config, dtype):
-    a, b = random((3, K, K), dtype), random((3, K, N), dtype, 1)
-    a[1] = np.eye(K)
+    a, b = random((3, M, K), dtype), random((3, K, N), dtype, 1)
+    a[1] = np.eye(M, K)
     with forced(config):
         result = clb.matmul(a, b)
-    assert_equal(result[1], b[1])
+    assert_equal(result[1], b[1, :M])
     assert relative_error(result, wide(a) @ wide(b)) < roundoff(dtype) * K**0.5
 
 
 def test_no_races(simulator):
-    a, b = random((19, 70)), random((70, 33), seed=1)
-    a[17] = np.eye(70)[2]
+    a, b = random((67, 30)), random((30, 9), seed=1)
+    a[65] = np.eye(30)[2]  # The second tile is refused, and an entry of the first is repaired.
+    a[1, 3], b[3, 0] = 1e12, 0
     assert assert_inside_classical_bound(portable("split"), a, b) == 0.5
 
 
@@ -169,6 +195,7 @@ def test_a_kernel_that_fails_its_check_is_replaced(gpu_shaped, monkeypatch, tmp_
     device = clb.asarray([1], device=clb.Device(gpu_shaped.handle, gpu_shaped.specs)).device
     monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(tensor, "choose", choose)
+    monkeypatch.setattr(cost, "applies", lambda specs, problem: False)
     monkeypatch.setattr(tensor.Config, "prepare", prepare)
     with clb.use_device(device):
         a = integers((20, 256))

@@ -10,7 +10,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.ops.fft import persistent
-from clblas_py.ops.level3 import tiled
+from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
 from tests.ops.test_gemm_kernels import FORMATS, THREE_PIECE_CONFIGS
@@ -101,6 +101,17 @@ def test_tensor_kernels_for_nvidia(dtype, config):
     instruction = "wgmma.mma_async" if config.uses_wgmma else "mma.sync"
     assert instruction in assemble(render(template, **parameters), NVPTX)
     assert ".entry pack" in assemble(render(config.packing.template, **parameters), NVPTX)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "parent"),
+    [("float32", tensor_configs("split")[0]), ("complex64", tensor_configs("split")[-1])],
+)
+def test_unpacked_kernels_for_nvidia(dtype, parent):
+    problem = dense_problem(64, 64, 64, dtype)
+    for config, guarded in ((parent.fallback, parent), (unpacked.CANDIDATES[1], None)):
+        template, parameters = config.specialization(problem, guarded)
+        assert ".bf16.bf16" in assemble(render(template, **parameters), NVPTX)
 
 
 def test_the_persistent_fft_for_nvidia():

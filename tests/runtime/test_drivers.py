@@ -12,7 +12,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas
-from clblas_py.ops.level3 import gemm, tensor, tiled
+from clblas_py.ops.level3 import gemm, tensor, tiled, unpacked
 from clblas_py.runtime.devices import discovery, pip_runtimes, probe
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.programs import launch, program
@@ -95,7 +95,7 @@ def test_only_nvidias_own_driver_gets_its_kernels(name, sm):
 )
 def test_a_failed_tensor_kernel_gives_way_to_the_next(monkeypatch, sm, works, tile):
     monkeypatch.setattr(tensor, "works", lambda device, config, *dtypes: works(config))
-    for family in (tensor, tiled):
+    for family in (tensor, tiled, unpacked):
         monkeypatch.setattr(family.Config, "prepare", lambda config, *_: config)
     device = clb.Device(clb.current_device().handle, Specs(**vars(H100) | {"nvidia_sm": sm}))
     config = gemm._plan(device, dense_problem(4096, 4096, 4096), None, None).launch

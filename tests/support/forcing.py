@@ -4,24 +4,36 @@ import contextlib
 from unittest import mock
 
 import numpy as np
+import pytest
 
-from clblas_py import blas
-from clblas_py.ops.level3 import gemm, tensor
+from clblas_py import blas, current_device
+from clblas_py.ops.level3 import gemm, tensor, unpacked
 from clblas_py.ops.level3.problem import Layout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
-from clblas_py.runtime.programs.program import forget_plans
+from clblas_py.runtime.programs import compiler
+from clblas_py.runtime.programs.program import build, forget_plans
 
 _FORMATS = {format.name: format for format in tensor.CANDIDATES}
 
 
+def _build_unoptimized(device, template, **parameters):
+    """PoCL miscompiles optimized stand-ins for tensor cores, which skip barriers as a group."""
+    options = compiler._options(device) + ["-cl-opt-disable"] * ("Portable" in device.driver)
+    with mock.patch.object(compiler, "_options", return_value=options):
+        return build(device, template, **parameters)
+
+
 @contextlib.contextmanager
 def forced(config, splits=1):
+    current_device()  # A new driver is checked now, on the usual kernels.
     forget_plans()
     try:
         with (
             mock.patch.object(gemm, "choose", return_value=config),
-            mock.patch.object(gemm.split_k, "count", return_value=splits),
+            mock.patch.object(gemm, "count_splits", return_value=splits),
             mock.patch.object(tensor, "works", return_value=True),
+            mock.patch.object(tensor, "build", _build_unoptimized),
+            mock.patch.object(unpacked, "build", _build_unoptimized),
         ):
             yield
     finally:
@@ -35,7 +47,17 @@ def gemm_on(config, *arguments, **options):
 
 def portable(name):
     """The stand-in for tensor cores."""
-    return tensor.Config("portable", _FORMATS[name], 16, 32, 4, 1)
+    return tensor.Config("portable", _FORMATS[name], 64 if name == "split" else 16, 32, 4, 1)
+
+
+def require_support(config):
+    specs = current_device().specs
+    if isinstance(config, unpacked.Config):
+        runs = specs.nvidia_sm == 90 if config.uses_wgmma else specs.nvidia_sm >= 80
+    else:
+        runs = config.fits(specs)
+    if config.micro_kernel != "portable" and not runs:
+        pytest.skip("needs other tensor cores")
 
 
 def tensor_configs(name):

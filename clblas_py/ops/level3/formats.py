@@ -24,8 +24,8 @@ class Format:
             as it adds, so small products go first, while the sum is still small.
         promoted: If so, these accumulators start from zero for each k tile, and ordinary additions,
             which round, then add them to the main one. If not, there is only the main one.
-        guarded: If so, rows are scaled into float16's range before they are split, and a tile of C
-            that may have lost accuracy falls back to the plain kernel. See docs/accuracy.md.
+        guarded: If so, rows are scaled into float16's range before they are split, and what may
+            have lost accuracy is left to the TRIPLE format. See docs/accuracy.md.
         architectures: The only ones on which it beats the plain kernel, or None for all.
     """
 
@@ -73,4 +73,15 @@ SPLIT = Format(
     promoted=True,
     guarded=True,
     architectures=(80, 90, 100),
+)
+
+# Three bfloat16 pieces hold any float32. The products that are left out sum to under 2^-25.
+TRIPLE = Format(
+    "triple",
+    "bf16",
+    chunk_reals=8,
+    mma_k=16,
+    products=(((2, 0), (0, 2), (1, 1), (1, 0), (0, 1), (0, 0)),),
+    promoted=True,
+    architectures=SPLIT.architectures,
 )

@@ -1,12 +1,12 @@
 """Matrix products: the choice among the kernels, and what they all need done first."""
 
 import contextlib
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from clblas_py.ops import elementwise, reduce
-from clblas_py.ops.level3 import cpu, split_k, tensor, tiled, tiny
+from clblas_py.ops.level3 import cost, cpu, split_k, tensor, tiled, tiny, unpacked
 from clblas_py.ops.level3.problem import (
     Launcher,
     MatrixOperand,
@@ -26,20 +26,27 @@ from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import planner
 
-Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config
+Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config | unpacked.Config
 
 
 def choose(
-    specs: Specs, problem: Problem, precision: str | None, refused: Container[Config] = ()
+    specs: Specs, problem: Problem, precision: str | None, refused: Collection[Config] = ()
 ) -> Config:
     """The best kernel whose scratch fits one allocation, apart from those that failed a check."""
     if specs.is_cpu:
         return cpu.choose(specs, problem) or tiny.Config(4, 1)
-    return (
-        tiny.choose(specs, problem)
-        or tensor.choose(specs, problem, precision, refused)
-        or tiled.choose(specs, problem)
-    )
+    if config := tiny.choose(specs, problem):
+        return config
+    if precision is None and cost.applies(specs, problem):
+        return cost.cheapest(specs, problem, refused)
+    return tensor.choose(specs, problem, precision, refused) or tiled.choose(specs, problem)
+
+
+def count_splits(specs: Specs, problem: Problem) -> int:
+    """For split-K. It ignores the precision, so that all of them sum, and overflow, alike."""
+    if problem.a.structure or problem.b.structure:
+        return 1
+    return (cost.best_splits if cost.applies(specs, problem) else split_k.count)(specs, problem)
 
 
 class _Plan(NamedTuple):
@@ -56,11 +63,11 @@ def _plan(
     partials = None
     if room is not None:
         specs = replace(specs, max_allocation_bytes=room)
-    elif (count := split_k.count(specs, problem)) > 1:
+    elif (count := count_splits(specs, problem)) > 1:
         problem = split_k.split(problem, count)
         partials = (*problem.batch, problem.m, problem.n)
     config, refused = choose(specs, problem, precision), []
-    while isinstance(config, tensor.Config) and not tensor.works(
+    while isinstance(config, tensor.Config | unpacked.Config) and not tensor.works(
         device, config, problem.dtype, problem.c_dtype
     ):
         refused.append(config)

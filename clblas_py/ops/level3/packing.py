@@ -13,7 +13,7 @@ from clblas_py.runtime.memory.view import Buffer
 from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
 
-_ROW_SCALE_BYTES = 8  # This is the size of `row_scale_t`.
+_ROW_SCALE_BYTES = 9  # A row has a `row_scale_t`, and a share of a byte of traits.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from clblas_py.ops.scalars import Scalar, by_value_or_address
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.dtypes import FLOAT16, DType
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import Shape, Strides
 from clblas_py.runtime.memory.view import View
@@ -112,6 +112,7 @@ class Problem(NamedTuple):
     c_strides: Strides
     triangle: Triangle | None = None
     total_k: int = 0  # Under split-K, the batch's first axis runs over the splits of this k.
+    is_aligned: bool = False  # This says whether A and B are float16 and start at whole 16 bytes.
 
     @property
     def iterator(self) -> StridedIterator:
@@ -145,6 +146,25 @@ class Problem(NamedTuple):
     def is_structured(self) -> bool:
         return bool(self.a.structure or self.b.structure or self.triangle)
 
+    @property
+    def k_majors(self) -> tuple[bool, bool]:
+        return LayoutStruct.of(self.a, self.m).k_major, LayoutStruct.of(self.b, self.n).k_major
+
+    @property
+    def are_contiguous(self) -> tuple[bool, ...]:
+        """For A and B: whether all elements are stored, in runs without gaps."""
+        return tuple(
+            layout.strides[-1 if k_major else -2] == 1 and not layout.structure
+            for layout, k_major in zip((self.a, self.b), self.k_majors, strict=True)
+        )
+
+    def transposed(self) -> "Problem":
+        """The product of B and A, into the transpose of the same C."""
+        *batch, down, along = self.c_strides
+        triangle = self.triangle and self.triangle._replace(lower=not self.triangle.lower)
+        swapped = self._replace(m=self.n, n=self.m, a=self.b, b=self.a)
+        return swapped._replace(c_strides=(*batch, along, down), triangle=triangle)
+
     def tiles(self, tile_m: int, tile_n: int) -> int:
         return self.batch_size * ceil_div(self.m, tile_m) * ceil_div(self.n, tile_n)
 
@@ -174,7 +194,9 @@ def problem_of(
     a: MatrixOperand, b: MatrixOperand, c: View, triangle: Triangle | None = None
 ) -> Problem:
     batch, (m, n), k = c.shape[:-2], c.shape[-2:], a.view.shape[-1]
-    return Problem(batch, m, n, k, a.view.dtype, c.dtype, a.layout, b.layout, c.strides, triangle)
+    is_aligned = a.view.dtype == FLOAT16 and a.view.offset % 8 == b.view.offset % 8 == 0
+    layouts = (a.layout, b.layout, c.strides)
+    return Problem(batch, m, n, k, a.view.dtype, c.dtype, *layouts, triangle, 0, is_aligned)
 
 
 def arguments(

@@ -1,7 +1,6 @@
 """Split-K: a small C over a long k can't fill a device, but a batch of partial products can.
 
-They are added up in a fixed order. The splits don't depend on the kernel, so every precision sums,
-and overflows, alike.
+They are added up in a fixed order. Where `cost` has a model, that chooses their count.
 """
 
 from clblas_py.ops.level3.problem import Layout, Problem
@@ -17,8 +16,6 @@ _GPU_SUMS = 16384  # This many sums keep a compute unit busy.
 def count(specs: Specs, problem: Problem) -> int:
     """How many splits fill the device, with partial sums that stay small beside the operands."""
     m, n, k = problem.m, problem.n, problem.k
-    if problem.a.structure or problem.b.structure:
-        return 1
     if specs.is_cpu:
         wanted = specs.compute_units // problem.batch_size if m * n <= 256 * 256 else 1
     else:

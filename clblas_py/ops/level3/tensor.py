@@ -1,19 +1,19 @@
 """Products on NVIDIA's tensor cores: `level3/tensor.cl.j2` and `level3/nvidia/`."""
 
 import functools
-from collections.abc import Container
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from clblas_py.ops.level3 import tiled
+from clblas_py.ops.level3 import unpacked
 from clblas_py.ops.level3.formats import DOUBLE, HALF, SPLIT, TF32, Format
 from clblas_py.ops.level3.packing import Packing
 from clblas_py.ops.level3.problem import Arguments, Launcher, Layout, Problem, arguments
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, parts_of, real_of, working
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, parts_of, real_of, working
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.programs.arguments import reads, writes
 from clblas_py.runtime.programs.program import build, passes_self_check
@@ -35,6 +35,7 @@ class Config:
     chunks: int
     stages: int
     warps: tuple[int, int] = (0, 0)  # Only mma.sync has a choice of warps along m and n.
+    producer: Literal["packed", "tensor_maps", "elements"] = "packed"  # The others need no packing.
 
     def __post_init__(self) -> None:
         if self.micro_kernel == "hopper" and self.format.promoted:
@@ -66,13 +67,32 @@ class Config:
     def tile(self, dtype: DType) -> tuple[int, int]:
         return self.a_rows, self.b_rows // parts_of(dtype)
 
-    def fallback(self, dtype: DType) -> tiled.Config:
-        """The plain kernel for the tiles in the fallback mask. Its own tile divides them."""
-        tile_m, tile_n = self.tile(dtype)
-        return tiled.Config(min(tile_m, 64), min(tile_n, 64), 16 // parts_of(dtype), 4, 4)
+    @property
+    def fallback(self) -> unpacked.Config:
+        """The kernel for what the guard refuses. Its tile divides this one."""
+        a_rows = 32 if self.micro_kernel == "portable" else min(self.a_rows, 128)
+        return unpacked.Config(self.micro_kernel, a_rows, self.b_rows)
+
+    @property
+    def most_repairs(self) -> int:
+        """More single entries than this take longer than their whole tile."""
+        return max(self.a_rows * self.b_rows // 256, 8) - 1
+
+    def _realigns(self, problem: Problem) -> bool:
+        """Whether the epilogue goes through local memory. Only Hopper has room for that."""
+        is_served = (
+            problem.c_dtype == FLOAT32
+            and self.producer == "packed"
+            and self.micro_kernel != "ampere"
+        )
+        return is_served and any(stride % 4 for stride in problem.c_strides[:-1])
 
     def specialization(self, problem: Problem) -> tuple[str, dict[str, object]]:
         parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
+        parameters["k_majors"] = problem.k_majors if self.producer != "packed" else None
+        parameters["realigns"] = self._realigns(problem)
+        # Without packing, B's rows are not permuted, so a work-item has only pairs of neighbours.
+        parameters["run_bytes"] = 16 if self.producer == "packed" else 2 * problem.c_dtype.itemsize
         name = (
             "tensor_portable" if self.micro_kernel == "portable" else f"nvidia/{self.micro_kernel}"
         )
@@ -81,23 +101,26 @@ class Config:
     def prepare(self, device: Device, problem: Problem) -> Launcher:
         template, parameters = self.specialization(problem)
         multiply = build(device, template, **parameters)["gemm"]
-        pack = self.packing.prepare(device, problem)
         tile = self.tile(problem.dtype)
         tiles = problem.tiles(*tile)
         is_persistent = self.micro_kernel == "hopper"
         groups = min(tiles, device.specs.compute_units) if is_persistent else tiles
+        if self.producer != "packed":
+            maps_bytes = 2 * 128 * groups
+            return lambda arguments: multiply(
+                groups, *arguments, writes(pool.allocate(device, maps_bytes)), None
+            )
+        pack = self.packing.prepare(device, problem)
         if not self.format.guarded:
             return lambda arguments: multiply(groups, *arguments, reads(pack(arguments)), None)
 
-        plain = self.fallback(problem.dtype)
-        fall_back = plain.build(device, problem)
-        plain_groups = problem.tiles(plain.tile_m, plain.tile_n)
+        fall_back = self.fallback.prepare(device, problem, parent=self)
 
         def launch(arguments: Arguments) -> None:
             packed = pack(arguments)
-            fallback_mask = pool.allocate(device, tiles)
-            multiply(groups, *arguments, reads(packed), writes(fallback_mask))
-            fall_back(plain_groups, *arguments, reads(fallback_mask), *tile)
+            fallbacks = pool.allocate(device, tiles * 4 * (self.most_repairs + 1))
+            multiply(groups, *arguments, reads(packed), writes(fallbacks))
+            fall_back((*arguments, reads(fallbacks)))
 
         return launch
 
@@ -149,8 +172,32 @@ def _format_for(dtype: DType, precision: str | None) -> Format:
     return TF32 if precision == "tf32" else SPLIT
 
 
+def preferred(specs: Specs, format: Format, dtype: DType, size: int) -> Config:
+    fitting = [config for config in CANDIDATES[format][size] if config.fits(specs)]
+    return specs.preferred(f"gemm {format} {dtype} size {size}", fitting)
+
+
+def _without_packing(config: Config, problem: Problem) -> Config:
+    """The same kernel with a producer that reads the operands in place, if one can and it pays."""
+    m, n, k = problem.m, problem.n, problem.k
+    if config.micro_kernel != "hopper" or not all(problem.are_contiguous):
+        return config
+    if problem.dtype == FLOAT64 and config.b_rows == 128:
+        return replace(config, producer="elements")
+    strides = [
+        stride
+        for layout, k_major in zip((problem.a, problem.b), problem.k_majors, strict=True)
+        for stride in (*layout.strides[:-2], layout.strides[-2 if k_major else -1])
+    ]
+    is_regular = problem.iterator.rank == 1 and not problem.total_k and max(m, n, k) < 1 << 31
+    fits_a_map = problem.is_aligned and is_regular and all(x >= 0 and x % 8 == 0 for x in strides)
+    # Its epilogue is slower, which counts if C is much larger than the operands.
+    pays = 4 * k * (m + n) >= m * n
+    return replace(config, producer="tensor_maps") if fits_a_map and pays else config
+
+
 def choose(
-    specs: Specs, problem: Problem, precision: str | None, refused: Container[object] = ()
+    specs: Specs, problem: Problem, precision: str | None, refused: Collection[object] = ()
 ) -> Config | None:
     """The largest tile that fills the device, or None where tensor cores don't serve or pay."""
     format, dtype = _format_for(problem.dtype, precision), problem.dtype
@@ -172,23 +219,30 @@ def choose(
         return None
     suited = (size for size in sizes if problem.suits(specs, *sizes[size][0].tile(dtype)))
     size = next(suited, max(sizes))
-    best = specs.preferred(f"gemm {format} {dtype} size {size}", sizes[size])
+    best = preferred(specs, format, dtype, size)
     nearest_first = sorted(sizes, key=lambda other: (other < size, abs(other - size)))
     ranked = [best, *(config for other in nearest_first for config in sizes[other])]
     config = next((config for config in ranked if config not in refused), None)
+    if config and (direct := _without_packing(config, problem)) not in (config, *refused):
+        return direct
     is_affordable = config and config.packing.is_affordable(problem, specs.max_allocation_bytes)
     return config if is_affordable else None
 
 
 @functools.cache
-def works(device: Device, config: Config, dtype: DType, c_dtype: DType) -> bool:
+def works(device: Device, config: Config | unpacked.Config, dtype: DType, c_dtype: DType) -> bool:
     """NVIDIA doesn't promise that OpenCL reaches the tensor cores, so each driver is tried once."""
+    if isinstance(config, unpacked.Config) and config != (
+        usual := unpacked.Config(config.micro_kernel, 64, 32)
+    ):
+        return works(device, usual, dtype, c_dtype)  # One check serves for its many tiles.
     # Sums of integers are exact. Those up to 8000 need a second piece of A or of B.
     rng, largest = np.random.default_rng(0), 8000 if config.format.pieces > 1 else 8
     wide = rng.integers(-largest, largest, (300, 2 * SHORTEST_K))
     narrow = rng.integers(-4, 4, wide.shape)
     odd = np.arange(wide.shape[1]) % 2 == 1
     a, b = np.where(odd, wide, narrow), np.where(odd, narrow, wide)[:200]
+    a[-1] = np.arange(a.shape[1]) == 1  # A row of a permutation takes a guarded kernel's fallback.
     if dtype.kind == "c":
         a, b = a[:, :256] + 1j * a[:, 256:], b[:, :256] + 1j * b[:, 256:]
     number = working(dtype)

@@ -46,7 +46,7 @@ class Config:
     def prepare(self, device: Device, problem: Problem) -> Launcher:
         kernel, tiles = self.build(device, problem), problem.tiles(self.tile_m, self.tile_n)
         if not self.packed:
-            return lambda arguments: kernel(tiles, *arguments, None, 1, 1)
+            return lambda arguments: kernel(tiles, *arguments)
         pack = self.packing.prepare(device, problem)
         return lambda arguments: kernel(tiles, *arguments, reads(pack(arguments)))
 

@@ -20,14 +20,15 @@ _REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 
 def compile_source(device: Device, source: str) -> cl.Program:
     options = _options(device)
-    if device.specs.nvidia_sm and (limit := _REGISTER_LIMIT.search(source)):
+    limit = _REGISTER_LIMIT.search(source)
+    if device.specs.nvidia_sm and limit:
         options.append(f"-cl-nv-maxrregcount={limit[1]}")
     with _quietly():
         if has_src_build_cache(device.handle):
             program = _from_source(device, source, options)
         else:
             program = _through_cache(device, source, options)
-        return _retarget(device, program) if _SM_90A_MARKER in source else program
+        return _retarget(device, program, limit) if _SM_90A_MARKER in source else program
 
 
 def compile_with_signatures(device: Device, source: str) -> cl.Program:
@@ -87,10 +88,11 @@ def _through_cache(device: Device, source: str, options: list[str]) -> cl.Progra
     return program
 
 
-def _retarget(device: Device, program: cl.Program) -> cl.Program:
+def _retarget(device: Device, program: cl.Program, limit: re.Match[str] | None) -> cl.Program:
     """Rebuild the driver's own PTX for sm_90a, with the marked instructions uncovered."""
     ptx = _binary_of(program).decode().rstrip("\0")
     ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
     # setmaxnreg is ignored unless the number of registers at entry is pinned.
-    ptx = re.sub(r"^\.reqntid .*$", r"\g<0>\n.minnctapersm 1", ptx, flags=re.MULTILINE)
+    registers = f".maxnreg {limit[1]}" if limit else ".minnctapersm 1"
+    ptx = re.sub(r"^\.reqntid .*$", rf"\g<0>\n{registers}", ptx, flags=re.MULTILINE)
     return _from_binary(device, ptx.encode(), [])
