@@ -28,6 +28,7 @@ from clblas_py.functions.manipulation import concatenate, roll
 from clblas_py.functions.searching import argmax, argmin, where
 from clblas_py.functions.statistical import max, mean, min, sum
 from clblas_py.functions.utility import all, allclose, any
+from clblas_py.jit.compile.compiled import compile
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
     atomic_add,
@@ -66,6 +67,7 @@ __all__ = [
     "barrier",
     "blas",
     "clip",
+    "compile",
     "compile_opencl",
     "concatenate",
     "current_device",

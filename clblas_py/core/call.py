@@ -1,6 +1,7 @@
 """One call of a public routine or of a user's kernel: the way of its operands in and out."""
 
 from collections.abc import Generator, Mapping
+from contextvars import Token
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from clblas_py.core.host import NUMBERS, as_host_array, converted, repeats_eleme
 from clblas_py.core.operand import Operand
 from clblas_py.core.selection import find_device
 from clblas_py.ops import elementwise
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, require_conversion, working
 from clblas_py.runtime.memory import pool, transfers
@@ -32,6 +34,7 @@ class Call:
 
     _device: Device | None = None
     _mapping: ZeroCopyMapping | None = None
+    _outside: Token[dry_run.DryRun | None] | None = None
     has_arrays = False
     has_host_operands = False
     complex_scalar: str | None = None  # the name of one, if there is any
@@ -49,6 +52,8 @@ class Call:
 
     def __exit__(self, *exception: object) -> None:
         self._close()
+        if self._outside:
+            dry_run.current.reset(self._outside)
 
     @property
     def device(self) -> Device:
@@ -183,6 +188,8 @@ class Call:
     def place(self, dtypes: Dtypes) -> None:
         """Give each operand a view. Host memory is mapped on a CPU, and otherwise copied."""
         device, mapped = self.device, {}
+        if dry_run.is_active() and not self.has_arrays:  # It works on constants, so it runs now.
+            self._outside = dry_run.current.set(None)
         for operand, dtype in self.checked(dtypes).items():
             if operand.is_output and not operand.has_own_dtype:
                 self._replace_list(operand, dtype)
@@ -193,7 +200,8 @@ class Call:
                 host = converted(host, stored)
             # Mapped memory makes the call wait for the device, which a small upload doesn't.
             is_small = self.has_arrays and host.nbytes <= transfers.SMALL_BYTES
-            if can_map(device, host) and (operand.is_output or not is_small):
+            is_small &= not operand.is_output
+            if can_map(device, host) and not is_small and not dry_run.is_active():
                 mapped[operand] = host
             else:
                 operand.is_staged, operand.view = True, operand.stage(device, host, stored)()

@@ -26,8 +26,7 @@ def merge_identical(operands: Iterable[Operand]) -> dict[Operand, Operand]:
 def _identity(array: Any) -> Hashable:
     """Equal for arguments in which each index means the same element."""
     if isinstance(array, Array):
-        view = array._view
-        return id(view.buffer), view.offset, view.dtype, view.shape, view.strides
+        return array._view.key
     if isinstance(array, np.ndarray):
         return array.ctypes.data, array.dtype, array.shape, array.strides
     return id(array)
@@ -44,13 +43,19 @@ def resolved(routine: str, operands: Collection[Operand]) -> Iterator[dict[Opera
     for operand in operands:
         for output in () if operand.is_output else outputs:
             views[operand] = elementwise.copy_if_overlap(output.view, views[operand])
-    shared: dict[Operand, View] = {}
-    for group in _overlapping({x: x.host for x in outputs if x.host is not None}):
-        if any(operand.is_staged for operand in group):
-            shared |= _in_one_buffer(routine, group)
+    shared = share_memory(routine, outputs)
     yield views | shared
     for operand, view in shared.items():
         elementwise.copy(view, operand.view)
+
+
+def share_memory(routine: str, operands: Iterable[Operand]) -> dict[Operand, View]:
+    """New views for the copies of host operands that overlap, which overlap in the same way."""
+    shared: dict[Operand, View] = {}
+    for group in _overlapping({x: x.host for x in operands if x.host is not None}):
+        if any(operand.is_staged for operand in group):
+            shared |= _in_one_buffer(routine, group)
+    return shared
 
 
 def _overlapping(hosts: _HostOperands) -> list[_HostOperands]:

@@ -7,17 +7,17 @@ buffers, offsets and numbers.
 
 import functools
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.host import NUMBERS
+from clblas_py.core.recording import Deliver, add_layout, deliverer, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import ALIGNMENT, View
-from clblas_py.runtime.programs.launch import Launch
+from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.script import Script
 from clblas_py.runtime.programs.variables import GuardFailed, Tape
@@ -28,13 +28,10 @@ _MOST_RECORDINGS = 4  # for one key; they differ in their guards, such as whethe
 _OPTION_TYPES = {type(None), bool, int, str, type, *(type(np.dtype(x)) for x in NUMBERS)}
 _VARIABLE_TYPES = NUMBERS - {bool, int, np.bool_}
 
-# Makes a call's result from its Arrays and the script's outputs.
-_Deliver = Callable[[list[Array], list[View]], Any]
-
 
 @dataclass
 class _History:
-    recordings: list[tuple[Script, _Deliver]] = field(default_factory=list)
+    recordings: list[tuple[Script, Deliver]] = field(default_factory=list)
     misses: int = 0
 
 
@@ -60,14 +57,8 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         for position, value in enumerate((*args, *kwargs.values()) if kwargs else args):
             kind = type(value)
             if kind is Array:
-                view = value._view
-                for earlier in views:
-                    if earlier.buffer is view.buffer:  # They must lie the same distance apart.
-                        key.append((views.index(earlier), view.byte_offset - earlier.byte_offset))
-                key += (view.device, view.dtype, view.shape, view.strides)
-                key += (view.offset % ALIGNMENT, view.is_writable)
+                add_layout(key, value._view, views)
                 arrays.append(value)
-                views.append(view)
             elif kind in _VARIABLE_TYPES or (
                 kind is int and position in operands and position < len(args)
             ):
@@ -78,7 +69,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 key.append((kind, value))
             else:
                 return routine(*args, **kwargs)
-        if not views or dry_run.launches.get() is not None:
+        if not views or dry_run.current.get() is not None:
             return routine(*args, **kwargs)
 
         history = _history(*key)
@@ -92,7 +83,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         else:
             history.misses += 1
             is_due = 1 < history.misses <= 1 + _MOST_RECORDINGS
-            if is_due and (recording := _record(routine, args, kwargs, positions)):
+            if is_due and (recording := _record(routine, args, kwargs, views, positions)):
                 history.recordings.append(recording)
                 return call(*args, **kwargs)
         return routine(*args, **kwargs)
@@ -101,44 +92,28 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
 
 
 def _record(
-    routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
-) -> tuple[Script, _Deliver] | None:
+    routine: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    views: list[View],
+    positions: list[int],
+) -> tuple[Script, Deliver] | None:
     """None if the call needs data, is wrong or is too large."""
     values = [*args, *kwargs.values()]
     tape = Tape([values[position] for position in positions])
     for position, variable in zip(positions, tape.inputs, strict=True):
         values[position] = variable
-    placeholders: dict[int, Any] = {}
-    for position, array in enumerate(values):
-        if type(array) is Array:
-            buffer = array._view.buffer
-            placeholder = placeholders.setdefault(id(buffer), dry_run.Placeholder(buffer.size))
-            values[position] = Array(replace(array._view, buffer=placeholder))
-    arrays = [value for value in values if type(value) is Array]
-
-    launches: list[Launch] = []
+    run = dry_run.DryRun()
+    arrays = stand_ins(views, run)
+    unused = iter(arrays)
+    values = [next(unused) if type(value) is Array else value for value in values]
+    outputs: list[View] = []
     try:
-        with dry_run.collecting(launches):
+        with dry_run.inside(run):
             keywords = dict(zip(kwargs, values[len(args) :], strict=True))
-            result = routine(*values[: len(args)], **keywords)
+            deliver = deliverer(routine(*values[: len(args)], **keywords), arrays, outputs)
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
         return None  # If the call is at fault, the real run raises this again.
-    outputs: list[View] = []
-    deliver = _deliverer(result, arrays, outputs)
-    script = Script(launches, tape, [array._view for array in arrays], outputs)
-    is_small = len(launches) <= _MOST_LAUNCHES and script.held_bytes <= _MOST_HELD_BYTES
+    script = Script(run.steps, tape, [array._view for array in arrays], outputs)
+    is_small = len(run.steps) <= _MOST_LAUNCHES and script.held_bytes <= _MOST_HELD_BYTES
     return (script, deliver) if is_small else None
-
-
-def _deliverer(result: Any, arrays: list[Array], outputs: list[View]) -> _Deliver:
-    """Each new Array in the result is added to `outputs`. A passed one is returned as itself."""
-    if isinstance(result, tuple):
-        parts = [_deliverer(part, arrays, outputs) for part in result]
-        return lambda passed, made: tuple(part(passed, made) for part in parts)
-    if not isinstance(result, Array):
-        return lambda passed, made: result
-    if found := [index for index, array in enumerate(arrays) if array is result]:
-        return lambda passed, made: passed[found[0]]
-    index = len(outputs)
-    outputs.append(result._view)
-    return lambda passed, made: Array(made[index])

@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from clblas_py.runtime.dry_run import NeedsData
 from clblas_py.runtime.memory.layout import Shape, Strides
 from clblas_py.runtime.memory.view import View
 
@@ -16,6 +17,8 @@ ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 def as_integer(routine: str, name: str, value: Any) -> int:
     try:
         return operator.index(value)
+    except NeedsData:
+        raise
     except TypeError:
         raise TypeError(f"{routine}: {name} must be an integer, got {value!r}") from None
 

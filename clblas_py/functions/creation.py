@@ -38,6 +38,7 @@ from clblas_py.runtime.dtypes import INT64, DType, working
 from clblas_py.runtime.memory import pool, sharing, transfers
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import HostArray
+from clblas_py.runtime.programs.variables import derive, sample
 
 
 @documented
@@ -125,7 +126,7 @@ def full(
     dtype : dtype, optional
         By default that of `fill_value`.
     """
-    if np.ndim(fill_value):
+    if np.ndim(sample(fill_value)):
         raise ValueError(f"full: fill_value must be a scalar, got shape {np.shape(fill_value)}")
     if isinstance(fill_value, Array):
         scalar = asarray(fill_value, dtype, device)
@@ -133,8 +134,13 @@ def full(
         elementwise.copy(scalar._view, result._view)
         return result
     target = find_device(device)
-    value, wanted = _host_data("full", "fill_value", fill_value, dtype, target)
-    return _filled(_allocate("full", shape, wanted, target), wanted.type(value.item()))
+
+    def converted(number: Any) -> Any:
+        value, wanted = _host_data("full", "fill_value", number, dtype, target)
+        return wanted.type(value.item())
+
+    value = derive(converted, fill_value)
+    return _filled(_allocate("full", shape, value.dtype, target), value)
 
 
 def _host_data(

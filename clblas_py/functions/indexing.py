@@ -1,5 +1,6 @@
 """Assignment, and indexing by an integer array along one axis."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,10 +122,16 @@ def _checked_indices(call: Call, given: Any, extent: int) -> View:
             f"an array that is an index must hold integers, got {data.dtype}; "
             "to choose by a mask, use where()"
         )
-    if data.size:
-        for index in _extremes(data) if isinstance(data, View) else (data.min(), data.max()):
+
+    def require_in_range(extremes: Iterable[Any]) -> None:
+        for index in extremes:
             if not -extent <= int(index) < extent:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
+
+    if data.size and isinstance(data, View):
+        transfers.check(_extremes(data), require_in_range)
+    elif operand.host is not None and data.size:
+        require_in_range([operand.host.min(), operand.host.max()])
     if not isinstance(data, View):
         return transfers.upload(device, np.ascontiguousarray(data), INT64)
     indices = pool.empty(device, data.shape, INT64)
@@ -132,8 +139,8 @@ def _checked_indices(call: Call, given: Any, extent: int) -> View:
     return indices
 
 
-def _extremes(view: View) -> Any:
+def _extremes(view: View) -> View:
     both, axes = pool.empty(view.device, (2,), view.dtype), tuple(range(len(view.shape)))
     for place, operation in enumerate(("min", "max")):
         reduce.reduce(operation, view.dtype, (view,), axes, select(both, (place,)))
-    return transfers.download(both)
+    return both

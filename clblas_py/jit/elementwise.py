@@ -90,7 +90,9 @@ class Elementwise(Specializer):
         source = unit.render(
             "jit/elementwise", entry=found.entry, types=found.types, results=results
         )
-        return maps.Function("py_entry", source, tuple(number.dtype for number in numbers))
+        return maps.Function(
+            "py_entry", source, tuple(number.dtype for number in numbers), len(results)
+        )
 
     def _run(self, call: Call, arguments: dict[str, Any], out: Any) -> Any:
         outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]

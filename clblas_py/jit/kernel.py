@@ -21,7 +21,7 @@ from clblas_py.runtime.dtypes import INT64
 from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, Strides
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs.arguments import Argument, reads, updates
 from clblas_py.runtime.programs.user_program import build_user_program
 
@@ -155,7 +155,7 @@ class Kernel(Specializer):
         report = pool.empty(device, (_REPORT_LENGTH,), INT64)
         elementwise.fill(report, 0)
         kernel.launch(size, group, [*arguments, updates(report.buffer)])
-        _raise_if_reported(report, unit.places)
+        transfers.check(report, functools.partial(_raise_if_reported, unit.places))
 
 
 @documented
@@ -228,8 +228,7 @@ def _convenient_group(device: Device, size: Shape) -> Shape:
     return tuple(group)
 
 
-def _raise_if_reported(report: View, places: list[str]) -> None:
-    record = transfers.download(report)
+def _raise_if_reported(places: list[str], record: HostArray) -> None:
     if place := record.view(np.int32)[0]:
         axis, index, extent = record[1:4]
         raise IndexError(

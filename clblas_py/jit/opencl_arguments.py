@@ -18,6 +18,7 @@ from clblas_py.runtime.memory.pointers import as_pointer
 from clblas_py.runtime.programs.arguments import Access, Argument, LocalMemory
 from clblas_py.runtime.programs.signature import Parameter
 from clblas_py.runtime.programs.user_program import UserKernel
+from clblas_py.runtime.programs.variables import derive
 
 
 def convert(call: Call, kernel: UserKernel, given: Sequence[Any]) -> list[Argument]:
@@ -54,7 +55,7 @@ def convert(call: Call, kernel: UserKernel, given: Sequence[Any]) -> list[Argume
 def _declare(call: Call, label: str, parameter: Parameter, value: Any) -> Operand | bytes | int:
     """An array, a scalar's bytes, or the size of a __local array."""
     if parameter.kind == "scalar":
-        return _scalar_bytes(label, parameter, value)
+        return derive(functools.partial(_scalar_bytes, label, parameter), value)
     if parameter.kind == "local":
         return _local_bytes(label, parameter, value)
     if parameter.kind == "opaque":

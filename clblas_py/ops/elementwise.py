@@ -11,12 +11,13 @@ import numpy as np
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import Shape, Strides, memory_order
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.arguments import Argument, reads, updates, writes
+from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 from clblas_py.runtime.programs.templates import render
@@ -35,7 +36,9 @@ class Function(NamedTuple):
     name: str
     source: str
     dtypes: tuple[DType, ...]
+    outputs: int = 1
     reads_outputs: bool = False
+    is_cheap: bool = False  # whether computing it twice costs less than storing it
 
 
 @dataclass(frozen=True)
@@ -99,11 +102,10 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
 
     Views may have any dtype. A NumPy scalar must have the working dtype of its parameter.
     """
-    device, shape = outputs[0].device, outputs[0].shape
+    shape = outputs[0].shape
     if 0 in shape:
         return
-    layouts: list[_Layout] = []
-    arguments: list[Argument] = []
+    safe = []
     for operand in inputs:
         if isinstance(operand, View):
             for output in outputs:
@@ -111,27 +113,29 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
                     operand = copy_if_overlap(output, operand)
             if operand.shape != shape:
                 operand = operand.broadcast(shape)
-            layouts.append((operand.dtype, operand.strides))
-            arguments.append(reads(operand))
-        else:
-            layouts.append(None)
-            arguments.append(operand)
-    for output in outputs:
-        layouts.append((output.dtype, output.strides))
-        arguments.append(updates(output) if function.reads_outputs else writes(output))
+        safe.append(operand)
+    Operation(launch, (function,), tuple(safe), tuple(outputs), function.reads_outputs)()
+
+
+def launch(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -> None:
+    """All views have one shape, and any that overlaps an output coincides with it."""
+    layouts = [(x.dtype, x.strides) if isinstance(x, View) else None for x in (*inputs, *outputs)]
+    device, shape = outputs[0].device, outputs[0].shape
     kernel, groups, iterator = _plan(device, function, shape, len(inputs), *layouts)
-    kernel(groups, *arguments, iterator)
+    sources = (reads(x) if isinstance(x, View) else x for x in inputs)
+    kernel(groups, *sources, *map(updates if function.reads_outputs else writes, outputs), iterator)
 
 
 @functools.cache
-def _blas_function(name: str, dtype: DType, operands: int) -> Function:
+def _blas_function(name: str, dtype: DType, inputs: int, outputs: int) -> Function:
     source = render("elementwise/blas_functions", function=name, dtype=dtype)
-    return Function(name, source, (dtype,) * operands, reads_outputs=name != "copy")
+    dtypes = (dtype,) * (inputs + outputs)
+    return Function(name, source, dtypes, outputs, reads_outputs=name != "copy", is_cheap=True)
 
 
 def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:
     """Run a function of `elementwise/blas_functions.cl.j2` in `dtype`."""
-    run(_blas_function(name, dtype, len(inputs) + len(outputs)), inputs, outputs)
+    run(_blas_function(name, dtype, len(inputs), len(outputs)), inputs, outputs)
 
 
 def copy(source: View, target: View) -> None:

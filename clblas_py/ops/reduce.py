@@ -1,11 +1,16 @@
 """Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
-from clblas_py.ops.elementwise import copy_if_overlap
+from clblas_py.ops import expressions
+from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap
+from clblas_py.ops.expressions import Expression
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import INT64, DType, real_of
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
@@ -82,24 +87,30 @@ class _Plan:
     iterators: tuple[StridedIterator, StridedIterator]
 
 
+_Layout = tuple[DType, Strides | None]  # A number has no strides.
+
+
 @planner
 def _plan(
     device: Device,
     specs: Specs,
     operation: str,
     dtype: DType,
+    function: Function | None,
     shape: Shape,
     axes: tuple[int, ...],
-    dtypes: tuple[DType, DType, DType],
-    strides: tuple[Strides, Strides, Strides],
+    inputs: tuple[_Layout, ...],
+    out: tuple[DType, Strides],
 ) -> _Plan:
-    x, y, out = strides
+    strides = [each for _, each in inputs if each is not None]
     others = [axis for axis in range(len(shape)) if axis not in axes]
-    kept = StridedIterator.over(pick(shape, others), [pick(x, others), pick(y, others), out])
+    kept = StridedIterator.over(pick(shape, others), [*(pick(x, others) for x in strides), out[1]])
     # Positions keep axes from merging, so they are counted only where they are the result.
     counted = operation in ("iamax", "argmin", "argmax")
     positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
-    reduced = StridedIterator.over(pick(shape, axes), [pick(x, axes), pick(y, axes), positions])
+    reduced = StridedIterator.over(
+        pick(shape, axes), [*(pick(x, axes) for x in strides), positions]
+    )
     if specs.is_cpu:
         kept, reduced = kept.padded(2), reduced.padded(2)
     config = choose(specs, dtype)
@@ -110,9 +121,9 @@ def _plan(
         operation=operation,
         dtype=dtype,
         result_dtype=result_dtype(operation, dtype),
-        x_dtype=dtypes[0],
-        y_dtype=dtypes[1],
-        out_dtype=dtypes[2],
+        function=function,
+        inputs=tuple((stored, steps is not None) for stored, steps in inputs),
+        out_dtype=out[0],
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
@@ -123,18 +134,32 @@ def reduce(
     operation: str, dtype: DType, inputs: tuple[View, ...], axes: tuple[int, ...], out: View
 ) -> None:
     """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
-    if 0 in out.shape:
-        return
-    safe = [copy_if_overlap(out, view) for view in inputs]
-    x, y = safe[0], safe[-1]
-    dtypes, strides = (x.dtype, y.dtype, out.dtype), (x.strides, y.strides, out.strides)
-    plan = _plan(out.device, operation, dtype, x.shape, axes, dtypes, strides)
+    if 0 not in out.shape:
+        safe = tuple(copy_if_overlap(out, view) for view in inputs)
+        Operation(launch, (operation, dtype, axes, inputs[0].shape), safe, (out,))()
+
+
+def launch(
+    operation: str,
+    dtype: DType,
+    axes: tuple[int, ...],
+    shape: Shape,
+    inputs: Sequence[Expression],
+    outputs: Sequence[View],
+) -> None:
+    """An input may be an expression, which is computed on loading. None overlaps the output."""
+    (out,), function, operands = outputs, None, cast("Sequence[Scalar]", inputs)
+    if not all(isinstance(each, View) for each in inputs):
+        function, operands = expressions.link(inputs)
+    layouts = tuple((x.dtype, x.strides if isinstance(x, View) else None) for x in operands)
+    target = (out.dtype, out.strides)
+    plan = _plan(out.device, operation, dtype, function, shape, axes, layouts, target)
     work = plan.schedule
     partials = None
     if work.splits > 1:
         partials = updates(pool.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES))
-    operands = (reads(x), reads(y), writes(out))
-    arguments = (*operands, partials, work.splits, *plan.iterators)
+    sources = [reads(x) if isinstance(x, View) else x for x in operands]
+    arguments = (*sources, writes(out), partials, work.splits, *plan.iterators)
     plan.kernels["reduce"](work.blocks * work.splits, *arguments, work.width, int(work.across))
     if work.splits > 1:
         groups = ceil_div(plan.outputs, work.combine_width)

@@ -23,6 +23,11 @@ _NAMES = """
 SUPPORTED: frozenset[np.ufunc] = frozenset(getattr(np, name) for name in _NAMES.split())
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
+_CHEAP = {ufunc.__name__ for ufunc in COMPARISONS} | {
+    *("add", "subtract", "multiply", "divide", "negative", "positive", "square", "conjugate"),
+    *("real", "imag"),
+    *("maximum", "minimum", "where", "clip", "logical_and", "logical_or", "logical_not"),
+}
 _UFUNCS = {ufunc.__name__: ufunc for ufunc in SUPPORTED}
 
 
@@ -53,7 +58,7 @@ def function(name: str, dtypes: tuple[DType, ...]) -> Function:
     source, callees = _render(
         "elementwise/ufuncs/map_function", _Symbol(name, loop[0]), dtypes=loop
     )
-    return Function(f"py_{name}", f"{_link(callees)}\n{source}", dtypes)
+    return Function(f"py_{name}", f"{_link(callees)}\n{source}", dtypes, is_cheap=name in _CHEAP)
 
 
 def _link(symbols: Iterable[_Symbol]) -> str:

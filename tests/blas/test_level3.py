@@ -235,6 +235,6 @@ def test_the_ops_take_batches(device, lower):
 
 def test_a_trailing_update_copies_no_panel():
     a, launches = clb.ones((12, 12), "float32"), []
-    with dry_run.collecting(launches):
+    with dry_run.inside(dry_run.DryRun(steps=launches)):
         blas.gemm(-1, a[4:, :4], a[:4, 4:], 1, a[4:, 4:])
     assert [launch.kernel.name for launch in launches] == ["gemm"]

@@ -133,7 +133,7 @@ def copy_in_python(source, target):
 def test_a_launch_says_what_it_reads_and_writes():
     x, y, launches = clb.ones(8, "float32"), clb.zeros(8, "float32"), []
     in_c = clb.compile_opencl("kernel void f(global const float *x, global float *y) { *y = *x; }")
-    with dry_run.collecting(launches):
+    with dry_run.inside(dry_run.DryRun(steps=launches)):
         np.negative(x, out=y)
         blas.axpy(2, x, y)
         copy_in_python.over(8, checked=False)(x, y)

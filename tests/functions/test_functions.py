@@ -169,7 +169,7 @@ def test_numbers_cause_no_build_and_nothing_is_transferred():
     d = clb.ones(3, "float32")
     d + 2
     builds = program._specialize.cache_info().misses
-    with dry_run.collecting([]):  # A transfer would raise.
+    with dry_run.inside(dry_run.DryRun(steps=[])):  # A transfer would raise.
         d + 0.5 + 3 + True
     result = d + 0.5 + 3 + True
     assert program._specialize.cache_info().misses == builds

@@ -51,7 +51,7 @@ def test_an_empty_result_writes_nothing(device):
 def test_a_batch_is_one_launch():
     a, launches = clb.ones((4, 1, 20, 20), "float32"), []
     b = clb.ones((50, 20, 20), "float32")
-    with dry_run.collecting(launches):
+    with dry_run.inside(dry_run.DryRun(steps=launches)):
         a @ b
     result = a @ b
     assert len(launches) == 1

@@ -14,7 +14,7 @@ from clblas_py.core.host import distinct
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.tiling import Steps, Tiling, broadcast_labels
 from clblas_py.ops import elementwise
-from clblas_py.runtime import interrupts
+from clblas_py.runtime import dry_run, interrupts
 from clblas_py.runtime.background import submit
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool, transfers
@@ -44,7 +44,7 @@ def blocks(call: Call, dtypes: Dtypes, tiling: Tiling | None = None) -> Iterable
 
     By default the operands broadcast, and the work may be divided along any axis.
     """
-    if call.has_host_operands:
+    if call.has_host_operands and not dry_run.is_active():
         dtypes, tiling = call.checked(dtypes), tiling or _by_element(call)
         if schedule := _Planner(call, dtypes, tiling).schedule():
             call.stream = _Pipeline(call, dtypes, tiling, *schedule).run()

@@ -19,9 +19,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from clblas_py.ops.expressions import Hook
 from clblas_py.ops.fft import twiddles
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.dtypes import C_NAMES, DType
 from clblas_py.runtime.memory.view import Buffer
 
 
@@ -57,6 +58,7 @@ class Callback:
     # Only the last callback of a chain may set these, since they change how a schedule calls it.
     is_half_used: bool = False  # whether the later half of the positions is zero or unwanted
     needs_mirror: bool = False  # whether it takes a Hermitian pair of outputs in one call
+    hook: Hook | None = None  # elementwise work that `compile` has fused into it
 
 
 _load = functools.partial(Callback, "fft/load_callbacks")
@@ -93,6 +95,17 @@ POST_PROCESS = _store("store_hermitian_pair", _POST, Level.VECTOR, _TWIDDLES, ne
 Chain = Sequence[Callback]
 
 
+def for_hook(hook: Hook) -> Callback:
+    """A hook named "input" takes the place of the source, and "output" maps what is stored."""
+    parameters = tuple(
+        Parameter(name, "array" if role == "array" else "scalar", C_NAMES[dtype])
+        for name, dtype, role in hook.operands
+        if role != "produced"
+    )
+    function = "load_fused" if hook.name == "input" else "store_fused"
+    return Callback("fft/fused_callbacks", function, "", Level.STORED, parameters, hook=hook)
+
+
 @dataclass(frozen=True)
 class Callbacks:
     """Those of one pass. A middle one maps the forward transform's outputs in their registers."""
@@ -115,6 +128,10 @@ class Callbacks:
     def parameters(self) -> tuple[Parameter, ...]:
         callbacks = self.loads + self.middle + self.stores
         return tuple(dict.fromkeys(p for callback in callbacks for p in callback.parameters))
+
+    @property
+    def hooks(self) -> dict[str, Hook]:
+        return {each.hook.name: each.hook for each in self.loads + self.stores if each.hook}
 
     @property
     def arrays(self) -> list[str]:

@@ -116,5 +116,5 @@ def transform(variant: Variant, source: View, target: View, scale: float) -> Non
     inputs = length // 2 + 1 if kind == "hermitian" else length
     outputs = min(length // 2 + 1, n) if kind == "real" else length
     start = 1 if IMAGINARY_PART in stores else 0  # An odd extension has no DC term.
-    adapter = Adapter(loads, inputs, stores, outputs, values)
+    adapter = Adapter(loads, inputs, stores, outputs, tuple(values.items()))
     execute.transform(kind, source, target, length, False, factor * scale, start, adapter)

@@ -1,16 +1,21 @@
 """FFTs of any length along the last axis of a view, by the persistent kernel or a plan's passes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from clblas_py.ops import elementwise
+from clblas_py.ops import elementwise, expressions
+from clblas_py.ops.elementwise import Scalar
+from clblas_py.ops.expressions import Expression
 from clblas_py.ops.fft import bluestein, launch, persistent
-from clblas_py.ops.fft.callbacks import Callback
+from clblas_py.ops.fft.callbacks import Callback, for_hook
+from clblas_py.ops.fft.config import pass_lengths
 from clblas_py.ops.fft.lengths import fast_length as fast_length
+from clblas_py.ops.fft.lengths import is_smooth
 from clblas_py.ops.fft.passes import Layout
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.fft.plan import Kind as Kind
 from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import DType, complex_of, real_of
 from clblas_py.runtime.memory.layout import Shape, dense_strides
 from clblas_py.runtime.memory.view import View
@@ -24,7 +29,18 @@ class Adapter(NamedTuple):
     inputs: int
     stores: tuple[Callback, ...]
     outputs: int
-    values: Mapping[str, Argument]  # of their parameters
+    values: tuple[tuple[str, Argument], ...]  # of their parameters, by name
+
+
+class Request(NamedTuple):
+    """A transform without its memory."""
+
+    kind: Kind | Literal["filter"]
+    length: int
+    start: int
+    signs: tuple[int, int]
+    scale: float
+    adapter: Adapter | None = None
 
 
 def transform(
@@ -49,14 +65,38 @@ def transform(
         signs = (sign, -1)  # hfft is irfft of the conjugates, so both end as an inverse does.
     if kind == "real" and length % 2 == 0:
         scale /= 2  # Real-to-complex post-processing doubles its outputs.
-    _execute(kind, source, target, {}, length, start, signs, scale, adapter)
+    request = Request(kind, length, start, signs, scale, adapter)
+    Operation(run, (request,), (source,), (target,))()
 
 
 def filter_rows(source: View, spectrum: View, target: View, start: int, scale: float) -> None:
     """Transform the padded source, multiply it by the spectrum, and transform it back."""
     length = spectrum.shape[-1]
     arrays = {"filter": elementwise.copy_if_overlap(target, spectrum)}
-    _execute("filter", _cropped(source, length), target, arrays, length, start, (1, 1), scale)
+    _execute(
+        Request("filter", length, start, (1, 1), scale), _cropped(source, length), target, arrays
+    )
+
+
+def takes_hooks(request: Request, target: View) -> bool:
+    """Whether fusing pays. A CPU's callbacks are not vectorized, and more passes have no use."""
+    specs, length = target.device.specs, request.length
+    is_dense = target.strides[-1] == 1
+    is_simple = not specs.is_cpu and not request.start and is_smooth(length)
+    specs = launch.with_static_local_memory(specs)
+    return is_simple and len(pass_lengths(specs, complex_of(target.dtype), length, is_dense)) == 1
+
+
+def run(request: Request, inputs: Sequence[Expression], outputs: Sequence[View]) -> None:
+    """The source may be an expression. A second one maps each output before it is stored."""
+    hooks: dict[str, tuple[Callback]] = {}
+    operands: dict[str, Scalar] = {}
+    for name, expression in zip(("input", "output"), inputs, strict=False):
+        if not isinstance(expression, View):
+            hook, taken = expressions.as_hook(name, expression)
+            hooks[name], operands = (for_hook(hook),), operands | taken
+    source = max(expressions.views(inputs[:1]), key=lambda view: all(view.strides))
+    _execute(request, source, outputs[0], operands, hooks)
 
 
 def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, length: int) -> str:
@@ -84,24 +124,28 @@ def _fft_in_place(view: View) -> None:
 
 
 def _execute(
-    kind: Kind | Literal["filter"],
+    request: Request,
     source: View,
     target: View,
-    arrays: dict[str, View],
-    length: int,
-    start: int,
-    signs: tuple[int, int],
-    scale: float,
-    adapter: Adapter | None = None,
+    operands: Mapping[str, Scalar],
+    hooks: Mapping[str, tuple[Callback]] | None = None,
 ) -> None:
+    """The operands are those of the callbacks, by name."""
+    kind, length, start, signs, scale, adapter = request
     if 0 in target.shape:
         return
     if 0 in source.shape:
         elementwise.fill(target, 0)
         return
     device, overlaps = target.device, source.may_overlap(target)
-    layouts = Layout.of("source", source), Layout.of("target", target, start)
-    values: dict[str, Argument] = {name: reads(view) for name, view in arrays.items()}
+    layouts = (
+        Layout.of("source", source)._replace(fused=(hooks or {}).get("input", ())),
+        Layout.of("target", target, start)._replace(fused=(hooks or {}).get("output", ())),
+    )
+    arrays = {name: x for name, x in operands.items() if isinstance(x, View)}
+    values: dict[str, Argument] = {
+        name: reads(x) if isinstance(x, View) else x for name, x in operands.items()
+    }
     if adapter:
         layouts = (
             layouts[0]._replace(extent=adapter.inputs, adapter=adapter.loads),
@@ -111,7 +155,7 @@ def _execute(
     array_layouts = tuple(Layout.of(name, view) for name, view in arrays.items())
     job = Job(kind, target.shape[:-1], length, *layouts, array_layouts, overlaps)
     is_safe = not overlaps or source.coincides(target)
-    chosen = persistent.choose(device.specs, job) if is_safe else None
+    chosen = persistent.choose(device.specs, job) if is_safe and not hooks else None
     if chosen and persistent.works(device, chosen):
         numbers = persistent.source_of(job).view({"source": source})
         chosen.run(numbers, target, persistent.rows_of(job), signs, scale)
@@ -119,7 +163,7 @@ def _execute(
     plan, kernels = launch.prepare(device, job)
     if len(kernels) == 1 and not is_safe:
         copy = elementwise.duplicate(source)
-        _execute(kind, copy, target, arrays, length, start, signs, scale, adapter)
+        _execute(request, copy, target, operands)
         return
     if plan.chirp:
         dtype = complex_of(target.dtype)

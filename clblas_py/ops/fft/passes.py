@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     is_aligned: bool = True  # whether it starts at an even element
     in_pairs: bool = False  # whether a callback takes two reals as one number
     adapter: tuple[Callback, ...] = ()  # callbacks that make up those elements from memory's
+    fused: tuple[Callback, ...] = ()  # at most one, between memory and the adapter
 
     @classmethod
     def of(cls, place: str, view: View, first: int = 0) -> "Layout":
@@ -42,7 +43,7 @@ class Layout(NamedTuple):
         dtype = complex_of(self.dtype)
         is_even = not any(n % 2 for n in (*self.strides[:-1], self.extent, self.first))
         is_half = self.dtype.kind == "f" and dtype.itemsize == 2 * self.dtype.itemsize
-        is_dense = self.strides[-1] == 1 and not self.adapter
+        is_dense = self.strides[-1] == 1 and not self.adapter and not self.fused
         if may_reinterpret and is_even and is_half and is_dense and self.is_aligned:
             strides = (*(stride // 2 for stride in self.strides[:-1]), 1)
             return Layout(self.place, dtype, strides, self.extent // 2, self.first // 2)

@@ -87,12 +87,14 @@ def _padding(source: Layout, length: int, loads: Chain) -> Chain:
     needed = length * (1 + source.in_pairs) + (cb.PRE_PROCESS in loads)
     is_short = source.extent < needed or cb.LOAD_CHIRP in loads
     is_padded = is_short and cb.HERMITIAN_MIRROR not in loads
-    return [*source.adapter, *[cb.ZERO_PAD] * is_padded, *[cb.LOAD_REAL_PAIR] * source.in_pairs]
+    nearest = [*source.fused, *source.adapter]
+    return [*nearest, *[cb.ZERO_PAD] * is_padded, *[cb.LOAD_REAL_PAIR] * source.in_pairs]
 
 
 def _cropping(target: Layout, length: int) -> Chain:
     is_cropped = target.extent < length * (1 + target.in_pairs)
-    return [*target.adapter, *[cb.CROP] * is_cropped, *[cb.STORE_REAL_PAIR] * target.in_pairs]
+    nearest = [*target.fused, *target.adapter]
+    return [*nearest, *[cb.CROP] * is_cropped, *[cb.STORE_REAL_PAIR] * target.in_pairs]
 
 
 class _Planner:
@@ -157,7 +159,7 @@ class _Planner:
         self.transform(source, halved, half)
         config = without_stages(self._specs, self._dtype, self._is_across(target))
         loads = [cb.ZERO_PAD, cb.PERIODIC, cb.POST_PROCESS_ON_LOAD]
-        callbacks = Callbacks.around(loads, [], [*target.adapter, cb.CROP])
+        callbacks = Callbacks.around(loads, [], [*target.fused, *target.adapter, cb.CROP])
         blocks = _Axis(ceil_div(half + 1, config.length), *[config.length] * 3)
         geometry = self._geometry(halved, target, callbacks, [blocks], (1, 1), 1)
         self.plan.passes.append(Pass(config, callbacks, halved, target, geometry, False))
@@ -241,7 +243,11 @@ class _Planner:
     ) -> Geometry:
         # A callback's array steps as the source does. The target steps otherwise only in the
         # first of several passes, which has no store callbacks with arrays.
-        layouts = [source, target, *(self._arrays[name] for name in callbacks.arrays)]
+        layouts = [source, target]
+        for name in callbacks.arrays:  # That of a hook counts reals if its side of the pass does.
+            sides = (side for side in (source, target) if side.fused and side.in_pairs)
+            in_pairs = any(name == p.name for side in sides for p in side.fused[0].parameters)
+            layouts.append(self._arrays[name]._replace(in_pairs=in_pairs))
         strides = []
         for index, layout in enumerate(layouts):
             added = (axis.target if index == 1 else axis.source for axis in axes)

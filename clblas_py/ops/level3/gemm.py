@@ -1,11 +1,11 @@
 """Matrix products: the choice among the kernels, and what they all need done first."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from clblas_py.ops import elementwise, reduce
+from clblas_py.ops import elementwise, expressions, reduce
 from clblas_py.ops.level3 import cost, cpu, split_k, tensor, tiled, tiny, unpacked
 from clblas_py.ops.level3.problem import (
     Launcher,
@@ -20,10 +20,12 @@ from clblas_py.ops.scalars import Scalar, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import power_of_two_at_most
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Argument, reads
 from clblas_py.runtime.programs.program import planner
 
 Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config | unpacked.Config
@@ -91,7 +93,7 @@ def gemm(
     if 0 in c.shape:
         return
     number = working(c.dtype)
-    one, zero = number.type(1), number.type(0)
+    zero = number.type(0)
     if a.view.shape[-1] == 0 or is_known_zero(alpha):
         if beta != 1:
             _update(zero, zero, beta, c, triangle)
@@ -103,16 +105,36 @@ def gemm(
     dtype = FLOAT16 if halves else c.dtype
     a, b = _readable(a, dtype, c), _readable(b, dtype, c)
     alpha, beta = in_own_buffer(alpha, number), in_own_buffer(beta, number)
+    reads_c = bool(triangle) or not is_known_zero(beta)
+    options = (problem_of(a, b, c, triangle), precision)
+    Operation(launch, options, (alpha, a.view, b.view, beta), (c,), reads_c)()
 
-    problem = problem_of(a, b, c, triangle)
+
+def takes_epilogue(problem: Problem, specs: Specs) -> bool:
+    """A CPU's kernel and split-K both add to sums that they have stored."""
+    is_plain = not problem.batch and not problem.triangle and problem.c_dtype != FLOAT16
+    return is_plain and not specs.is_cpu and count_splits(specs, problem) == 1
+
+
+def launch(
+    problem: Problem, precision: str | None, inputs: Sequence[Any], outputs: Sequence[View]
+) -> None:
+    """The inputs are alpha, A, B and beta. A fifth is an expression that maps each result."""
+    (alpha, a, b, beta, *epilogue), (c,) = inputs, outputs
+    number, further = working(c.dtype), list[Argument]()
+    if epilogue:
+        hook, operands = expressions.as_hook("epilogue", *epilogue)
+        problem = problem._replace(epilogue=hook)
+        for x in operands.values():
+            further += (reads(x), *x.strides) if isinstance(x, View) else (x,)
 
     def run(plan: _Plan) -> None:
         if plan.partials is None:
-            plan.launch(arguments(plan.problem, alpha, a.view, b.view, beta, c))
+            plan.launch((*arguments(plan.problem, alpha, a, b, beta, c), *further))
             return
         partials = pool.empty(c.device, plan.partials, number)
-        plan.launch(arguments(plan.problem, one, a.view, b.view, zero, partials))
-        add_up(alpha, partials, beta, c, triangle)
+        plan.launch(arguments(plan.problem, number.type(1), a, b, number.type(0), partials))
+        add_up(alpha, partials, beta, c, problem.triangle)
 
     with contextlib.suppress(MemoryError):  # Scratch is allocated before c is written.
         return run(_plan(c.device, problem, precision, None))

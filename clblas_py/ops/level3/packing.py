@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from clblas_py.ops.level3.formats import Format
-from clblas_py.ops.level3.problem import Arguments, Problem
+from clblas_py.ops.level3.problem import USUAL_ARGUMENTS, Arguments, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, parts_of, working
@@ -59,7 +59,8 @@ class Packing:
         return self.scratch_bytes(problem) <= min(2 * problem.operand_bytes, max_allocation_bytes)
 
     def prepare(self, device: Device, problem: Problem) -> Callable[[Arguments], Buffer]:
-        kernel = build(device, self.template, packing=self, **problem.template_parameters)["pack"]
+        parameters = problem._replace(epilogue=None).template_parameters
+        kernel = build(device, self.template, packing=self, **parameters)["pack"]
         groups = self._packed_rows(problem) // self.group_rows
         if not self.format.guarded:  # Only scaling needs a group to see whole rows.
             groups *= ceil_div(self._row_chunks(problem), self.group_rows)
@@ -67,7 +68,7 @@ class Packing:
 
         def pack(arguments: Arguments) -> Buffer:
             packed = pool.allocate(device, scratch_bytes)
-            kernel(groups, *arguments, writes(packed))
+            kernel(groups, *arguments[:USUAL_ARGUMENTS], writes(packed))
             return packed
 
         return pack

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from clblas_py.ops.expressions import Hook
 from clblas_py.ops.scalars import Scalar, by_value_or_address
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
@@ -15,6 +16,7 @@ from clblas_py.runtime.programs.arguments import Argument, reads, updates
 
 Precision = Literal["plain", "tf32"] | None
 Arguments = tuple[Argument, ...]  # These fill PROBLEM_PARAMETERS in `level3/common.cl.j2`.
+USUAL_ARGUMENTS = 8
 Launcher = Callable[[Arguments], None]
 
 
@@ -113,6 +115,7 @@ class Problem(NamedTuple):
     triangle: Triangle | None = None
     total_k: int = 0  # Under split-K, the batch's first axis runs over the splits of this k.
     is_aligned: bool = False  # This says whether A and B are float16 and start at whole 16 bytes.
+    epilogue: Hook | None = None  # It maps each result. Its arguments follow the usual ones.
 
     @property
     def iterator(self) -> StridedIterator:
@@ -139,8 +142,8 @@ class Problem(NamedTuple):
 
     @property
     def template_parameters(self) -> dict[str, object]:
-        dtypes = {"dtype": self.dtype, "c_dtype": self.c_dtype}
-        return {**dtypes, **_C_TYPES, "rank": self.iterator.rank, "structured": self.is_structured}
+        given = {"dtype": self.dtype, "c_dtype": self.c_dtype, "epilogue": self.epilogue}
+        return {**given, **_C_TYPES, "rank": self.iterator.rank, "structured": self.is_structured}
 
     @property
     def is_structured(self) -> bool:

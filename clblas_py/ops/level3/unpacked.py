@@ -72,6 +72,7 @@ class Config:
             "k_majors": problem.k_majors,
             "is_contiguous": problem.are_contiguous,
             "c_is_transposed": abs(row_stride) < abs(column_stride),
+            "is_swapped": self.transposed,
             "parent": parent,
             **problem.template_parameters,
         }

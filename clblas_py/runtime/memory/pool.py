@@ -57,7 +57,7 @@ def table_cache(size: int) -> Callable[[Callable[Key, Table]], Callable[Key, Tab
         @functools.lru_cache(maxsize=size)
         @functools.wraps(make)
         def cached(*args: Key.args, **kwargs: Key.kwargs) -> Table:
-            with dry_run.collecting(None):  # The table outlives a dry run.
+            with dry_run.inside(None):  # The table outlives a dry run.
                 return make(*args, **kwargs)
 
         give_way(cached.cache_clear)
@@ -96,9 +96,9 @@ def require(device: Device, *sizes: int) -> None:
 def allocate(device: Device, nbytes: int) -> Buffer:
     """Memory that returns to the pool when dropped: safe at once, as the queue is in order."""
     nbytes = nbytes or 1  # OpenCL has no empty buffers
-    if dry_run.launches.get() is not None:
+    if (run := dry_run.current.get()) is not None:
         require(device, nbytes)
-        return cast("Buffer", dry_run.Placeholder(nbytes))
+        return cast("Buffer", dry_run.Placeholder(nbytes, run))
     try:
         return _allocate(device, nbytes)
     except cl.Error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pyopencl as cl
 
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.waiting import mark
 from clblas_py.runtime.memory import pool
@@ -28,6 +29,7 @@ def is_pyopencl_array(value: object) -> "TypeGuard[PyOpenCLArray]":
 def export(view: View) -> "PyOpenCLArray":
     from pyopencl.array import Array
 
+    dry_run.require_real(view.buffer)
     queue, itemsize = view.device.queue, view.dtype.itemsize
     queued_so_far = mark(view.device.connect())  # for work on the array in other queues
     return Array(

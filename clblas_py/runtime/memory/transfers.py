@@ -3,6 +3,8 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -26,7 +28,12 @@ def reserve(
 
     A large copy waits for the kernels that were queued before this call, but not for later ones.
     """
-    dry_run.refuse_transfer()
+    if (run := dry_run.current.get()) is not None and run.defers:
+        with dry_run.inside(None):
+            real = upload(device, array, dtype)
+        constant: Any = dry_run.Placeholder(real.nbytes or 1, run, contents=real)
+        return lambda: replace(real, buffer=constant)
+    dry_run.require_real(buffer)
     connection, order = device.connect(), memory_order(array.strides)
     view = pool.empty(device, array.shape, dtype, order, buffer)
     is_free = mark(connection) if _is_staged(view) else None
@@ -76,7 +83,7 @@ def host_empty(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None)
 
 def download(view: View, target: HostArray | None = None) -> HostArray:
     """Copy a dense view to a host array of its shape, by default a new one."""
-    dry_run.refuse_transfer()
+    dry_run.require_real(view.buffer)
     order = memory_order(view.strides)
     if target is None:
         target = host_empty(view.shape, view.dtype, order)
@@ -96,9 +103,17 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
     return target
 
 
+def check(view: View, examine: Callable[[HostArray], None]) -> None:
+    """Have a dense view examined on the host. A compiled function does that at its end."""
+    if (run := dry_run.current.get()) is not None and run.defers:
+        run.checks.append((view, examine))
+    else:
+        examine(download(view))
+
+
 def read_element(view: View) -> np.generic:
     """The first element. The read is queued behind the kernels, so there is only one wait."""
-    dry_run.refuse_transfer()
+    dry_run.require_real(view.buffer)
     connection, itemsize = view.device.connect(), view.dtype.itemsize
     mailboxes = _mailboxes(view.device)
     try:

@@ -1,7 +1,7 @@
 """An operand on a device: a buffer, an offset, a shape and strides."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -115,11 +115,14 @@ class View:
             return False
         return self.coincides(other) or may_overlap(_Addresses.of(self), _Addresses.of(other))
 
+    @property
+    def key(self) -> Hashable:
+        """Equal for views in which each index means the same element."""
+        strides = [0 if n == 1 else step for n, step in zip(self.shape, self.strides, strict=True)]
+        return id(self.buffer), self.dtype, self.offset, self.shape, *strides
+
     def coincides(self, other: "View") -> bool:
-        """Whether each index means the same bytes in both views."""
-        mine = (self.dtype.itemsize, self.offset, self.shape, self.strides)
-        theirs = (other.dtype.itemsize, other.offset, other.shape, other.strides)
-        return self.buffer is other.buffer and mine == theirs
+        return self.buffer is other.buffer and self.key == other.key
 
 
 class _Addresses:

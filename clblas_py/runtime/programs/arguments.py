@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from clblas_py.runtime.memory.view import Buffer, View
 from clblas_py.runtime.programs import structs
+from clblas_py.runtime.programs.variables import pinned
 
 
 class Access(NamedTuple):
@@ -17,6 +18,10 @@ class Access(NamedTuple):
     is_read: bool
     is_written: bool
     as_pointer: Callable[[View], Buffer] | None = None  # for a view, if the kernel takes no offset
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.memory.buffer if isinstance(self.memory, View) else self.memory
 
 
 LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a size in bytes
@@ -43,7 +48,9 @@ def lowered(arguments: Iterable[Argument]) -> list[Any]:
     values: list[Any] = []
     for argument in arguments:
         if not isinstance(argument, Access):
-            values.append(structs.pack(argument) if isinstance(argument, tuple) else argument)
+            values.append(
+                structs.pack(argument) if isinstance(argument, tuple) else pinned(argument)
+            )
         elif not isinstance(memory := argument.memory, View):
             values.append(memory)
         elif argument.as_pointer:

@@ -58,8 +58,8 @@ class Launcher:
         self.over = functools.lru_cache(maxsize=64)(self._over)
 
     def _launch(self, size: Shape, group: Shape | None, arguments: Sequence[Argument]) -> None:
-        if (noted := dry_run.launches.get()) is not None:
-            noted.append(Launch(self, size, group, arguments))
+        if (run := dry_run.current.get()) is not None:
+            run.steps.append(Launch(self, size, group, arguments))
         else:
             self.over(size, group)(lowered(arguments))
 
@@ -81,6 +81,8 @@ class Launcher:
                     if _enqueue_without_event(*c_arguments):  # Then pyopencl names the error.
                         cl.enqueue_nd_range_kernel(queue, kernel, size, group)
                 except cl.Error as error:
+                    for value in values:
+                        dry_run.require_real(value)
                     raise self._explain(error, size, group) from error
             if (sources := _sources.get()) is not None:
                 sources[self.source] = None

@@ -87,7 +87,7 @@ def self_check(device: Device, source: str, is_right: Callable[[], bool]) -> Non
             raise WrongResult("its result is wrong")
 
     # The check is no part of the call that needed it.
-    with dry_run.collecting(None), recording_sources(), pool.unlimited():
+    with dry_run.inside(None), recording_sources(), pool.unlimited():
         prove(f"{device.identity} runs {source}", check)
 
 

@@ -12,6 +12,8 @@ from clblas_py.runtime.programs.arguments import Access, lowered
 from clblas_py.runtime.programs.launch import Launch
 from clblas_py.runtime.programs.variables import Tape, Variable
 
+_Maker = Callable[[list[Any]], Any]  # It makes a view or a number from the values of a replay.
+
 
 class Script:
     """A replay fills one list of values, from which each launch picks its arguments.
@@ -24,29 +26,34 @@ class Script:
         launches: Sequence[Launch],
         tape: Tape,
         inputs: Sequence[View],
-        outputs: Sequence[View],
+        outputs: Sequence[View | Variable],
     ) -> None:
-        """The inputs are on placeholders. Those that share one must keep their distance."""
-        self._tape, self._first = tape.steps, len(tape)
+        """Inputs that share a placeholder must keep their distance."""
+        self._tape, self._first, tape.is_open = tape.steps, len(tape), False
         self._values: list[Any] = []
         self._buffers: list[tuple[int, int]] = []  # a place, and the input whose buffer fills it
         self._offsets: list[tuple[int, int, int, int, int]] = []
         self._scratch: dict[int, tuple[Device, int]] = {}  # the bytes to allocate for a place
+        self._pointers: list[tuple[int, Callable[[View], Any], _Maker]] = []
         self.held_bytes = 0  # of real buffers, such as tables, which the script keeps alive
 
-        self._inputs = {view.buffer: (index, view) for index, view in enumerate(inputs)}
+        self._inputs: dict[object, tuple[int, View]] = {
+            view.buffer: (index, view)
+            for index, view in enumerate(inputs)
+            if isinstance(view.buffer, Placeholder)
+        }
         self._places: dict[object, int] = {}  # of each buffer
         for buffer, (index, _) in self._inputs.items():
             self._places[buffer] = self._add(None)
             self._buffers.append((self._places[buffer], index))
-        self._plan_scratch(launches, outputs)
+        self._plan_scratch(launches, [each for each in outputs if isinstance(each, View)])
         self._steps = [
             (kernel.over(size, group), _picker([p for x in arguments for p in self._bind(x)]))
             for kernel, size, group, arguments in launches
         ]
         self._outputs = [
-            (view.device, *self._bind_view(view), view.dtype, view.shape, view.strides)
-            for view in outputs
+            self._maker(each) if isinstance(each, View) else operator.itemgetter(each.index)
+            for each in outputs
         ]
         del self._inputs, self._places
 
@@ -57,7 +64,7 @@ class Script:
     def _plan_scratch(self, launches: Sequence[Launch], outputs: Sequence[View]) -> None:
         """Placeholders that are not in use at the same time share a buffer, outputs aside."""
         for view in outputs:
-            if view.buffer not in self._places and isinstance(view.buffer, Placeholder):
+            if isinstance(view.buffer, Placeholder) and view.buffer not in self._places:
                 self._places[view.buffer] = place = self._add(None)
                 self._scratch[place] = (view.device, view.buffer.size)
         used = [[x for x in _placeholders(each) if x not in self._places] for each in launches]
@@ -85,11 +92,22 @@ class Script:
             return [argument.index]
         if not isinstance(argument, Access):
             return [self._add(value) for value in lowered([argument])]
-        if isinstance(argument.memory, View):
+        if not isinstance(argument.memory, View):
+            return [self._bind_buffer(argument.memory)]
+        if argument.as_pointer is None:
             return self._bind_view(argument.memory)
-        return [self._bind_buffer(argument.memory)]
+        maker, place = self._maker(argument.memory), self._add(None)
+        self._pointers.append((place, argument.as_pointer, maker))
+        return [place]
+
+    def _maker(self, view: View) -> _Maker:
+        (buffer, offset), device, dtype = self._bind_view(view), view.device, view.dtype
+        layout = (view.shape, view.strides, view.is_writable)
+        return lambda values: View(device, values[buffer], dtype, values[offset], *layout)
 
     def _bind_buffer(self, buffer: Any) -> int:
+        if getattr(buffer, "contents", None):
+            buffer = buffer.contents.buffer
         key = buffer if isinstance(buffer, Placeholder) else id(buffer)
         if key not in self._places:
             self._places[key] = self._add(buffer)
@@ -106,7 +124,7 @@ class Script:
             self._offsets.append((offset, index, base_itemsize, distance, itemsize))
         return self._bind_buffer(view.buffer), offset
 
-    def run(self, inputs: Sequence[View], numbers: list[Any]) -> list[View]:
+    def run(self, inputs: Sequence[View], numbers: list[Any]) -> list[Any]:
         """Queue the launches. `GuardFailed` and `MemoryError` come before the first."""
         values = numbers.copy()
         for step in self._tape:
@@ -118,18 +136,16 @@ class Script:
             values[place] = (inputs[index].offset * base_itemsize + distance) // itemsize
         for place, (device, nbytes) in self._scratch.items():
             values[place] = pool.allocate(device, nbytes)
+        for place, as_pointer, make in self._pointers:
+            values[place] = as_pointer(make(values))
         for enqueue, pick in self._steps:
             enqueue(pick(values))
-        outputs = []
-        for device, buffer, offset, dtype, shape, strides in self._outputs:
-            outputs.append(View(device, values[buffer], dtype, values[offset], shape, strides))
-        return outputs
+        return [make(values) for make in self._outputs]
 
 
 def _placeholders(launch: Launch) -> list[Placeholder]:
-    accesses = [argument.memory for argument in launch.arguments if isinstance(argument, Access)]
-    buffers: list[object] = [x.buffer if isinstance(x, View) else x for x in accesses]
-    return list(dict.fromkeys(x for x in buffers if isinstance(x, Placeholder)))
+    buffers: list[object] = [each.buffer for each in launch.arguments if isinstance(each, Access)]
+    return list(dict.fromkeys(x for x in buffers if isinstance(x, Placeholder) and not x.contents))
 
 
 def _picker(places: list[int]) -> Callable[[list[Any]], Sequence[Any]]:

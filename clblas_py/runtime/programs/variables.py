@@ -5,6 +5,7 @@ be computed again from the new number. Whatever is decided by it becomes a guard
 numbers would decide otherwise is refused.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 Result = TypeVar("Result")
+_Operator = Callable[["Variable", Any], Any]
 _Step = Callable[[list[Any]], Any]  # It takes the values so far.
 
 
@@ -23,11 +25,17 @@ class Tape:
     def __init__(self, numbers: Sequence[Any]) -> None:
         self.inputs = [Variable(self, index, number) for index, number in enumerate(numbers)]
         self.steps: list[_Step] = []  # Each appends one value to the inputs.
+        self.is_open = True
 
     def __len__(self) -> int:
         return len(self.inputs) + len(self.steps)
 
     def append(self, function: Callable[..., Any], operands: Sequence[Any], value: Any) -> Any:
+        if not self.is_open or any(type(x) is Variable and x.tape is not self for x in operands):
+            raise TypeError(
+                "This number was computed inside a compiled function and kept outside it, so it "
+                "has no value. Return it from the function."
+            )
         if len(operands) == 1:
             index = operands[0].index
             self.steps.append(lambda values: function(values[index]))
@@ -37,12 +45,25 @@ class Tape:
         return Variable(self, len(self) - 1, value)
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Variable", Any], Any]:
-    def method(self: "Variable", other: Any) -> Any:
-        is_number = isinstance(other, int | float | complex | np.number | np.bool_)
-        return decide(compare, self, other) if is_number else NotImplemented
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | complex | np.number | np.bool_)
 
-    return method
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> _Operator:
+    return lambda self, other: decide(compare, self, other) if _is_number(other) else NotImplemented
+
+
+def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[_Operator, _Operator]:
+    return (
+        lambda self, other: derive(function, self, other) if _is_number(other) else NotImplemented,
+        lambda self, other: derive(function, other, self) if _is_number(other) else NotImplemented,
+    )
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    """A negative base can make Python's power complex, which needs other kernels."""
+    decide(type, result := derive(operator.pow, base, exponent))
+    return result
 
 
 class Variable:
@@ -55,9 +76,47 @@ class Variable:
     def __class__(self) -> type:
         return type(self.value)
 
-    @property
-    def dtype(self) -> Any:
-        return self.value.dtype
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if name in ("dtype", "shape", "ndim", "size"):
+            return getattr(self.value, name)
+        if name in ("real", "imag"):
+            return derive(operator.attrgetter(name), self)
+        if name in ("conjugate", "conj", "item", "astype"):
+            return lambda *args: derive(operator.methodcaller(name, *args), self)
+        return getattr(pinned(self), name)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if all(map(_is_number, inputs)) and method == "__call__" and ufunc.nout == 1:
+            is_test = isinstance(ufunc(*map(sample, inputs), **options), np.bool_)
+            return (decide if is_test else derive)(functools.partial(ufunc, **options), *inputs)
+        operands = (*inputs, *options.get("out", ()))
+        if all(_is_number(x) or isinstance(x, np.ndarray | list | tuple) for x in operands):
+            return getattr(ufunc, method)(*map(pinned, inputs), **options)
+        return NotImplemented
+
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _arithmetic(operator.mod)
+
+    def __pow__(self, other: Any) -> Any:
+        return _power(self, other) if _is_number(other) else NotImplemented
+
+    def __rpow__(self, other: Any) -> Any:
+        return _power(other, self) if _is_number(other) else NotImplemented
+
+    def __neg__(self) -> Any:
+        return derive(operator.neg, self)
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __abs__(self) -> Any:
+        return derive(abs, self)
 
     __eq__ = _comparison(operator.eq)
     __ne__ = _comparison(operator.ne)
@@ -76,7 +135,19 @@ class Variable:
         return operator.index(pinned(self))
 
     def __int__(self) -> int:
-        return int(pinned(self))
+        return decide(int, self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return decide(round, self) if digits is None else derive(round, self, digits)
+
+    def __format__(self, spec: str) -> str:
+        return decide(format, self, spec)
+
+    def __str__(self) -> str:
+        return decide(str, self)
+
+    def __repr__(self) -> str:
+        return decide(repr, self)
 
     def __float__(self) -> float:
         return float(pinned(self))
@@ -123,5 +194,7 @@ def decide(function: Callable[..., Result], *operands: Any) -> Result:
 
 def pinned(number: Any) -> Any:
     """The bare value. The recording then holds for no other."""
+    if type(number) is not Variable:
+        return number
     decide(repr, number)  # Unlike ==, this tells -0.0 from 0.0, and finds NaN equal to itself.
-    return sample(number)
+    return number.value

@@ -1,0 +1,67 @@
+"""What the replay of a routine and a compiled function share: the way in and out of a script."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.runtime.dry_run import DryRun, Placeholder
+from clblas_py.runtime.memory.view import ALIGNMENT, View
+from clblas_py.runtime.programs.variables import Variable
+
+CONSTANT_TYPES = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, type, range)
+
+# Makes a call's result from the arrays that were passed and the script's outputs.
+Deliver = Callable[[Sequence[Any], list[Any]], Any]
+
+
+def add_layout(key: list[object], view: View, earlier: list[View]) -> None:
+    """Extend a key by all that a plan may depend on, and `earlier` by the view."""
+    for other in earlier:
+        if other.buffer is view.buffer:  # They must lie the same distance apart.
+            key.append((earlier.index(other), view.byte_offset - other.byte_offset))
+    key += (view.device, view.dtype, view.shape, view.strides)
+    key += (view.offset % ALIGNMENT, view.is_writable)
+    earlier.append(view)
+
+
+def stand_ins(views: Sequence[View], run: DryRun) -> list[Array]:
+    """Arrays of the same layouts on placeholders, which share memory as the views do."""
+    buffers: dict[int, Any] = {
+        id(view.buffer): Placeholder(view.buffer.size, run) for view in views
+    }
+    return [Array(replace(view, buffer=buffers[id(view.buffer)])) for view in views]
+
+
+def deliverer(
+    result: Any, arrays: list[Array], outputs: list[Any], wrap: Callable[[View], Any] = Array
+) -> Deliver:
+    """New Arrays and run-time numbers are added to `outputs`. A passed array is returned itself."""
+    if isinstance(result, dict):
+        kind, keys = type(result), [*result]
+        values = deliverer([*result.values()], arrays, outputs, wrap)
+        return lambda passed, made: kind(zip(keys, values(passed, made), strict=True))
+    if isinstance(result, tuple | list):
+        parts = [deliverer(part, arrays, outputs, wrap) for part in result]
+        make = getattr(result, "_make", type(result))
+        return lambda passed, made: make([part(passed, made) for part in parts])
+    index = len(outputs)
+    if type(result) is Variable:
+        outputs.append(result)
+        return lambda passed, made: made[index]
+    if found := [position for position, array in enumerate(arrays) if array is result]:
+        return lambda passed, made: passed[found[0]]
+    if isinstance(result, Array):
+        outputs.append(result._view)
+        return lambda passed, made: wrap(made[index])
+    if isinstance(result, np.ndarray):
+        constant = result.copy()
+        return lambda passed, made: constant.copy()
+    if not isinstance(result, CONSTANT_TYPES):
+        raise TypeError(
+            f"a result must be an Array, a number, or a tuple, list or dict of them, "
+            f"got {type(result).__name__}"
+        )
+    return lambda passed, made: result

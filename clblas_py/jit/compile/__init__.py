@@ -1,0 +1,1 @@
+"""`@compile`: a function is recorded once, its work is fused, and later calls replay it."""

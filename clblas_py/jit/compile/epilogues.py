@@ -1,0 +1,79 @@
+"""Fusing a map into the store of the FFT or the product that feeds it."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from clblas_py.jit.compile.fusion import hazards
+from clblas_py.jit.compile.reindex import reindexed, whole_numbers
+from clblas_py.jit.compile.steps import Map, Step, buffer_of, fills_buffer, overlap, read_by
+from clblas_py.ops import expressions
+from clblas_py.ops.expressions import Expression, Produced
+from clblas_py.ops.fft import execute as fft
+from clblas_py.ops.level3 import gemm
+from clblas_py.runtime.dry_run import Operation
+from clblas_py.runtime.dtypes import real_of
+from clblas_py.runtime.memory.view import View
+
+
+def with_epilogues(
+    steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
+) -> list[Step]:
+    """A producer whose result only one map reads takes the place of that map."""
+    fused, returned = [*steps], {id(view.buffer) for view in results}
+    for turn in range(len(fused))[::-1]:  # A map's last producer has the least way to go.
+        producer = fused[turn]
+        if not isinstance(producer, Operation) or not _takes_epilogue(producer):
+            continue
+        (stored,), later = producer.outputs, fused[turn + 1 :]
+        if not is_scratch(stored.buffer) or id(stored.buffer) in returned:
+            continue
+        readers = [i for i, step in enumerate(later) if _reads(step, stored)]
+        if len(readers) != 1 or not isinstance(reader := later[readers[0]], Map):
+            continue
+        passed = later[: readers[0]]
+        if not any(overlap(a, b) for step in passed for a, b in hazards(producer, step)) and (
+            both := _joined(producer, reader)
+        ):
+            fused[turn : turn + len(passed) + 2] = [*passed, both]
+    return fused
+
+
+def _takes_epilogue(step: Operation) -> bool:
+    if step.reads_outputs or not fills_buffer(step.outputs[0]):
+        return False
+    if step.run is gemm.launch:
+        return gemm.takes_epilogue(step.options[0], step.outputs[0].device.specs)
+    return step.run is fft.run and fft.takes_hooks(step.options[0], step.outputs[0])
+
+
+def _reads(step: Step, view: View) -> bool:
+    return any(buffer_of(region) is view.buffer for region in read_by(step))
+
+
+def _joined(producer: Operation, reader: Map) -> Operation | None:
+    (stored,), (value, *others), output = producer.outputs, reader.inputs, reader.outputs[0]
+    parts = {
+        view.key: whole_numbers(view, stored.dtype)
+        for view in expressions.views([value])
+        if view.buffer is stored.buffer
+    }
+    if others or len({whole and whole.key for whole, _ in parts.values()}) != 1:
+        return None
+    (whole, _), produced = next(iter(parts.values())), Produced(stored.dtype)
+    if whole is None or not fills_buffer(whole):
+        return None
+
+    def instead(view: View) -> Expression:
+        return parts[view.key][1](produced) if view.key in parts else view
+
+    # The map may run over the axes in another order than the producer.
+    (value,) = expressions.substituted([value], instead)
+    epilogue, target = reindexed(value, whole, stored), reindexed(output, whole, stored)
+    if epilogue is None or not isinstance(target, View) or not expressions.fits_a_hook(epilogue):
+        return None
+    dtypes = (stored.dtype, real_of(stored.dtype))[: 1 + (producer.run is fft.run)]
+    inputs = (*producer.inputs, epilogue)
+    is_apart = not any(view.may_overlap(target) for view in expressions.views(inputs))
+    if target.dtype in dtypes and target.strides == stored.strides and is_apart:
+        return producer._replace(inputs=inputs, outputs=(target,))
+    return None

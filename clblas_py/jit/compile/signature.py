@@ -1,0 +1,65 @@
+"""A call's arguments, as the arrays and numbers that may change and a key for all the rest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.core.host import NUMBERS
+from clblas_py.core.recording import CONSTANT_TYPES
+
+_RUN_TIME_TYPES = frozenset(kind for kind in NUMBERS if np.dtype(kind).kind in "fc")
+
+
+class Arguments:
+    def __init__(self, tree: Any) -> None:
+        self.key: list[object] = []
+        self.arrays: list[Any] = []  # each Array or NumPy array once
+        self.numbers: list[Any] = []
+        self.objects: list[Any] = []  # of other types, which count by their identity
+        self._places: dict[int, int] = {}
+        self._add(tree)
+
+    def _add(self, value: Any) -> None:
+        kind = type(value)
+        if kind is Array or isinstance(value, np.ndarray):
+            self.key.append(place := self._places.setdefault(id(value), len(self.arrays)))
+            if place == len(self.arrays):
+                self.arrays.append(value)
+                self.key.append(kind is Array)
+        elif kind in _RUN_TIME_TYPES:
+            self.key.append(kind)
+            self.numbers.append(value)
+        elif isinstance(value, tuple | list | dict):
+            self.key.append((kind, tuple(value) if isinstance(value, dict) else len(value)))
+            for item in value.values() if isinstance(value, dict) else value:
+                self._add(item)
+        elif isinstance(value, (*CONSTANT_TYPES, slice)):
+            self.key.append((kind, repr(value) if kind is slice else value, None))
+        else:
+            self.key.append((object, id(value), None))
+            self.objects.append(value)
+
+    def rebuilt(self, value: Any, arrays: list[Array], numbers: Iterator[Any]) -> Any:
+        """The same tree, with these arrays and numbers in the place of its own."""
+        if id(value) in self._places:
+            return arrays[self._places[id(value)]]
+        if type(value) in _RUN_TIME_TYPES:
+            return next(numbers)
+        if isinstance(value, dict):
+            tree = value.copy()
+            tree.update({key: self.rebuilt(item, arrays, numbers) for key, item in value.items()})
+            return tree
+        if isinstance(value, tuple | list):
+            items = [self.rebuilt(item, arrays, numbers) for item in value]
+            return getattr(value, "_make", type(value))(items)
+        return value
+
+
+def leaves(tree: Any) -> Iterator[Any]:
+    if isinstance(tree, tuple | list | dict):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from leaves(item)
+    else:
+        yield tree

@@ -1,0 +1,85 @@
+"""Dropping repeated work and dead work from a recording."""
+
+import itertools
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from clblas_py.jit.compile.steps import Map, Step, buffer_of, fills_buffer, read_by, written_by
+from clblas_py.ops import expressions
+from clblas_py.runtime.dry_run import Operation
+from clblas_py.runtime.memory.view import View
+
+
+def without_repeats(steps: Sequence[Step]) -> list[Step]:
+    """Local value numbering. Each read goes to the first buffer that still has the same contents.
+
+    The steps that made the other buffers are then dead, unless those are results.
+    """
+    numbering = _Numbering()
+    return [numbering.take(step) for step in steps]
+
+
+class _Numbering:
+    def __init__(self) -> None:
+        self._count = itertools.count()
+        self._contents: dict[int, int] = {}  # the number of what each buffer holds, by its id
+        self._numbers: dict[Hashable, int] = {}  # by the way that the contents were made
+        self._holders: dict[int, Any] = {}  # the first buffer with each number
+
+    def _number_of(self, buffer: object) -> int:
+        return self._contents.setdefault(id(buffer), next(self._count))
+
+    def _key(self, operand: Any, is_read: bool = True) -> Hashable:
+        if not isinstance(operand, View):
+            return expressions.number_key(operand)
+        contents = self._number_of(operand.buffer) if is_read else None
+        return contents, operand.dtype, operand.offset, operand.shape, operand.strides
+
+    def _redirected(self, operand: Any, written: list[Any]) -> Any:
+        if not isinstance(operand, View):
+            return operand
+        number = self._number_of(operand.buffer)
+        holder = self._holders.get(number, operand.buffer)
+        is_written = any(buffer is holder or buffer is operand.buffer for buffer in written)
+        is_valid = self._number_of(holder) == number and not is_written
+        return replace(operand, buffer=holder) if is_valid else operand
+
+    def take(self, step: Step) -> Step:
+        written = [buffer_of(region) for region in written_by(step)]
+        if not isinstance(step, Operation):
+            self._contents |= {id(buffer): next(self._count) for buffer in written}
+            return step
+        step = step._replace(inputs=tuple(self._redirected(x, written) for x in step.inputs))
+        outputs = [self._key(x, step.reads_outputs or not fills_buffer(x)) for x in step.outputs]
+        recipe = (step.run, step.options, *map(self._key, step.inputs), *outputs)
+        for place, buffer in enumerate(written):
+            number = self._numbers.setdefault((recipe, place), next(self._count))
+            self._contents[id(buffer)] = number
+            if self._number_of(self._holders.setdefault(number, buffer)) != number:
+                self._holders[number] = buffer
+        return step
+
+
+def without_dead_work(
+    steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
+) -> list[Step]:
+    """Keep what writes to memory that is read later, or that outlives the call."""
+    live = {id(view.buffer) for view in results}
+
+    def is_live(region: Any) -> bool:
+        return id(buffer_of(region)) in live or not is_scratch(buffer_of(region))
+
+    kept: list[Step] = []
+    for step in reversed(steps):
+        if not any(map(is_live, written_by(step))):
+            continue
+        if isinstance(step, Map):
+            stores = [
+                pair for pair in zip(step.inputs, step.outputs, strict=True) if is_live(pair[1])
+            ]
+            step = Map(*zip(*stores, strict=True))
+        live -= {id(region.buffer) for region in written_by(step) if fills_buffer(region)}
+        live |= {id(buffer_of(region)) for region in read_by(step)}
+        kept.append(step)
+    return kept[::-1]

@@ -1,0 +1,185 @@
+"""What a function reads from outside its arguments, and whether that has changed."""
+
+import dis
+import functools
+import operator
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clblas_py.core.array import Array
+
+_LIBRARIES = sys.stdlib_module_names | {"clblas_py", "numpy", "scipy"}
+_MISSING = object()
+
+
+class Binding(NamedTuple):
+    name: str
+    get: Callable[[], Any]
+    set: Callable[[Any], None]
+    value: Any
+
+
+class Watch:
+    """It follows the names in the function's code through variables, attributes and containers,
+    and into the functions that it finds there, unless they belong to a library."""
+
+    def __init__(self, function: Callable[..., Any], objects: Iterable[Any]) -> None:
+        self.bindings: list[Binding] = []
+        self._containers: list[tuple[str, Callable[[], bool]]] = []
+        self._names: set[str] = set()  # the attributes that any function so far may read
+        self._seen: dict[int, Any] = {}
+        self._namespaces: dict[int, tuple[Any, set[str]]] = {}  # with the names that are watched
+        self._todo = [("the function", function), *(("an argument", each) for each in objects)]
+        while self._todo:
+            while self._todo:
+                self._follow(*self._todo.pop())
+            for owner, watched in [*self._namespaces.values()]:
+                self._follow_attributes(owner, watched)
+
+    def changed(self) -> str | None:
+        """The name of something that has changed, if anything has."""
+        for name, get, _, value in self.bindings:
+            if (now := get()) is not value and not _is_same_constant(now, value):
+                return name
+        return next((name for name, holds in self._containers if not holds()), None)
+
+    def _bind(self, name: str, get: Callable[[], Any], set: Callable[[Any], None]) -> None:
+        self.bindings.append(Binding(name, get, set, value := get()))
+        self._todo.append((name, value))
+
+    def _bind_item(self, name: str, mapping: Any, key: Any) -> None:
+        get = functools.partial(mapping.get, key, _MISSING)
+        self._bind(name, get, functools.partial(operator.setitem, mapping, key))
+
+    def _follow(self, name: str, value: Any) -> None:
+        if id(value) in self._seen or isinstance(value, Array | np.generic | str | int | float):
+            return
+        self._seen[id(value)] = value
+        if isinstance(value, np.ndarray):
+            before = value.shape, value.tobytes()
+            self._containers.append((name, lambda: (value.shape, value.tobytes()) == before))
+        elif isinstance(value, list | tuple | dict | set):
+            items = _items(value)
+            self._todo += ((name, item) for item in items)
+            if not isinstance(value, tuple):
+                self._containers.append((name, lambda: _are_same(_items(value), items)))
+        elif isinstance(value, types.MethodType):
+            self._todo += [(name, value.__func__), (name, value.__self__)]
+        elif isinstance(value, functools.partial):
+            self._todo += [(name, value.func), (name, value.args), (name, value.keywords)]
+        elif isinstance(value, property | staticmethod | classmethod):
+            self._todo.append((name, value.fget if isinstance(value, property) else value.__func__))
+        else:
+            if isinstance(value, types.FunctionType) and not _is_library(
+                value.__globals__.get("__name__")
+            ):
+                self._follow_code(value)
+            if callable(value) and hasattr(value, "__wrapped__"):
+                self._todo.append((name, value.__wrapped__))
+            owner = value if isinstance(value, type | types.ModuleType) else type(value)
+            module = owner.__name__ if isinstance(owner, types.ModuleType) else owner.__module__
+            if not _is_library(module) or not (
+                owner is value or callable(value) or _is_ours(module)
+            ):
+                self._namespaces[id(value)] = (value, set())
+
+    def _follow_code(self, function: types.FunctionType) -> None:
+        variables, attributes = _names_read(function.__code__)
+        self._names |= attributes
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        for name in variables:
+            if name in cells:
+                cell = cells[name]
+                write = functools.partial(setattr, cell, "cell_contents")
+                self._bind(name, functools.partial(_contents, cell), write)
+            elif name in function.__globals__:
+                self._bind_item(name, function.__globals__, name)
+        self._todo += [("a default", function.__defaults__), ("a default", function.__kwdefaults__)]
+
+    def _follow_attributes(self, owner: Any, watched: set[str]) -> None:
+        """No property is run: attributes are looked up in the dictionaries and the slots."""
+        kind = owner if isinstance(owner, type) else type(owner)
+        classes = [each for each in kind.__mro__ if not _is_library(each.__module__)]
+        spaces = [getattr(each, "__dict__", {}) for each in (owner, *classes)]
+        special = {name for space in spaces[1:] for name in space if name.startswith("__")}
+        for name in (self._names | special) - watched:
+            space = next((space for space in spaces if name in space), None)
+            if space is None:
+                continue
+            watched.add(name)
+            write = functools.partial(setattr, owner, name)
+            if name in special:
+                self._todo += [(name, space[name])] * callable(space[name])
+            elif isinstance(space[name], types.MemberDescriptorType):
+                self._bind(name, functools.partial(getattr, owner, name, _MISSING), write)
+            else:
+                for each in {id(spaces[0]): spaces[0], id(space): space}.values():
+                    self._bind(name, functools.partial(each.get, name, _MISSING), write)
+
+
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith("clblas_py")
+
+
+def _contents(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return _MISSING
+
+
+def _items(container: Any) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else [*container]
+
+
+def _are_same(now: list[Any], before: list[Any]) -> bool:
+    return len(now) == len(before) and all(
+        a is b or _is_same_constant(a, b) for a, b in zip(now, before, strict=True)
+    )
+
+
+def _is_same_constant(a: Any, b: Any) -> bool:
+    is_constant = type(a) is type(b) and isinstance(b, int | float | complex | str | np.number)
+    return is_constant and repr(a) == repr(b)
+
+
+@functools.lru_cache(maxsize=256)
+def _names_read(code: types.CodeType) -> tuple[set[str], set[str]]:
+    """The global and closure variables that code reads, and the attributes that it may read.
+
+    `count += 1` and `log.append` don't count, since they can't change a result.
+    """
+    variables, attributes = set[str](), set[str]()
+    for each in _with_inner(code):
+        instructions = [x for x in dis.get_instructions(each) if x.opname != "EXTENDED_ARG"]
+        for position, first in enumerate(instructions):
+            if isinstance(first.argval, str) and not _is_only_updated(
+                instructions[position : position + 4]
+            ):
+                is_variable = first.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
+                (variables if is_variable else attributes).add(first.argval)
+    return variables, attributes
+
+
+def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _with_inner(constant)
+
+
+def _is_only_updated(instructions: list[dis.Instruction]) -> bool:
+    match instructions:
+        case [_, method, *_] if method.opname in ("LOAD_METHOD", "LOAD_ATTR"):
+            return bool(method.argval == "append")
+        case [load, number, add, store] if add.argrepr == "+=" and isinstance(number.argval, int):
+            return store.opname.startswith("STORE") and store.argval == load.argval
+    return False

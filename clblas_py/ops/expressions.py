@@ -1,0 +1,188 @@
+"""Elementwise functions of each other, linked into one: `elementwise/fused.cl.j2`."""
+
+import functools
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from clblas_py.ops.elementwise import Function, Scalar
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.templates import render
+from clblas_py.runtime.programs.variables import Variable
+
+# What a function's source defines: functions, types and macros.
+_DEFINITION = re.compile(r"^(?:INLINE [^(]*?(\w+)\(|(?:typedef .*|}) (\w+);|#define (\w+))", re.M)
+_MOST_ARGUMENT_BYTES = 900  # OpenCL promises 1024, and the kernel has arguments of its own.
+_MOST_FUNCTIONS = 128
+_MOST_HOOKED_FUNCTIONS = 12  # A hook is unrolled many times, which makes its kernel slow to build.
+_MOST_HOOKED_OPERANDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Apply:
+    """One output of a function, rounded as if it had been stored in `dtype`."""
+
+    function: Function
+    operands: tuple["Expression", ...]  # its inputs, then its outputs' old values if it reads them
+    output: int
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Produced:
+    """Stands for the value that an FFT or a product is about to store."""
+
+    dtype: DType
+
+
+Expression = Apply | Produced | Scalar  # All views in an expression have one shape.
+
+
+def nodes(expressions: Iterable[Expression]) -> list[Expression]:
+    """Each once, and after its operands."""
+    seen: dict[int, Expression] = {}
+    for expression in expressions:
+        _visit(expression, seen)
+    return [*seen.values()]
+
+
+def _visit(expression: Expression, seen: dict[int, Expression]) -> None:
+    if id(expression) not in seen:
+        for operand in expression.operands if isinstance(expression, Apply) else ():
+            _visit(operand, seen)
+        seen[id(expression)] = expression
+
+
+def views(expressions: Iterable[Expression]) -> list[View]:
+    return [*{node.key: node for node in nodes(expressions) if isinstance(node, View)}.values()]
+
+
+def functions(expressions: Iterable[Expression]) -> list[Function]:
+    return [node.function for node in nodes(expressions) if isinstance(node, Apply)]
+
+
+def substituted(
+    expressions: Sequence[Expression], instead: Callable[[View], Expression]
+) -> tuple[Expression, ...]:
+    """With another expression in the place of each view."""
+    new: dict[int, Expression] = {}
+    for node in nodes(expressions):
+        if isinstance(node, Apply):
+            operands = tuple(new[id(operand)] for operand in node.operands)
+            is_same = all(a is b for a, b in zip(operands, node.operands, strict=True))
+            new[id(node)] = node if is_same else replace(node, operands=operands)
+        else:
+            new[id(node)] = instead(node) if isinstance(node, View) else node
+    return tuple(new[id(expression)] for expression in expressions)
+
+
+def fit_one_kernel(expressions: Sequence[Expression], outputs: int) -> bool:
+    arrays, every = views(expressions), nodes(expressions)
+    numbers = {number_key(x): x.dtype for x in every if not isinstance(x, Apply | Produced | View)}
+    rank = max([4, *(len(view.shape) + 1 for view in arrays)])  # An iterator may add axes.
+    size = (len(arrays) + outputs) * 8 * (2 + rank) + sum(
+        max(x.itemsize, 8) for x in numbers.values()
+    )
+    return size <= _MOST_ARGUMENT_BYTES and len(functions(expressions)) <= _MOST_FUNCTIONS
+
+
+def fits_a_hook(expression: Expression) -> bool:
+    leaves = [x for x in nodes([expression]) if not isinstance(x, Apply | Produced)]
+    operands = {x.key if isinstance(x, View) else number_key(x) for x in leaves}
+    is_short = len(functions([expression])) <= _MOST_HOOKED_FUNCTIONS
+    return is_short and len(operands) <= _MOST_HOOKED_OPERANDS
+
+
+def number_key(number: Any) -> Hashable:
+    return number.index if type(number) is Variable else (number.dtype, number.tobytes())
+
+
+class _Value(NamedTuple):
+    """A variable of the linked function, as the value that memory of `dtype` would hold."""
+
+    name: str
+    dtype: DType
+    is_stored: bool = True  # A number is passed in the working dtype, and needs no conversion.
+
+
+class _Call(NamedTuple):
+    function: Function
+    operands: tuple[_Value, ...]
+    outputs: tuple[tuple[int, _Value], ...]  # those that are used, by their place
+
+
+def link(expressions: Sequence[Expression]) -> tuple[Function, list[Any]]:
+    """One function with an output for each expression, and the views and numbers that it takes."""
+    inputs: dict[Hashable, tuple[Expression, _Value]] = {}
+    calls: dict[tuple[Function, tuple[_Value, ...]], dict[tuple[int, DType], _Value]] = {}
+    values: dict[int, _Value] = {}
+    # A kernel follows the memory of its first view, which therefore must not be a broadcast one.
+    full = [view for view in views(expressions) if 0 not in view.strides or view.is_dense]
+    for node in nodes([*full[:1], *expressions]):
+        if isinstance(node, Apply):
+            operands = tuple(values[id(operand)] for operand in node.operands)
+            outputs = calls.setdefault((node.function, operands), {})
+            value = _Value(f"t{len(values)}", node.dtype)
+            values[id(node)] = outputs.setdefault((node.output, node.dtype), value)
+        else:
+            is_number = not isinstance(node, Produced | View)
+            key = number_key(node) if is_number else getattr(node, "key", node)
+            value = _Value(f"in{len(inputs)}", node.dtype, not is_number)
+            values[id(node)] = inputs.setdefault(key, (node, value))[1]
+    steps = tuple(
+        _Call(*call, tuple((place, value) for (place, _), value in outputs.items()))
+        for call, outputs in calls.items()
+    )
+    parameters = tuple(value for _, value in inputs.values())
+    results = tuple(values[id(expression)] for expression in expressions)
+    return _linked(parameters, steps, results), [node for node, _ in inputs.values()]
+
+
+@functools.lru_cache(maxsize=256)
+def _linked(
+    parameters: tuple[_Value, ...], calls: tuple[_Call, ...], results: tuple[_Value, ...]
+) -> Function:
+    suffixes = {f: f"_{i}" for i, f in enumerate(dict.fromkeys(call.function for call in calls))}
+    sources = [_renamed(function.source, suffix) for function, suffix in suffixes.items()]
+    named = {"parameters": parameters, "calls": calls, "results": results, "suffixes": suffixes}
+    dtypes = [dtype for function in suffixes for dtype in function.dtypes]
+    source = render("elementwise/fused", sources=sources, dtypes=dtypes, **named)
+    loop = tuple(value.dtype for value in (*parameters, *results))
+    return Function("fused", source, loop, outputs=len(results))
+
+
+_ROLES: dict[type, str] = {Produced: "produced", View: "array"}
+
+
+class HookOperand(NamedTuple):
+    name: str
+    dtype: DType
+    role: str  # "produced", "array" or "number"
+
+
+class Hook(NamedTuple):
+    """A function that another kernel applies as it loads or stores: `elementwise/hook.cl.j2`."""
+
+    name: str
+    function: Function
+    operands: tuple[HookOperand, ...]
+
+
+def as_hook(name: str, expression: Expression) -> tuple[Hook, dict[str, Scalar]]:
+    """The hook, and the views and numbers that it takes, by name."""
+    function, values = link([expression])
+    operands = tuple(
+        HookOperand(f"{name}{i}", x.dtype, _ROLES.get(type(x), "number"))
+        for i, x in enumerate(values)
+    )
+    renamed = function._replace(name=f"fused_{name}", source=_renamed(function.source, f"_{name}"))
+    passed = zip(operands, values, strict=True)
+    return Hook(name, renamed, operands), {x.name: y for x, y in passed if x.role != "produced"}
+
+
+def _renamed(source: str, suffix: str) -> str:
+    """Two functions may define the same name, so each one's names get a suffix."""
+    names = {name for groups in _DEFINITION.findall(source) for name in groups if name}
+    return re.sub(r"\b\w+", lambda word: word[0] + suffix * (word[0] in names), source)

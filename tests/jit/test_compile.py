@@ -1,0 +1,355 @@
+"""What `clb.compile` promises: when it records, what it fuses, and how it fails."""
+
+import gc
+import math
+import types
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import clblas_py as clb
+from clblas_py import blas, fft
+from clblas_py.jit.compile import compiled
+from clblas_py.jit.compile.signature import leaves
+from clblas_py.ops.level3 import tiled, unpacked
+from clblas_py.runtime.memory import pool
+from tests.support.checks import assert_equal, integers
+from tests.support.forcing import forced, label, portable, require_support, tensor_configs
+
+SCALE = 2.0
+
+
+def array(shape=(4, 6), dtype="float32", seed=0):
+    return clb.asarray(integers(shape, dtype, seed))
+
+
+def counted(function):
+    """The compiled function, and a list that grows each time that its body runs."""
+    runs = []
+
+    def body(*args, **kwargs):
+        runs.append(None)
+        return function(*args, **kwargs)
+
+    return clb.compile(body), runs
+
+
+def launches(capsys, function, *args):
+    clb.compile(function).describe(*args)
+    return [line.split(None, 1)[1] for line in capsys.readouterr().out.splitlines()]
+
+
+def test_the_body_runs_once_for_each_signature():
+    step, runs = counted(lambda x, y, dt, n=1: x * (np.sqrt(dt) / 2).item() + n * y * -dt)
+    x, y, results = array(), array(seed=1), []
+    for dt in (4.0, 16.0, 0.0):
+        results.append((step(x, y, dt), x.get() * dt**0.5 / 2 - dt * y.get()))
+    assert len(runs) == 1
+    for given in [
+        (x, x, 4.0),
+        (x.T, y.T, 4.0),
+        (x[:2], y[:2], 4.0),
+        (x, y, 4.0, 2),
+        (x, y, 4.0, 3),
+    ]:
+        step(*given)
+        step(*given)
+    assert len(runs) == 6
+    for result, expected in results:  # Each was fresh.
+        assert_equal(result, expected)
+
+
+def test_decisions_on_floats_are_guarded():
+    step, runs = counted(lambda x, s: blas.scal(math.sqrt(s), x + 0) if s > 1 else x - s)
+    x = array()
+    for s in (0.5, 0.25, 4.0, 9.0, 4.0, -1.0):
+        assert_equal(step(x, s), x.get() * s**0.5 if s > 1 else x.get() - s)
+    assert len(runs) == 3
+
+
+def test_trees_go_in_and_out():
+    @clb.compile
+    def step(state, *, dt):
+        state["u"][0] += dt
+        return {"u": state["u"], "more": (state["u"][0] * 2, state["t"] + dt, "text", None)}
+
+    u = clb.zeros(3, "float32")
+    for turn in (1, 2):
+        result = step({"u": [u], "t": 1.0 * turn}, dt=0.5)
+        assert result["u"][0] is u
+        assert_equal(result["more"][0], [turn] * 3)
+        assert result["more"][1:] == (turn + 0.5, "text", None)
+
+
+def test_numpy_arguments_go_in_and_out(device):
+    @clb.compile
+    def step(x, y, z):
+        x += z
+        return x, y * 2, y.sum()
+
+    for _ in range(2):
+        base, z = np.arange(5, dtype="float32"), np.broadcast_to(np.float32(10), 4)
+        x = base[:-1]
+        same, doubled, total = step(x, base[1:], z)
+        assert same is x
+        assert_equal(base, [10, 11, 12, 13, 4])
+        assert type(doubled) is np.ndarray
+        assert_equal(doubled, [22, 24, 26, 8])
+        assert total == np.float32(40)
+    assert isinstance(step(x, clb.ones(4, "float32"), z)[1], clb.Array)
+
+
+def test_what_the_function_names_is_watched(monkeypatch):
+    weights, table, options = clb.ones(3, "float32"), np.ones(3, "float32"), {"shift": 0}
+    settings = types.SimpleNamespace(gain=1)
+
+    def helper(x):
+        return x * SCALE + options["shift"]
+
+    def plain(x):
+        return helper(x) * weights * table * settings.gain
+
+    step, runs = counted(plain)
+    x = array(3)
+    step(x)
+    weights += 1  # A captured Array is read afresh.
+    assert_equal(step(x), plain(x))
+    assert len(runs) == 1
+    for change in (
+        lambda: monkeypatch.setitem(globals(), "SCALE", 3.0),
+        lambda: table.fill(4),
+        lambda: options.update(shift=5),
+        lambda: setattr(settings, "gain", 6),
+    ):
+        change()
+        assert_equal(step(x), plain(x))
+    weights = clb.zeros(3, "float32")
+    assert_equal(step(x), np.zeros(3))
+
+
+def test_methods_and_counters():
+    calls = time = 0
+
+    class Model:
+        rate = 2
+
+        def scaled(self, x):
+            return x * self.rate
+
+        @clb.compile
+        def step(self, x):
+            nonlocal calls
+            calls += 1
+            return self.scaled(x)
+
+    @clb.compile
+    def ticking(x):
+        nonlocal time
+        time += 1
+        return x * time
+
+    model, x = Model(), clb.ones(2, "float32")
+    assert [float(model.step(x)[0]) for _ in range(3)] == [2, 2, 2]
+    assert calls == 1
+    model.rate = 3
+    assert float(model.step(x)[0]) == 3
+    assert [float(ticking(x)[0]) for _ in range(3)] == [1, 2, 3]
+
+
+@clb.kernel
+def pick(x, where, out, factor):
+    i = clb.global_id(0)
+    out[i] = x[where[i]] * factor
+
+
+def test_users_kernels_and_compiled_functions_may_be_inside(device):
+    in_c = clb.compile_opencl(
+        "kernel void add(global float *x, float a) { x[get_global_id(0)] += a; }"
+    )
+    inner = clb.compile(lambda x: x + clb.asarray([1, 2, 3], "float32").__iadd__(1))
+
+    def plain(x, where, s):
+        out = clb.empty_like(x)
+        pick.over(3, checked=True)(x, where, out, s)
+        in_c.add.over(3)(out, 2 * s)
+        return inner(out) + fft.fft(np.ones(3, "float32")).real
+
+    (step, runs), where = counted(plain), clb.asarray([2, 0, 1])
+    for s in (1.0, 2.0, 3.0):
+        assert_equal(step(array(3), where, s), plain(array(3), where, s))
+    assert len(runs) == 1
+    with pytest.raises(IndexError, match="index 7 is out of bounds"):
+        step(array(3), clb.asarray([0, 7, 1]), 1.0)
+
+
+def test_an_index_is_checked_at_the_end(simulator):
+    @clb.compile
+    def step(x, indices):
+        x[indices] = x[indices] + 1
+
+    x = clb.zeros(4, "float32")
+    step(x, clb.asarray([1, 2]))
+    with pytest.raises(IndexError, match="index 4000 is out of bounds"):
+        step(x, clb.asarray([1, 4000]))
+    assert_equal(x, [0, 2, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("code", "kernels"),
+    [
+        ("np.exp(x * 2 + y[0]) - y.T.T", ["map"]),
+        ("x + y, x - y, np.sin(x + y)", ["map"]),
+        ("(lambda t: t[1:] - t[:-1])(np.exp(x))", ["map"]),
+        ("(lambda z: z.real**2 + z.imag**2)(x * 1j + y)", ["map"]),
+        ("((x - y) ** 2).sum(1)", ["reduce"]),
+        ("[x @ y.T, np.exp(x), x.sum()][2]", ["reduce"]),
+        ("x.sum(0) + x.sum(0)", ["reduce", "map"]),
+        ("fft.fft(x) * fft.fft(x)", ["fft"]),
+        ("abs(fft.rfft(x * y[0] - 1)) ** 2", ["fft"]),
+        ("fft.irfft(x * 1j + y[:, :1])[:, ::-1].copy() * 2", ["fft", "map"]),
+        ("fft.irfft(x * 1j + y[:, :1]) * x[:, :1]", ["fft"]),
+        ("y.T - fft.dct(x + y).T", ["fft"]),
+        ("(lambda z: z.real - z.imag * y)(fft.fft2(x))", ["fft", "fft"]),
+        ("x @ y.T + x @ y.T", ["gemm"]),
+        ("np.maximum(x.T @ y + y[0], 0)", ["gemm"]),
+        ("(lambda c: c - c.T)(x @ y.T)", ["gemm", "map"]),
+    ],
+)
+def test_what_is_fused_and_dropped(simulator, capsys, code, kernels):
+    function = eval(f"lambda x, y: ({code})")
+    x, y = array(), array(seed=1)
+    assert [line.split(":")[0] for line in launches(capsys, function, x, y)] == kernels
+    for fused, plain in zip(
+        leaves(clb.compile(function)(x, y)), leaves(function(x, y)), strict=True
+    ):
+        assert_equal(fused, plain)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        tiled.Config(16, 16, 8, 4, 4),
+        portable("split"),
+        unpacked.Config("portable", 32, 32, transposed=True),
+        *tensor_configs("split"),
+        *unpacked.CANDIDATES[-2:],
+    ],
+    ids=label,
+)
+def test_each_product_kernel_applies_an_epilogue(gpu_shaped, capsys, config):
+    def plain(a, b, mask, s):
+        return clb.where(mask, np.sqrt(abs(a @ b)), s * b[0])
+
+    if not isinstance(config, tiled.Config):
+        require_support(config)
+    for m, n in ((131, 35), (70, 36)):
+        a, b, mask = array((m, 258)), array((258, n), seed=1), (array((m, n), seed=2) > 0)[::-1]
+        a[1, 3], b[3, :2], a[-1], a[-1, 5] = 2.0**40, 0, 0, 1  # Two entries and a tile are redone.
+        with forced(config):
+            assert "map" not in str(launches(capsys, plain, a, b, mask, 2.0))
+            assert_equal(clb.compile(plain)(a, b, mask, 2.0), plain(a, b, mask, 2.0))
+
+
+def test_a_new_fill_value_causes_no_recording():
+    step, runs = counted(lambda s: clb.full(2, s, "float32"))
+    assert [float(step(s)[0]) for s in (1.0, 2.0, 3.0)] == [1, 2, 3]
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+def test_fusion_keeps_every_bit(dtype):
+    rng = np.random.default_rng(0)
+    x, y, z = (
+        clb.asarray(rng.standard_normal(4000, "f").view("F").astype("F").real + 0.3, dtype) / 3
+        for _ in "xyz"
+    )
+
+    def plain(x, y, z, s):
+        t = (x * (1 + 1j) if dtype == "complex64" else x) * y + z
+        return blas.axpy(s, t * t - z * s, np.tanh(t / y))
+
+    assert clb.compile(plain)(x, y, z, 0.1).get().tobytes() == plain(x, y, z, 0.1).get().tobytes()
+
+
+def test_a_long_chain_is_cut_into_kernels_that_fit(simulator):
+    def plain(*arrays):
+        return sum(x * i for i, x in enumerate(arrays))
+
+    arrays = [array(seed=seed) for seed in range(40)]
+    assert_equal(clb.compile(plain)(*arrays), plain(*arrays))
+
+
+@pytest.mark.parametrize(
+    "read", ["1 if x.sum() > 0 else 0", "float(x[0])", "x.get()", "clb.zeros(x.argmax())"]
+)
+def test_reading_on_the_host_names_the_line_and_writes_nothing(read):
+    def step(x):
+        x += 1
+        return eval(read)
+
+    x = clb.zeros(3, "float32")
+    with pytest.raises(TypeError, match=r"(?s)<string>:1: .*clb\.where"):
+        clb.compile(step)(x)
+    assert_equal(x, np.zeros(3))
+
+
+def test_values_that_are_kept_outside_are_refused():
+    state = original = clb.ones(3, "float32")
+    log = []
+
+    @clb.compile
+    def rebinding():
+        nonlocal state
+        state = state + 1
+
+    with pytest.raises(TypeError, match="can't rebind 'state'"):
+        rebinding()
+    assert state is original
+    with pytest.raises(TypeError, match="item of a list or dict"):
+        clb.compile(lambda d: d.update(u=d["u"] + 1))({"u": state})
+    clb.compile(lambda x, s: log.append((x + 1, s * 2)))(state, 1.0)
+    ((leaked, number),) = log
+    for use in (
+        leaked.get,
+        lambda: leaked + 1,
+        clb.compile(lambda: leaked + 1),
+        lambda: number + 1,
+    ):
+        with pytest.raises(TypeError, match="kept outside"):
+            use()
+
+
+def test_recordings_are_bounded_and_piling_up_warns_once():
+    step, x = clb.compile(lambda x, n: x * n), clb.ones(2, "float32")
+    with pytest.warns(RuntimeWarning, match="recorded 16 times, because.*integers") as caught:
+        assert [float(step(x, n)[0]) for n in range(50)] == [*range(50)]
+    assert [warning.filename for warning in caught] == [__file__]
+    assert len(step._recordings) == compiled._MOST_RECORDINGS
+
+
+def test_recordings_keep_no_argument_alive_and_give_way():
+    step, x = clb.compile(lambda x: x + np.ones(3, "float32")), clb.ones(3, "float32")
+    step(x)
+    argument = weakref.ref(x)
+    del x
+    gc.collect()
+    assert argument() is None
+    pool.available(clb.current_device(), wanted=math.inf)
+    assert not step._recordings
+
+
+def test_threads_share_a_recording():
+    step, runs = counted(lambda x, s: (x * s).sum(0) + s)
+    x = array()
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(lambda s: step(x, float(s)), range(60)))
+    assert len(runs) == 1
+    for s, result in enumerate(results):
+        assert_equal(result, (x.get() * s).sum(0) + s)
+
+
+def test_it_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("CLBLAS_PY_COMPILE", "0")
+    assert clb.compile(lambda x: float(x.sum()))(clb.ones(3, "float32")) == 3
