@@ -9,7 +9,15 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from benchmarks import products, small_calls, structured, transfers, transforms, user_kernels
+from benchmarks import (
+    products,
+    programs,
+    small_calls,
+    structured,
+    transfers,
+    transforms,
+    user_kernels,
+)
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -86,6 +94,7 @@ def _sum(name: str, shape: tuple[int, ...], axis: int | None, target: float) -> 
 
 
 def gpu_cases() -> Iterator[Case]:
+    yield from programs.gpu_cases()
     yield from products.gpu_cases()
     yield from structured.gpu_cases()
     n = 1 << 28
@@ -113,6 +122,7 @@ def gpu_cases() -> Iterator[Case]:
 
 
 def cpu_cases() -> Iterator[Case]:
+    yield from programs.cpu_cases()
     yield from products.cpu_cases()
     yield from structured.cpu_cases()
     n = 1 << 24

@@ -11,7 +11,7 @@ import numpy as np
 EPSILON = float(np.finfo(np.float32).eps)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=32)
 def _gaussians(count: int, seed: int) -> np.ndarray:
     numbers = np.empty(count, np.float32)
 

@@ -18,6 +18,7 @@ TURNS = 2
 ROUNDS = 3  # in a turn
 ROUND_SECONDS = 0.02
 REST_SECONDS = 0.2
+_ONE_TURN = ("transfers", "drawn gemm shapes")  # Their calls are long, or they are many.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Case:
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
     sample: Any = None  # the index of that part
     on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
+    in_arrays: bool = False  # whether this library gets Arrays, even on a CPU
     updates: bool = False  # whether the result is in the memory of the last operand
 
 
@@ -56,7 +58,8 @@ class _Contender:
 
     def __init__(self, case: Case, name: str, peer: peers.Peer, inputs: tuple[Any, ...]) -> None:
         self._case, self._name, self._peer, self._inputs = case, name, peer, inputs
-        self._operands = inputs if case.on_host else [peer.put(x) for x in inputs]
+        put = clb.asarray if case.in_arrays and peer.module is clb else peer.put
+        self._operands = inputs if case.on_host else [put(x) for x in inputs]
         self.call = functools.partial(case.calls[name], peer.module, *self._operands)
         self._calls = 0  # in a round
         self._last_result: Any = None
@@ -117,7 +120,7 @@ def measure(case: Case) -> dict[str, Any]:
     needs_rest = case.unit == "GFLOP/s" or clb.current_device().kind == "cpu"
     turns = [
         {name: each.take_turn(REST_SECONDS * needs_rest) for name, each in contenders.items()}
-        for _ in range(1 if case.family == "transfers" else TURNS)  # whose calls are long
+        for _ in range(1 if case.family in _ONE_TURN else TURNS)
     ]
     for name, result in results.items():
         each = contenders[name]

@@ -74,7 +74,9 @@ def _on_pyopencl(package: str, module: str) -> Peer:
 # Each peer's package, whether it needs an NVIDIA GPU, and how to set it up.
 _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
-    **dict.fromkeys(("OpenCL C", "no limit", "usual size"), ("clblas_py", False, _ours)),
+    **dict.fromkeys(
+        ("OpenCL C", "no limit", "usual size", "not compiled"), ("clblas_py", False, _ours)
+    ),
     "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
     **dict.fromkeys(("CuPy", "cupy.fuse"), ("cupy", True, _cupy)),
     "device copy": ("torch", True, _torch),  # CuPy's copy is a slower kernel of its own
@@ -82,7 +84,7 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     "cuBLAS": ("cupy", True, _cupy),
     "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy
     "cuBLAS via torch": ("torch", True, _torch),  # CuPy can't ask for TF32, nor a product of halves
-    "torch": ("torch", True, _torch),
+    **dict.fromkeys(("torch", "torch graph"), ("torch", True, _torch)),
     "CLBlast": ("pyclblast", False, lambda: _on_pyopencl("pyclblast", "pyclblast")),
     "VkFFT": ("pyvkfft", False, lambda: _on_pyopencl("pyvkfft", "pyvkfft.fft")),
     "bare launch": ("pyopencl", False, lambda: _on_pyopencl("pyopencl", "pyopencl")),

@@ -47,7 +47,7 @@ def product(
     """`shape` is (n,) for square matrices, else (*batch, m, n, k)."""
     *batch, m, n, k = shape * 3 if len(shape) == 1 else shape
     dtype = np.dtype(DTYPES[letter])
-    sample = (*[-1] * len(batch), slice(0, 2 if letter in "dz" else 64))
+    sample = (*[-1] * len(batch), slice(0, 2 if letter in "dz" else 64), slice(0, 4096))
 
     def op(x: Any, side: int) -> Any:
         return x.T if trans[side] == "T" else x
@@ -87,7 +87,7 @@ def product(
         work=(8 if dtype.kind == "c" else 2) * math.prod(batch) * m * n * k / 1e9,
         unit="GFLOP/s",
         inputs=inputs,
-        exact=lambda a, b: wide(op(a, 0)[sample]) @ wide(op(b, 1)[sample[:-1]]),
+        exact=lambda a, b: wide(op(a, 0)[sample[:-1]]) @ wide(op(b, 1)[sample[:-2]][:, sample[-1]]),
         tolerance=2**-11 if short else float(np.finfo(dtype).eps) * math.sqrt(k),
         calls=calls,
         sample=sample,

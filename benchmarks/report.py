@@ -12,6 +12,8 @@ ROOT = Path(__file__).parent.parent
 HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
 
 HEADLINES = (
+    *("vorticity 512, one step", "vorticity 4096, one step", "network 8192, one step"),
+    "conjugate gradients 1024, one step",
     *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 4096, one-hot"),
     *("hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
     *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
@@ -30,8 +32,8 @@ def ratios(case: Record) -> dict[str, float]:
 
 def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
-    if seconds < 5e-5 or case["family"] == "small calls":
-        return f"{seconds * 1e6:.1f} µs"
+    if seconds < 5e-5 or case["family"] in ("small calls", "programs"):
+        return f"{seconds * 1e6:,.1f} µs"
     speed = case["work"] / seconds
     return f"{speed:,.{int(speed < 10)}f} {case['unit']}"
 
@@ -75,12 +77,18 @@ def _startup(run: Record) -> str:
         return ""
     imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
     ffts, new = run["startup"]["first fft"], run["startup"]["new driver"]
+    steps = {
+        name.replace("_", " "): "{:.1f}, {:.1f}".format(*seconds)
+        for name, seconds in run["startup"]["first step"].items()
+    }
     return (
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1). "
         f"With a driver that is new, and so is checked first, that takes {new:.1f} s."
         f"\n\n| First `fft` of length | {' | '.join(ffts)} |\n| --- |{' --- |' * len(ffts)}\n"
         f"| Seconds | {' | '.join(f'{seconds:.1f}' for seconds in ffts.values())} |"
+        f"\n\n| First step of | {' | '.join(steps)} |\n| --- |{' --- |' * len(steps)}\n"
+        f"| Seconds, compiled and plain | {' | '.join(steps.values())} |"
     )
 
 

@@ -41,7 +41,19 @@ clb.synchronize()
 print(time.perf_counter() - start)
 assert numpy.allclose(spectra[-1].get(), scipy.fft.fft(x[-1]), atol=1e-5 * length**0.5)
 """
-_FFT_LENGTHS = (1000, 6000, 1 << 14, 1 << 16, 1 << 20, 1 << 24, 1009, 4099, 8191, 65537, 1000003)
+_FIRST_STEP = """
+import functools, sys, time, clblas_py as clb
+from benchmarks import programs
+program = getattr(programs, sys.argv[1])
+operands = [clb.asarray(x) for x in programs.PROGRAMS[program][0](512)]
+step = functools.partial(program, programs.ON_ARRAYS)
+start = time.perf_counter()
+(clb.compile(step) if sys.argv[2] == "compiled" else step)(*operands)
+clb.synchronize()
+print(time.perf_counter() - start)
+"""
+_FFT_LENGTHS = (1000, 1 << 14, 1 << 20, 1 << 24, 4099, 1000003)
+_PROGRAMS = ("vorticity", "conjugate_gradients", "stencil")
 
 
 @contextlib.contextmanager
@@ -51,16 +63,16 @@ def _empty_caches() -> Iterator[dict[str, str]]:
         yield dict.fromkeys(("CLBLAS_PY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"), cache)
 
 
-def _first_fft(length: int) -> float:
+def _first_call(script: str, *arguments: object) -> float:
     """The seconds of a first call, on a driver that has passed its check but built nothing."""
     with _empty_caches() as folders:
         shutil.copytree(cache_directory() / "proven", Path(folders["POCL_CACHE_DIR"], "proven"))
-        command = [sys.executable, "-c", _FIRST_FFT, str(length)]
+        command = [sys.executable, "-c", script, *map(str, arguments)]
         return float(subprocess.check_output(command, env=os.environ | folders))
 
 
 def measure() -> dict[str, Any]:
-    """Seconds: of the import after NumPy's, from a process's start to its result, of first FFTs."""
+    """Seconds: of the import after NumPy, from start-up to a result, and of first calls."""
     with tempfile.TemporaryDirectory() as bytecode:
         # An installed package has its bytecode, which a checkout may lack.
         settings = os.environ | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
@@ -80,7 +92,11 @@ def measure() -> dict[str, Any]:
             "new driver": new_driver,
             "import": statistics.median(run(_IMPORT) for _ in range(PROCESSES)),
             "first saxpy": statistics.median(first_saxpy() for _ in range(PROCESSES)),
-            "first fft": {length: _first_fft(length) for length in _FFT_LENGTHS},
+            "first fft": {length: _first_call(_FIRST_FFT, length) for length in _FFT_LENGTHS},
+            "first step": {
+                name: [_first_call(_FIRST_STEP, name, way) for way in ("compiled", "plain")]
+                for name in _PROGRAMS
+            },
         }
 
 

@@ -1,5 +1,6 @@
 """The examples, run as a user would."""
 
+import re
 import runpy
 
 import numpy as np
@@ -36,6 +37,14 @@ def test_magnetostatics(tmp_path):
     assert "float32: demagnetizing factor 0.33333" in result.stdout
     assert "float64: demagnetizing factor 0.33333333333333" in result.stdout
     assert Image.open(tmp_path / "magnetostatics.png").size == (640, 520)
+
+
+def test_turbulence(tmp_path):
+    arguments = ("--size", 64, "--steps", 20)
+    result = run_python(ROOT / "examples" / "turbulence.py", *arguments, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert 50 < int(re.search(r"(\d+)% of the energy", result.stdout)[1]) < 100  # It only decays.
+    assert Image.open(tmp_path / "turbulence.png").size == (1000, 520)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from clblas_py.runtime import interrupts
 if TYPE_CHECKING:
     from clblas_py.runtime.devices.device import Connection
 
+_BUSY_SECONDS = 3e-5  # A small kernel ends within this, and a system call would delay noticing.
 _SPIN_SECONDS = 1e-3  # the shortest sleep would double a short wait
 _NAP_SHARE = 1 / 256  # of the time waited so far, which bounds the time lost
 _LONGEST_NAP_SECONDS = 0.02
@@ -38,6 +39,7 @@ def wait_for(event: cl.Event, connection: "Connection") -> None:
         interrupts.deliver()
         waited = time.perf_counter() - start
         if may_spin and waited < _SPIN_SECONDS:
-            _give_way()
+            if waited > _BUSY_SECONDS:
+                _give_way()
         else:
             time.sleep(min(waited * _NAP_SHARE, _LONGEST_NAP_SECONDS))
