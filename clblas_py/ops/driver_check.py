@@ -63,5 +63,6 @@ def _norm_is_right(device: Device) -> bool:
 def _product_is_right(device: Device) -> bool:
     a, b, c = _integers(37, 50), _integers(41, 50)[::-1], pool.empty(device, (37, 41), FLOAT32)
     rows, columns = (MatrixOperand(transfers.upload(device, x, FLOAT32)) for x in (a, b))
-    gemm.gemm(np.float32(1), rows, columns, np.float32(0), c)
+    # Tensor cores have a check of their own.
+    gemm.gemm(np.float32(1), rows, columns, np.float32(0), c, "plain")
     return np.array_equal(transfers.download(c), a @ b.T)

@@ -123,6 +123,11 @@ def test_a_solve_in_one_launch(gpu_shaped, monkeypatch, storage, dtype):
         full, given = triangular(n, dtype, lower, unit, reach if storage == "band" else None)
         a, x = stored(given, storage, lower, reach), integers(n, dtype, seed=1)
         assert_equal(solve(a, op(full, trans) @ x, lower=lower, trans=trans, diag=unit), x)
+    if storage == "dense":  # Each quotient is rounded as a division is, at any scale.
+        d, y = (random(333, dtype, seed) * 10.0 ** (np.arange(333) % 37 - 18) for seed in (0, 1))
+        d, y = d.astype(dtype), y[::-1].astype(dtype)
+        if d.dtype.kind == "f":
+            assert_equal(solve(np.diag(d), y), y / d)
     all_ones = np.full(333 * np.dtype(dtype).itemsize, 255, "uint8").view(dtype)
     assert np.isnan(solve(a, all_ones, lower=True, diag=True)).all()  # It looks like no message.
 

@@ -261,7 +261,7 @@ def test_bad_calls():
         add(np.ones(2), np.ones(3))
     with pytest.raises(TypeError, match="missing a required argument: 'y'"):
         add(np.ones(2))
-    with pytest.raises(TypeError, match="can't go into out of int64"):
+    with pytest.raises(TypeError, match="can't cast float64 to out of int64"):
         add(np.ones(2), 1, out=np.ones(2, "int64"))
     with pytest.raises(clb.KernelError, match="file or in a notebook"):
         clb.elementwise(eval("lambda x: x"))

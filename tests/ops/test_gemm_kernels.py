@@ -20,6 +20,8 @@ def check(config, dtype, m, n, k, orders=(False, True), splits=1):
         expected = (2 * wide(a) @ wide(b) - c).astype(dtype)
         if transposed:
             a, b = a.conj().T.copy(), b.conj().T.copy()
+        if getattr(config, "producer", None) == "tensor_maps":  # Streamed blocks can be unaligned.
+            a, b, c = map(clb.asarray, (a, b, c))
         with forced(config, splits):
             result = blas.gemm(2, a, b, -1, c, trans_a=2 * transposed, trans_b=2 * transposed)
         assert_equal(result, expected)

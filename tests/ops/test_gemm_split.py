@@ -170,7 +170,7 @@ def test_each_product_of_a_batch_has_its_own_guard(config, dtype):
     a[1] = np.eye(M, K)
     with forced(config):
         result = clb.matmul(a, b)
-    assert_equal(result[1], b[1, :M])
+    assert_equal(result[1, :K], b[1, :M])
     assert relative_error(result, wide(a) @ wide(b)) < roundoff(dtype) * K**0.5
 
 

@@ -90,7 +90,7 @@ class Compiled(Generic[Signature, Result]):
 
     def _run(self, tree: Any, use: Callable[..., Any]) -> Any:
         arguments = Arguments(tree)
-        if all(type(array) is Array for array in arguments.arrays):
+        if {*map(type, arguments.arrays)} <= {Array}:
             return use(tree, arguments, [array._view for array in arguments.arrays], False)
         with Call(getattr(self, "__name__", "compile")) as call:
             return _run_on_host_arrays(call, tree, arguments, use)

@@ -91,7 +91,7 @@ class Recording:
 
     def suits(self, views: list[View]) -> bool:
         """Whether the arguments share memory with captured Arrays as they did."""
-        for index, view in enumerate(views):
+        for index, view in enumerate(views if self._captured else ()):
             bound = self._bound.get(index)
             if not view.coincides(bound) if bound else id(view.buffer) in self._captured:
                 return False

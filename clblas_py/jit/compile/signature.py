@@ -1,6 +1,6 @@
 """A call's arguments, as the arrays and numbers that may change and a key for all the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,33 +13,38 @@ _RUN_TIME_TYPES = frozenset(kind for kind in NUMBERS if np.dtype(kind).kind in "
 
 
 class Arguments:
-    def __init__(self, tree: Any) -> None:
+    def __init__(self, tree: tuple[tuple[Any, ...], dict[str, Any]]) -> None:
         self.key: list[object] = []
         self.arrays: list[Any] = []  # each Array or NumPy array once
         self.numbers: list[Any] = []
         self.objects: list[Any] = []  # of other types, which count by their identity
         self._places: dict[int, int] = {}
-        self._add(tree)
+        args, kwargs = tree
+        self.key += (len(args), *kwargs)
+        self._add((*args, *kwargs.values()))
 
-    def _add(self, value: Any) -> None:
-        kind = type(value)
-        if kind is Array or isinstance(value, np.ndarray):
-            self.key.append(place := self._places.setdefault(id(value), len(self.arrays)))
-            if place == len(self.arrays):
-                self.arrays.append(value)
-                self.key.append(kind is Array)
-        elif kind in _RUN_TIME_TYPES:
-            self.key.append(kind)
-            self.numbers.append(value)
-        elif isinstance(value, tuple | list | dict):
-            self.key.append((kind, tuple(value) if isinstance(value, dict) else len(value)))
-            for item in value.values() if isinstance(value, dict) else value:
-                self._add(item)
-        elif isinstance(value, (*CONSTANT_TYPES, slice)):
-            self.key.append((kind, repr(value) if kind is slice else value, None))
-        else:
-            self.key.append((object, id(value), None))
-            self.objects.append(value)
+    def _add(self, values: Iterable[Any]) -> None:
+        for value in values:
+            kind = type(value)
+            if kind is Array or isinstance(value, np.ndarray):
+                place = self._places.setdefault(id(value), len(self.arrays))
+                self.key += (place, kind is Array)
+                if place == len(self.arrays):
+                    self.arrays.append(value)
+            elif kind in _RUN_TIME_TYPES:
+                self.key.append(kind)
+                self.numbers.append(value)
+            elif isinstance(value, dict):
+                self.key.append((kind, tuple(value)))
+                self._add(value.values())
+            elif isinstance(value, tuple | list):
+                self.key.append((kind, len(value)))
+                self._add(value)
+            elif isinstance(value, (*CONSTANT_TYPES, slice)):
+                self.key.append((kind, repr(value) if kind is slice else value, None))
+            else:
+                self.key.append((object, id(value), None))
+                self.objects.append(value)
 
     def rebuilt(self, value: Any, arrays: list[Array], numbers: Iterator[Any]) -> Any:
         """The same tree, with these arrays and numbers in the place of its own."""

@@ -43,9 +43,12 @@ class Watch:
     def changed(self) -> str | None:
         """The name of something that has changed, if anything has."""
         for name, get, _, value in self.bindings:
-            if (now := get()) is not value and not _is_same_constant(now, value):
+            if (now := get()) is not value and not _is_same(now, value):
                 return name
-        return next((name for name, holds in self._containers if not holds()), None)
+        for name, holds in self._containers:
+            if not holds():
+                return name
+        return None
 
     def _bind(self, name: str, get: Callable[[], Any], set: Callable[[Any], None]) -> None:
         self.bindings.append(Binding(name, get, set, value := get()))
@@ -141,12 +144,12 @@ def _items(container: Any) -> list[Any]:
 
 
 def _are_same(now: list[Any], before: list[Any]) -> bool:
-    return len(now) == len(before) and all(
-        a is b or _is_same_constant(a, b) for a, b in zip(now, before, strict=True)
-    )
+    return len(now) == len(before) and all(map(_is_same, now, before))
 
 
-def _is_same_constant(a: Any, b: Any) -> bool:
+def _is_same(a: Any, b: Any) -> bool:
+    if a is b:
+        return True
     is_constant = type(a) is type(b) and isinstance(b, int | float | complex | str | np.number)
     return is_constant and repr(a) == repr(b)
 

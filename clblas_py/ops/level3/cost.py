@@ -27,6 +27,10 @@ def applies(specs: Specs, problem: Problem) -> bool:
 def cheapest(specs: Specs, problem: Problem, refused: Collection[object] = ()) -> Config:
     usable = (config for config in _candidates(specs, problem) if config not in refused)
     best = min(usable, key=lambda config: _time(specs, problem, config), default=None)
+    if isinstance(best, tensor.Config):  # A tuning may prefer another of the same size.
+        size = [known[0] for known in tensor.CANDIDATES[SPLIT]].index(best)
+        tuned = tensor.preferred(specs, SPLIT, problem.dtype, size)
+        return best if tuned in refused else tuned
     return best or tensor.choose(specs, problem, None, refused) or tiled.choose(specs, problem)
 
 
@@ -52,9 +56,9 @@ def _candidates(specs: Specs, problem: Problem) -> Iterator[Config]:
     if is_contiguous and unpacked.SHORTEST_K <= k < 1 << 30:
         yield from unpacked.CANDIDATES
     if problem.k >= tensor.SHORTEST_K:
-        for size in range(len(tensor.CANDIDATES[SPLIT])):
-            config = tensor.preferred(specs, SPLIT, problem.dtype, size)
-            if config.packing.is_affordable(problem, specs.max_allocation_bytes):
+        for config, *_ in tensor.CANDIDATES[SPLIT]:
+            is_affordable = config.packing.is_affordable(problem, specs.max_allocation_bytes)
+            if config.fits(specs) and is_affordable:
                 yield config
     if k <= _PLAIN_WINS_UP_TO_K or not is_contiguous:
         yield tiled.choose(specs, problem)

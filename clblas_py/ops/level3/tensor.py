@@ -59,10 +59,13 @@ class Config:
             group = (16, 32)
         return Packing(self.format, self.a_rows, self.b_rows, self.chunks, *group)
 
+    @property
+    def pipeline_bytes(self) -> int:
+        return self.stages * self.format.pieces * self.chunks * (self.a_rows + self.b_rows) * 16
+
     def fits(self, specs: Specs) -> bool:
-        stage_bytes = self.format.pieces * self.chunks * (self.a_rows + self.b_rows) * 16
         runs = specs.nvidia_sm == 90 if self.micro_kernel == "hopper" else specs.nvidia_sm >= 80
-        return runs and self.stages * stage_bytes <= specs.static_local_bytes
+        return runs and self.pipeline_bytes <= specs.static_local_bytes
 
     def tile(self, dtype: DType) -> tuple[int, int]:
         return self.a_rows, self.b_rows // parts_of(dtype)
@@ -79,12 +82,9 @@ class Config:
         return max(self.a_rows * self.b_rows // 256, 8) - 1
 
     def _realigns(self, problem: Problem) -> bool:
-        """Whether the epilogue goes through local memory. Only Hopper has room for that."""
-        is_served = (
-            problem.c_dtype == FLOAT32
-            and self.producer == "packed"
-            and self.micro_kernel != "ampere"
-        )
+        """Whether the epilogue goes through local memory, of which it needs 18 KiB."""
+        has_room = self.micro_kernel != "ampere" and self.pipeline_bytes <= 208 << 10
+        is_served = has_room and problem.c_dtype == FLOAT32 and self.producer == "packed"
         return is_served and any(stride % 4 for stride in problem.c_strides[:-1])
 
     def specialization(self, problem: Problem) -> tuple[str, dict[str, object]]:

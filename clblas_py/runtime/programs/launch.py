@@ -17,7 +17,9 @@ from clblas_py.runtime.errors import KernelTooLarge
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.programs.arguments import Argument, lowered
 
-Enqueue = Callable[[Sequence[Any]], None]  # It takes lowered arguments.
+# It takes lowered arguments, the places of the pointers among them, and a tuple of all the others.
+# If those are as in the kernel's last launch, only the pointers are set. None is never the same.
+Enqueue = Callable[[Sequence[Any], Sequence[int], object], None]
 
 _LAUNCHES_PER_CHECKPOINT = 1024
 
@@ -48,6 +50,7 @@ class Launcher:
         self.source = source
         self._kernel: Any = cl.Kernel(program, name)
         self._has_types = False
+        self._numbers: object = None
         info = cl.kernel_work_group_info
         query: Callable[[Any], Any] = functools.partial(
             self._kernel.get_work_group_info, device=device.handle
@@ -61,7 +64,7 @@ class Launcher:
         if (run := dry_run.current.get()) is not None:
             run.steps.append(Launch(self, size, group, arguments))
         else:
-            self.over(size, group)(lowered(arguments))
+            self.over(size, group)(lowered(arguments), (), None)
 
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
         """A function that queues the kernel over this range."""
@@ -69,15 +72,21 @@ class Launcher:
         queue, lock, extents = connection.queue, connection.lock, ctypes.c_size_t * len(size)
         handles = ctypes.c_void_p(queue.int_ptr), ctypes.c_void_p(kernel.int_ptr)
         c_range = (len(size), None, extents(*size), group and extents(*group))
-        c_arguments = (*handles, *c_range, 0, None, None)
+        c_arguments, set_arg = (*handles, *c_range, 0, None, None), kernel.set_arg
 
-        def enqueue(values: Sequence[Any]) -> None:
+        def enqueue(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
             with lock:
                 if not self._has_types:  # Declared types make a launch several times cheaper.
                     kernel.set_scalar_arg_dtypes([_declared_type(value) for value in values])
                     self._has_types = True
                 try:
-                    kernel.set_args(*values)
+                    if numbers is not None and numbers == self._numbers:
+                        for place in pointers:
+                            set_arg(place, values[place])
+                    else:
+                        self._numbers = None  # An interrupt may come between these lines.
+                        kernel.set_args(*values)
+                        self._numbers = numbers
                     if _enqueue_without_event(*c_arguments):  # Then pyopencl names the error.
                         cl.enqueue_nd_range_kernel(queue, kernel, size, group)
                 except cl.Error as error:

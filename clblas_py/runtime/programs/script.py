@@ -4,15 +4,18 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dry_run import Placeholder
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Access, lowered
-from clblas_py.runtime.programs.launch import Launch
+from clblas_py.runtime.programs.launch import Enqueue, Launch
 from clblas_py.runtime.programs.variables import Tape, Variable
 
 _Maker = Callable[[list[Any]], Any]  # It makes a view or a number from the values of a replay.
+_Step = tuple[Enqueue, _Maker, list[int], _Maker]  # The makers give the arguments of the first.
 
 
 class Script:
@@ -47,10 +50,7 @@ class Script:
             self._places[buffer] = self._add(None)
             self._buffers.append((self._places[buffer], index))
         self._plan_scratch(launches, [each for each in outputs if isinstance(each, View)])
-        self._steps = [
-            (kernel.over(size, group), _picker([p for x in arguments for p in self._bind(x)]))
-            for kernel, size, group, arguments in launches
-        ]
+        self._steps = [*map(self._step, launches)]
         self._outputs = [
             self._maker(each) if isinstance(each, View) else operator.itemgetter(each.index)
             for each in outputs
@@ -86,12 +86,25 @@ class Script:
         self._scratch[place] = (device, max(nbytes, sizes.get(place, 0)))
         return place
 
+    def _step(self, launch: Launch) -> _Step:
+        places: list[int] = []
+        pointers: list[int] = []
+        for argument in launch.arguments:
+            pointers += [len(places)] * (argument is None or isinstance(argument, Access))
+            places += self._bind(argument)
+        # Equality can't tell -0.0 from 0.0, so run-time numbers are set at every launch.
+        has_variables = Variable in map(type, launch.arguments)
+        numbers = _picker([place for i, place in enumerate(places) if i not in pointers])
+        enqueue = launch.kernel.over(launch.size, launch.group)
+        return enqueue, _picker(places), pointers, (lambda _: None) if has_variables else numbers
+
     def _bind(self, argument: Any) -> Sequence[int]:
         """The places of the values that the argument is lowered to."""
         if type(argument) is Variable:
             return [argument.index]
         if not isinstance(argument, Access):
-            return [self._add(value) for value in lowered([argument])]
+            (value,) = lowered([argument])
+            return [self._add(value.tobytes() if isinstance(value, np.generic) else value)]
         if not isinstance(argument.memory, View):
             return [self._bind_buffer(argument.memory)]
         if argument.as_pointer is None:
@@ -138,8 +151,8 @@ class Script:
             values[place] = pool.allocate(device, nbytes)
         for place, as_pointer, make in self._pointers:
             values[place] = as_pointer(make(values))
-        for enqueue, pick in self._steps:
-            enqueue(pick(values))
+        for enqueue, pick, pointers, pick_numbers in self._steps:
+            enqueue(pick(values), pointers, pick_numbers(values))
         return [make(values) for make in self._outputs]
 
 
