@@ -12,6 +12,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.core.manual import documented
+from clblas_py.jit.compile.compiled import Compiled
 from clblas_py.jit.elementwise import Elementwise
 from clblas_py.jit.kernel import Kernel
 from clblas_py.jit.opencl import Module, OpenCLKernel
@@ -21,7 +22,13 @@ from tests.support.checks import run_python
 MODULES = [clb, blas, fft]
 if importlib.util.find_spec("distributed"):
     MODULES.append(importlib.import_module("clblas_py.distributed"))
-RETURNED_CLASSES = [Elementwise, Kernel, Module, OpenCLKernel]  # users never construct these
+RETURNED_CLASSES = [
+    Elementwise,
+    Kernel,
+    Module,
+    OpenCLKernel,
+    Compiled,
+]  # users never construct these
 
 
 def public_objects():
@@ -97,7 +104,7 @@ def test_an_entry_comes_from_the_nearest_docstring():
 
 
 def test_the_main_functions_have_examples():
-    main = "asarray Array matmul sum where elementwise kernel compile_opencl use_device blas.axpy"
+    main = "asarray Array matmul sum where compile elementwise kernel compile_opencl use_device blas.axpy"
     main += " blas.dot blas.gemm blas.gemv blas.trsm fft.fft fft.rfft fft.convolve"
     assert {f"clblas_py.{name}" for name in main.split()} <= set(WITH_EXAMPLES)
 

@@ -69,6 +69,11 @@ class Compiled(Generic[Signature, Result]):
         ----------
         *args, **kwargs : any
             The function's own arguments.
+
+        Returns
+        -------
+        any
+            The function's own results.
         """
         if self._is_enabled and not dry_run.is_active():
             try:
