@@ -104,8 +104,8 @@ def test_an_entry_comes_from_the_nearest_docstring():
 
 
 def test_the_main_functions_have_examples():
-    main = "asarray Array matmul sum where compile elementwise kernel compile_opencl use_device blas.axpy"
-    main += " blas.dot blas.gemm blas.gemv blas.trsm fft.fft fft.rfft fft.convolve"
+    main = "asarray Array matmul sum where compile elementwise kernel compile_opencl use_device"
+    main += " blas.axpy blas.dot blas.gemm blas.gemv blas.trsm fft.fft fft.rfft fft.convolve"
     assert {f"clblas_py.{name}" for name in main.split()} <= set(WITH_EXAMPLES)
 
 
