@@ -1,5 +1,6 @@
 """What the replay of a routine and a compiled function share: the way in and out of a script."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -40,9 +41,16 @@ def deliverer(
 ) -> Deliver:
     """New Arrays and run-time numbers are added to `outputs`. A passed array is returned itself."""
     if isinstance(result, dict):
-        kind, keys = type(result), [*result]
+        keys, blank = [*result], copy.copy(result)
         values = deliverer([*result.values()], arrays, outputs, wrap)
-        return lambda passed, made: kind(zip(keys, values(passed, made), strict=True))
+        blank.clear()
+
+        def filled(passed: Sequence[Any], made: list[Any]) -> Any:
+            tree = copy.copy(blank)  # It keeps a subclass's own state.
+            tree.update(dict(zip(keys, values(passed, made), strict=True)))
+            return tree
+
+        return filled
     if isinstance(result, tuple | list):
         parts = [deliverer(part, arrays, outputs, wrap) for part in result]
         make = getattr(result, "_make", type(result))

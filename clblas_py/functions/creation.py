@@ -81,7 +81,8 @@ def asarray(
     if sharing.is_pyopencl_array(x):
         x = from_pyopencl(x, device)
     if isinstance(x, Array) and (device is None or find_device(device) is x.device):
-        return x if dtype is None or dtype == x.dtype else x.astype(dtype)
+        is_host = getattr(x._view.buffer, "is_host", False)  # inside a compiled function
+        return x.astype(x.dtype if dtype is None else dtype, copy=is_host)
     target = find_device(device)
     return Array(transfers.upload(target, *_host_data("asarray", "x", x, dtype, target)))
 

@@ -14,6 +14,7 @@ from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import select
 from clblas_py.ops import elementwise, gather, reduce
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import COMPLEX128, INT64, DType, require_conversion
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape
@@ -91,6 +92,8 @@ def _only_slices(key: tuple[Any, ...]) -> bool:
 
 
 def _is_array(item: Any) -> bool:
+    if type(item) is Array and dry_run.is_active():  # Even a 0-d one can't be read on the host.
+        return True
     return isinstance(item, list | tuple | range) or getattr(item, "shape", ()) != ()
 
 

@@ -34,6 +34,8 @@ class DryRun:
 class Placeholder:
     """Stands for a buffer of `size` bytes. Only an upload's has contents: a real view."""
 
+    is_host = False  # whether it stands for a NumPy array that was passed
+
     def __init__(self, size: int, run: DryRun, contents: Any = None) -> None:
         self.size, self.contents = size, contents
         self._token = run.token

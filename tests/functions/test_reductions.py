@@ -133,3 +133,10 @@ def test_every_run_gives_the_same_bits():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", [f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)])
+def test_extremes_of_every_integer_dtype(simulator, dtype):
+    limits = np.iinfo(dtype)
+    x = clb.asarray([[limits.min] * 2, [limits.max] * 2], dtype)
+    assert x.max(1).get().tolist() == x.min(1).get().tolist() == [limits.min, limits.max]

@@ -158,6 +158,69 @@ def test_methods_and_counters():
     assert [float(ticking(x)[0]) for _ in range(3)] == [1, 2, 3]
 
 
+# Each defines `step`. It is called a few times, then `change` runs, and it is called again.
+STATEFUL = {
+    "swapped attributes": (
+        "s = Plain(); s.u, s.v = array(), array()\n"
+        "def step(): s.v[...] = s.u + 1; s.u, s.v = s.v, s.u; return s.u + 0",
+        "",
+    ),
+    "reversed list": ("b = [array(), array() + 1]\ndef step(): b.reverse(); return b[0] + 0", ""),
+    "class as argument": ("Plain.k = 1; given = Plain,\nstep = lambda c: x * c.k", "Plain.k = 5"),
+    "new attribute": ("s = Plain(); step = lambda: x * getattr(s, 'k', 1)", "s.k = 5"),
+    "list subclass": ("class L(list): k = 1\ns = L(); step = lambda: x * s.k", "s.k = 5"),
+    "bound get": ("d = {'k': 1}; get = d.get; step = lambda: x * get('k')", "d['k'] = 5"),
+    "updated Array": ("def step():\n global x; x += 1; return y + 0\ny = x", "y = x = x * 2"),
+    "import inside": (
+        "import tests.support as m; m.k = 1\n"
+        "def step():\n from tests.support import k; return x * k",
+        "m.k = 5",
+    ),
+    "NumPy argument that is uploaded": (
+        "given = np.ones(3, 'f'),\ndef step(a): d = clb.asarray(a); d += 1; return d",
+        "",
+    ),
+    "NumPy argument that is captured": (
+        "b = np.ones(3, 'f'); given = b,\ndef step(a): a += 1; return a + b",
+        "",
+    ),
+    "alpha that moves": (
+        "given = clb.zeros((), 'f'), x[1, 1]\n"
+        "def step(s, alpha): s[...] = alpha; return blas.gemm(alpha, x, x.T)",
+        "given = clb.full(9, 7, 'f')[8, ...], given[1]",
+    ),
+    "caught division": (
+        "given = 0.0,\n"
+        "def step(s):\n try: return x * (1 / s)\n except ZeroDivisionError: return -x",
+        "given = 2.0,",
+    ),
+    "division that fails later": (
+        "given = 2.0,\n"
+        "def step(s):\n try: return x * (1 / s)\n except ZeroDivisionError: return -x",
+        "given = 0.0,",
+    ),
+    "copied float": (
+        "import copy; given = 2.5,; step = lambda s: x * copy.deepcopy(s) + divmod(s, 1)[0]",
+        "given = 3.5,",
+    ),
+    "empty FFT": ("step = lambda: fft.fft(clb.zeros((2, 0), 'F'), 4) + 1", ""),
+    "index on the device": ("step = lambda: x[blas.iamax(x[:, 0])]", "x[2] = 99"),
+}
+
+
+@pytest.mark.parametrize("name", STATEFUL)
+def test_no_change_goes_unnoticed(simulator, name):
+    def results(wrap):
+        names = {**globals(), "blas": blas, "fft": fft, "x": array(), "given": ()}
+        exec(f"class Plain: pass\n{STATEFUL[name][0]}", names)
+        step = wrap(names["step"])
+        for change in ("", "", "", STATEFUL[name][1], ""):
+            exec(change, names)
+            yield np.array(step(*names["given"]))
+
+    assert_equal([*results(clb.compile)], [*results(lambda function: function)])
+
+
 @clb.kernel
 def pick(x, where, out, factor):
     i = clb.global_id(0)
@@ -309,6 +372,10 @@ def test_values_that_are_kept_outside_are_refused():
     assert state is original
     with pytest.raises(TypeError, match="item of a list or dict"):
         clb.compile(lambda d: d.update(u=d["u"] + 1))({"u": state})
+    table = {"u": state}
+    with pytest.raises(TypeError, match="can't rebind 'table'"):
+        clb.compile(lambda: table.update(u=table["u"] + 1))()
+    assert table["u"] is original
     clb.compile(lambda x, s: log.append((x + 1, s * 2)))(state, 1.0)
     ((leaked, number),) = log
     for use in (

@@ -89,7 +89,9 @@ def test_ufuncs_match_numpy(dtype):
     check_all(dtype)
 
 
-@pytest.mark.parametrize("dtype", ["int32", "uint64", "float64", "complex128"])
+@pytest.mark.parametrize(
+    "dtype", ["int16", "int32", "uint8", "uint32", "uint64", "float64", "complex128"]
+)
 def test_ufuncs_match_numpy_in_gpu_kernels(simulator, dtype):
     check_all(dtype)
 

@@ -110,7 +110,7 @@ def test_a_failed_tensor_kernel_gives_way_to_the_next(monkeypatch, sm, works, ti
     [
         ("FFT", "{a.im, -a.re}", "{a.im, a.re}"),
         ("norm", "a.medium + b.medium", "a.medium"),
-        ("product", "scaled(result->alpha, sums[", "2 * scaled(result->alpha, sums["),
+        ("product", "scaled(output->alpha, sums[", "2 * scaled(output->alpha, sums["),
     ],
 )
 def test_a_driver_that_miscompiles_is_refused_for_good(monkeypatch, tmp_path, check, right, wrong):

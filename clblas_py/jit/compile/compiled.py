@@ -78,7 +78,7 @@ class Compiled(Generic[Signature, Result]):
         if self._is_enabled and not dry_run.is_active():
             try:
                 return self._run((args, kwargs), self._replay)  # type: ignore[no-any-return]
-            except _NoRoom:  # The plain function frees its temporaries sooner, and can stream.
+            except _RunsPlainly:
                 pass
         return self._function(*args, **kwargs)
 
@@ -112,22 +112,22 @@ class Compiled(Generic[Signature, Result]):
         for view in views:
             add_layout(key, view, earlier)
         try:
-            found = self._launch(key, views, arguments.numbers)
+            found = self._launch(key, views, arguments)
             if not isinstance(found, tuple):
                 with self._lock:  # Another thread may be making the same recording.
-                    found = self._launch(key, views, arguments.numbers)
+                    found = self._launch(key, views, arguments)
                     if not isinstance(found, tuple):
                         recording = self._record(tree, arguments, views, on_host)
                         self._keep(key, recording, reason=found)
-                        found = recording, recording.launch(views, arguments.numbers)
+                        found = recording, _launched(recording, views, arguments)
         except MemoryError as error:
-            raise _NoRoom from error
+            raise _RunsPlainly from error
         if write_back:
             write_back(found[0].written)
         return found[0].finish(arguments.arrays, found[1])
 
     def _launch(
-        self, key: list[object], views: list[View], numbers: list[Any]
+        self, key: list[object], views: list[View], arguments: Arguments
     ) -> tuple[Recording, list[Any]] | str:
         """The recording that was launched, with its outputs; or else why none suits."""
         reason = "its arguments' shapes, strides, dtypes, integers or strings change"
@@ -139,7 +139,7 @@ class Compiled(Generic[Signature, Result]):
                 reason = f"{name!r} changes; pass it as an argument"
                 continue
             try:
-                made = recording.launch(views, numbers)
+                made = _launched(recording, views, arguments)
             except GuardFailed:
                 reason = "it takes a float's bare value, as `math` does; use NumPy's functions"
                 continue
@@ -162,7 +162,10 @@ class Compiled(Generic[Signature, Result]):
         for entry in self._recordings[: _MOST_RECORDINGS - 1]:
             room -= entry[1].held_bytes
             kept += [entry] * (room >= 0)
-        self._recordings = kept
+        if name := recording.watch.changed():  # A replay would not make that change.
+            reason = f"it changes {name!r}; do that outside the function"
+        else:
+            self._recordings = kept
         self._count += 1
         if self._count == _MOST_RECORDINGS // 2:
             name = getattr(self, "__name__", "A compiled function")
@@ -170,8 +173,17 @@ class Compiled(Generic[Signature, Result]):
             warnings.warn(message, RuntimeWarning, stacklevel=5)
 
 
-class _NoRoom(Exception):
-    """A recording's memory can't be had. Nothing has been launched."""
+class _RunsPlainly(Exception):
+    """No recording can serve, and nothing has been launched.
+
+    Mostly memory is short. The plain function frees its temporaries sooner, and can stream.
+    """
+
+
+def _launched(recording: Recording, views: list[View], arguments: Arguments) -> list[Any]:
+    if recording.watch.host_arrays and recording.writes_to_captured(arguments.arrays):
+        raise _RunsPlainly
+    return recording.launch(views, arguments.numbers)
 
 
 class _Method(functools.partial[Any]):
@@ -198,7 +210,7 @@ def _run_on_host_arrays(
         call.place({operand: operand.dtype for operand in operands})
         shared = overlap.share_memory(call.name, operands)
     except MemoryError as error:
-        raise _NoRoom from error
+        raise _RunsPlainly from error
     views = [shared.get(operand, operand.view) for operand in operands]
     for operand, view in zip(operands, views, strict=True):
         view.is_writable &= operand.host is None or operand.is_output

@@ -46,6 +46,9 @@ class Recording:
             arrays = [
                 Array(self._bound.get(i, x._view)) for i, x in enumerate(stand_ins(views, run))
             ]
+            for array, given in zip(arrays, arguments.arrays, strict=True):
+                if type(given) is not Array and isinstance(array._view.buffer, Placeholder):
+                    array._view.buffer.is_host = True
             result = self._trace(function, arguments.rebuilt(tree, arrays, iter(tape.inputs)), run)
             outputs: list[Any] = [view for view, _ in run.checks]
             self._deliver = deliverer(result, arrays, outputs, _to_host if on_host else Array)
@@ -55,6 +58,7 @@ class Recording:
             if shared.keys() <= self._bound.keys():
                 break
             self._bound |= shared
+            self.watch.undo(lambda value: True)
 
         inputs = [array._view for array in arrays]
         steps = _optimized(run, inputs, results)
@@ -77,12 +81,10 @@ class Recording:
                 "clb.where, or return the value and read it outside the function."
             ) from error
         finally:
-            kept = [each for each in self.watch.bindings if _is_stand_in(each.get(), each.value)]
-            for binding in kept:
-                binding.set(binding.value)
+            kept = self.watch.undo(_holds_stand_in)
         after = [*leaves(tree)]
         if kept or len(before) != len(after) or not all(map(operator.is_, before, after)):
-            name = repr(kept[0].name) if kept else "an item of a list or dict that it was passed"
+            name = repr(kept) if kept else "an item of a list or dict that it was passed"
             raise TypeError(
                 f"A compiled function can't rebind {name}, since its body runs only once. Return "
                 "the new value, or write into the Array with `x[...] = value`."
@@ -97,6 +99,11 @@ class Recording:
                 return False
         return True
 
+    def writes_to_captured(self, arrays: list[Any]) -> bool:
+        """A captured NumPy array was uploaded, so a write to it as an argument would go unseen."""
+        written = (arrays[i] for i in self.written if type(arrays[i]) is not Array)
+        return any(np.may_share_memory(a, b) for a in written for b in self.watch.host_arrays)
+
     def launch(self, views: list[View], numbers: list[Any]) -> list[Any]:
         return self._script.run(views, numbers)
 
@@ -110,8 +117,8 @@ def _to_host(view: View) -> Any:
     return Array(view).get()[() if not view.shape else ...]
 
 
-def _is_stand_in(value: Any, before: Any) -> bool:
-    return value is not before and any(
+def _holds_stand_in(value: Any) -> bool:
+    return any(
         type(x) is Variable or (isinstance(x, Array) and isinstance(x._view.buffer, Placeholder))
         for x in leaves(value)
     )
@@ -145,9 +152,10 @@ def _optimized(run: DryRun, inputs: list[View], results: list[View]) -> list[Ste
     def is_scratch(buffer: Any) -> bool:
         return isinstance(buffer, Placeholder) and id(buffer) not in passed
 
+    recorded = _copies_of_constants(run, results) + run.steps
     steps: list[Step] = [
         Map.of(step) if isinstance(step, Operation) and step.run is elementwise.launch else step
-        for step in simplify.without_repeats(_copies_of_constants(run, results) + run.steps)
+        for step in simplify.without_repeats(recorded, is_scratch)
     ]
     steps = simplify.without_dead_work(steps, is_scratch, results)
     steps = fusion.inlined(steps, is_scratch, results)

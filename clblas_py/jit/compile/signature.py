@@ -1,5 +1,6 @@
 """A call's arguments, as the arrays and numbers that may change and a key for all the rest."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -40,7 +41,7 @@ class Arguments:
             elif isinstance(value, tuple | list):
                 self.key.append((kind, len(value)))
                 self._add(value)
-            elif isinstance(value, (*CONSTANT_TYPES, slice)):
+            elif isinstance(value, (*CONSTANT_TYPES, slice)) and not isinstance(value, type):
                 self.key.append((kind, repr(value) if kind is slice else value, None))
             else:
                 self.key.append((object, id(value), None))
@@ -53,7 +54,7 @@ class Arguments:
         if type(value) in _RUN_TIME_TYPES:
             return next(numbers)
         if isinstance(value, dict):
-            tree = value.copy()
+            tree = copy.copy(value)
             tree.update({key: self.rebuilt(item, arrays, numbers) for key, item in value.items()})
             return tree
         if isinstance(value, tuple | list):

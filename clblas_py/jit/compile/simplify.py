@@ -11,17 +11,18 @@ from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.memory.view import View
 
 
-def without_repeats(steps: Sequence[Step]) -> list[Step]:
+def without_repeats(steps: Sequence[Step], is_scratch: Callable[[Any], bool]) -> list[Step]:
     """Local value numbering. Each read goes to the first buffer that still has the same contents.
 
     The steps that made the other buffers are then dead, unless those are results.
     """
-    numbering = _Numbering()
+    numbering = _Numbering(is_scratch)
     return [numbering.take(step) for step in steps]
 
 
 class _Numbering:
-    def __init__(self) -> None:
+    def __init__(self, is_scratch: Callable[[Any], bool]) -> None:
+        self._is_scratch = is_scratch
         self._count = itertools.count()
         self._contents: dict[int, int] = {}  # the number of what each buffer holds, by its id
         self._numbers: dict[Hashable, int] = {}  # by the way that the contents were made
@@ -56,7 +57,9 @@ class _Numbering:
         for place, buffer in enumerate(written):
             number = self._numbers.setdefault((recipe, place), next(self._count))
             self._contents[id(buffer)] = number
-            if self._number_of(self._holders.setdefault(number, buffer)) != number:
+            # An argument can't stand in for scratch memory: next time, it may be at an offset.
+            holder = self._holders.get(number)
+            if self._is_scratch(buffer) and (holder is None or self._number_of(holder) != number):
                 self._holders[number] = buffer
         return step
 

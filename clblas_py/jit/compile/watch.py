@@ -1,5 +1,7 @@
 """What a function reads from outside its arguments, and whether that has changed."""
 
+import collections
+import copy
 import dis
 import functools
 import operator
@@ -23,13 +25,36 @@ class Binding(NamedTuple):
     value: Any
 
 
+class Container(NamedTuple):
+    """A list, dict, set or NumPy array, with a copy of what it held."""
+
+    name: str
+    value: Any
+    before: Any
+
+    def holds(self) -> bool:
+        now, before = self.value, self.before
+        if isinstance(now, np.ndarray):
+            return (now.shape, now.tobytes()) == (before.shape, before.tobytes())
+        return len(now) == len(before) and all(map(_is_same, _items(now), _items(before)))
+
+    def restore(self) -> None:
+        if isinstance(self.value, np.ndarray):
+            self.value[...] = self.before
+        elif isinstance(self.value, list):
+            self.value[:] = self.before
+        else:
+            self.value.clear()
+            self.value.update(self.before)
+
+
 class Watch:
     """It follows the names in the function's code through variables, attributes and containers,
     and into the functions that it finds there, unless they belong to a library."""
 
     def __init__(self, function: Callable[..., Any], objects: Iterable[Any]) -> None:
-        self.bindings: list[Binding] = []
-        self._containers: list[tuple[str, Callable[[], bool]]] = []
+        self._bindings: list[Binding] = []
+        self._containers: list[Container] = []
         self._names: set[str] = set()  # the attributes that any function so far may read
         self._seen: dict[int, Any] = {}
         self._namespaces: dict[int, tuple[Any, set[str]]] = {}  # with the names that are watched
@@ -39,19 +64,39 @@ class Watch:
                 self._follow(*self._todo.pop())
             for owner, watched in [*self._namespaces.values()]:
                 self._follow_attributes(owner, watched)
+        self._absent = [
+            (space.keys(), self._names - space.keys())
+            for owner, _ in self._namespaces.values()
+            for space in _spaces(owner)
+        ]
+        self.host_arrays = [x.value for x in self._containers if isinstance(x.value, np.ndarray)]
 
     def changed(self) -> str | None:
         """The name of something that has changed, if anything has."""
-        for name, get, _, value in self.bindings:
+        for name, get, _, value in self._bindings:
             if (now := get()) is not value and not _is_same(now, value):
                 return name
-        for name, holds in self._containers:
-            if not holds():
-                return name
+        for container in self._containers:
+            if not container.holds():
+                return container.name
+        for present, absent in self._absent:
+            if not present.isdisjoint(absent):
+                return str(min(absent.intersection(present)))
         return None
 
+    def undo(self, is_unwanted: Callable[[Any], bool]) -> str | None:
+        """Take back each change to an unwanted value. Returns the name of one, if there was any."""
+        bindings = [x for x in self._bindings if x.get() is not x.value and is_unwanted(x.get())]
+        containers = [x for x in self._containers if not x.holds() and is_unwanted(x.value)]
+        for binding in bindings:
+            if binding.value is not _MISSING:
+                binding.set(binding.value)
+        for container in containers:
+            container.restore()
+        return min([x.name for x in bindings] + [x.name for x in containers], default=None)
+
     def _bind(self, name: str, get: Callable[[], Any], set: Callable[[Any], None]) -> None:
-        self.bindings.append(Binding(name, get, set, value := get()))
+        self._bindings.append(Binding(name, get, set, value := get()))
         self._todo.append((name, value))
 
     def _bind_item(self, name: str, mapping: Any, key: Any) -> None:
@@ -62,16 +107,16 @@ class Watch:
         if id(value) in self._seen or isinstance(value, Array | np.generic | str | int | float):
             return
         self._seen[id(value)] = value
-        if isinstance(value, np.ndarray):
-            before = value.shape, value.tobytes()
-            self._containers.append((name, lambda: (value.shape, value.tobytes()) == before))
-        elif isinstance(value, list | tuple | dict | set):
-            items = _items(value)
-            self._todo += ((name, item) for item in items)
-            if not isinstance(value, tuple):
-                self._containers.append((name, lambda: _are_same(_items(value), items)))
-        elif isinstance(value, types.MethodType):
-            self._todo += [(name, value.__func__), (name, value.__self__)]
+        if isinstance(value, np.ndarray | list | dict | set):
+            self._containers.append(Container(name, value, copy.copy(value)))
+        if isinstance(value, list | tuple | dict | set):
+            self._todo += ((name, item) for item in _items(value))
+            if not _is_library(type(value).__module__):
+                self._namespaces[id(value)] = (value, set())
+        elif isinstance(value, np.ndarray):
+            return
+        elif isinstance(value, types.MethodType | types.BuiltinMethodType):
+            self._todo += [(name, getattr(value, "__func__", None)), (name, value.__self__)]
         elif isinstance(value, functools.partial):
             self._todo += [(name, value.func), (name, value.args), (name, value.keywords)]
         elif isinstance(value, property | staticmethod | classmethod):
@@ -91,23 +136,27 @@ class Watch:
                 self._namespaces[id(value)] = (value, set())
 
     def _follow_code(self, function: types.FunctionType) -> None:
-        variables, attributes = _names_read(function.__code__)
-        self._names |= attributes
+        names = _names_read(function.__code__)
+        self._names |= names.attributes
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        for name in variables:
-            if name in cells:
-                cell = cells[name]
+        for name in names.variables | names.only_updated:
+            cell = cells.get(name)
+            value = _contents(cell) if cell else function.__globals__.get(name, _MISSING)
+            if name not in names.variables and isinstance(value, int | list | collections.deque):
+                continue  # `count += 1` and `log.append` can't change a result.
+            if cell:
                 write = functools.partial(setattr, cell, "cell_contents")
                 self._bind(name, functools.partial(_contents, cell), write)
-            elif name in function.__globals__:
+            elif value is not _MISSING:
                 self._bind_item(name, function.__globals__, name)
+        for name in names.modules:
+            if not _is_library(name):
+                self._bind_item(name, sys.modules, name)
         self._todo += [("a default", function.__defaults__), ("a default", function.__kwdefaults__)]
 
     def _follow_attributes(self, owner: Any, watched: set[str]) -> None:
         """No property is run: attributes are looked up in the dictionaries and the slots."""
-        kind = owner if isinstance(owner, type) else type(owner)
-        classes = [each for each in kind.__mro__ if not _is_library(each.__module__)]
-        spaces = [getattr(each, "__dict__", {}) for each in (owner, *classes)]
+        spaces = _spaces(owner)
         special = {name for space in spaces[1:] for name in space if name.startswith("__")}
         for name in (self._names | special) - watched:
             space = next((space for space in spaces if name in space), None)
@@ -122,6 +171,13 @@ class Watch:
             else:
                 for each in {id(spaces[0]): spaces[0], id(space): space}.values():
                     self._bind(name, functools.partial(each.get, name, _MISSING), write)
+
+
+def _spaces(owner: Any) -> list[Any]:
+    """An object's own dictionary, and those of its classes that belong to no library."""
+    kind = owner if isinstance(owner, type) else type(owner)
+    classes = [each for each in kind.__mro__ if not _is_library(each.__module__)]
+    return [getattr(each, "__dict__", {}) for each in (owner, *classes)]
 
 
 def _is_library(module: str | None) -> bool:
@@ -143,10 +199,6 @@ def _items(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else [*container]
 
 
-def _are_same(now: list[Any], before: list[Any]) -> bool:
-    return len(now) == len(before) and all(map(_is_same, now, before))
-
-
 def _is_same(a: Any, b: Any) -> bool:
     if a is b:
         return True
@@ -154,22 +206,27 @@ def _is_same(a: Any, b: Any) -> bool:
     return is_constant and repr(a) == repr(b)
 
 
-@functools.lru_cache(maxsize=256)
-def _names_read(code: types.CodeType) -> tuple[set[str], set[str]]:
-    """The global and closure variables that code reads, and the attributes that it may read.
+class _Names(NamedTuple):
+    variables: set[str]  # global and closure ones
+    only_updated: set[str]  # variables that occur as in `count += 1` or `log.append`
+    attributes: set[str]  # and any other text in the code, which `getattr` may be given
+    modules: set[str]
 
-    `count += 1` and `log.append` don't count, since they can't change a result.
-    """
-    variables, attributes = set[str](), set[str]()
+
+@functools.lru_cache(maxsize=256)
+def _names_read(code: types.CodeType) -> _Names:
+    names = _Names(set(), set(), set(), set())
     for each in _with_inner(code):
         instructions = [x for x in dis.get_instructions(each) if x.opname != "EXTENDED_ARG"]
         for position, first in enumerate(instructions):
-            if isinstance(first.argval, str) and not _is_only_updated(
-                instructions[position : position + 4]
-            ):
-                is_variable = first.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
-                (variables if is_variable else attributes).add(first.argval)
-    return variables, attributes
+            if first.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME"):
+                is_only_updated = _is_only_updated(instructions[position : position + 4])
+                (names.only_updated if is_only_updated else names.variables).add(first.argval)
+            elif first.opname == "IMPORT_NAME":
+                names.modules.add(first.argval)
+            elif isinstance(first.argval, str) and "FAST" not in first.opname:
+                names.attributes.add(first.argval)
+    return names
 
 
 def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -59,6 +59,8 @@ def transform(
     """
     if adapter is None:
         source = _cropped(source, length // 2 + 1 if kind == "hermitian" else length)
+    if 0 in source.shape + target.shape:
+        return elementwise.fill(target, 0)
     sign = -1 if inverse else 1
     signs = (1 if kind == "real" else sign, sign)
     if kind == "hermitian" and length % 2 == 0:
@@ -71,6 +73,8 @@ def transform(
 
 def filter_rows(source: View, spectrum: View, target: View, start: int, scale: float) -> None:
     """Transform the padded source, multiply it by the spectrum, and transform it back."""
+    if 0 in source.shape + target.shape:
+        return elementwise.fill(target, 0)
     length = spectrum.shape[-1]
     arrays = {"filter": elementwise.copy_if_overlap(target, spectrum)}
     _execute(
@@ -132,11 +136,6 @@ def _execute(
 ) -> None:
     """The operands are those of the callbacks, by name."""
     kind, length, start, signs, scale, adapter = request
-    if 0 in target.shape:
-        return
-    if 0 in source.shape:
-        elementwise.fill(target, 0)
-        return
     device, overlaps = target.device, source.may_overlap(target)
     layouts = (
         Layout.of("source", source)._replace(fused=(hooks or {}).get("input", ())),

@@ -12,7 +12,7 @@ from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Access, lowered
 from clblas_py.runtime.programs.launch import Enqueue, Launch
-from clblas_py.runtime.programs.variables import Tape, Variable
+from clblas_py.runtime.programs.variables import NUMBER_ERRORS, GuardFailed, Tape, Variable
 
 _Maker = Callable[[list[Any]], Any]  # It makes a view or a number from the values of a replay.
 _Step = tuple[Enqueue, _Maker, list[int], _Maker]  # The makers give the arguments of the first.
@@ -140,8 +140,11 @@ class Script:
     def run(self, inputs: Sequence[View], numbers: list[Any]) -> list[Any]:
         """Queue the launches. `GuardFailed` and `MemoryError` come before the first."""
         values = numbers.copy()
-        for step in self._tape:
-            values.append(step(values))
+        try:
+            for step in self._tape:
+                values.append(step(values))
+        except NUMBER_ERRORS as error:  # The function itself may catch it.
+            raise GuardFailed from error
         values += self._values
         for place, index in self._buffers:
             values[place] = inputs[index].buffer

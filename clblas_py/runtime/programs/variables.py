@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 _Operator = Callable[["Variable", Any], Any]
 _Step = Callable[[list[Any]], Any]  # It takes the values so far.
 
+NUMBER_ERRORS = (ArithmeticError, ValueError)  # those that depend on a number's value
+
 
 class GuardFailed(Exception):
     """These numbers need another recording."""
@@ -103,6 +105,12 @@ class Variable:
     __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
     __mod__, __rmod__ = _arithmetic(operator.mod)
 
+    def __divmod__(self, other: Any) -> Any:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return other // self, other % self
+
     def __pow__(self, other: Any) -> Any:
         return _power(self, other) if _is_number(other) else NotImplemented
 
@@ -136,6 +144,12 @@ class Variable:
 
     def __int__(self) -> int:
         return decide(int, self)
+
+    __trunc__ = __int__
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A copy or a pickle holds the bare value."""
+        return type(self.value), (pinned(self),)
 
     def __round__(self, digits: int | None = None) -> Any:
         return decide(round, self) if digits is None else derive(round, self, digits)
@@ -172,16 +186,25 @@ def sample(number: Any) -> Any:
     return number.value if type(number) is Variable else number
 
 
+def _tried(function: Callable[..., Result], operands: Sequence[Any]) -> Result:
+    try:
+        return function(*map(sample, operands))
+    except NUMBER_ERRORS:  # The caller may catch it, and go another way for these numbers alone.
+        for operand in operands:
+            pinned(operand)
+        raise
+
+
 def derive(function: Callable[..., Result], *operands: Any) -> Result:
     """`function(*operands)`, which is a Variable if any operand is one."""
     if (tape := _tape_of(operands)) is None:
         return function(*operands)
-    return tape.append(function, operands, function(*map(sample, operands)))  # type: ignore[no-any-return]
+    return tape.append(function, operands, _tried(function, operands))  # type: ignore[no-any-return]
 
 
 def decide(function: Callable[..., Result], *operands: Any) -> Result:
     """`function(*operands)` as a plain value. A replay must come to the same one."""
-    outcome = function(*map(sample, operands))
+    outcome = _tried(function, operands)
 
     def guard(*values: Any) -> None:
         if function(*values) != outcome:
