@@ -32,6 +32,15 @@ os.environ.update(
 os.environ.setdefault("OCLGRIND_LOCAL_MEM_SIZE", str(48 * 1024))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each dtype is a build of its own, so the sweeps of kernels in double precision are slow."""
+    for item in items:
+        dtype = str(getattr(item, "callspec", None) and item.callspec.params.get("dtype"))
+        if dtype in ("float64", "complex128") and item.path.parent.name in ("blas", "fft", "ops"):
+            item.add_marker(pytest.mark.slow)
+
+
 @functools.cache
 def disguised(**changes):
     """The device in use, with other specs."""

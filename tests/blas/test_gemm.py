@@ -117,6 +117,7 @@ def test_scalars_may_lie_in_the_output(device):
     assert_equal(blas.gemm(c[0, 0, ...], ones, ones, c[0, 1, ...], c), [[10, 13], [16, 19]])
 
 
+@pytest.mark.slow
 def test_float16_keeps_float32_sums(device, put):
     a, b = put(np.full((2, 1031), 3, "float16")), put(np.ones((1031, 3), "float16"))
     assert_equal(blas.gemm(1, a, b), np.full((2, 3), 3093, "float16"))

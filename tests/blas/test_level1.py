@@ -221,6 +221,7 @@ def test_empty_operands(device, put):
         assert_equal(result, 0)
 
 
+@pytest.mark.slow
 def test_more_than_2_to_the_31_elements():
     n = 2**31 + 8
     if clb.current_device().specs.max_allocation_bytes < 2 * n:

@@ -88,6 +88,7 @@ def test_products_under_the_simulator(simulator, config):
         for config in (portable(format), *tensor_configs(format))
     ],
 )
+@pytest.mark.slow
 def test_products_on_tensor_cores(dtype, config):
     is_portable = config.micro_kernel == "portable"
     if not is_portable and not config.fits(clb.current_device().specs):
@@ -215,6 +216,7 @@ def test_bad_arguments(call, error, message):
 
 
 @pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.slow
 def test_the_ops_take_batches(device, lower):
     n = 140 if device.kind != "simulator" else 9
     a, b = integers((2, 1, n, n)), integers((2, 3, n, 5), seed=1)

@@ -301,6 +301,7 @@ def test_what_is_fused_and_dropped(simulator, capsys, code, kernels):
     ],
     ids=label,
 )
+@pytest.mark.slow
 def test_each_product_kernel_applies_an_epilogue(gpu_shaped, capsys, config):
     def plain(a, b, mask, s):
         return clb.where(mask, np.sqrt(abs(a @ b)), s * b[0])

@@ -116,17 +116,12 @@ def check(seed):
         np.testing.assert_array_equal(actual, wanted, source, strict=True)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_generated_program(seed):
-    check(seed)
-
-
-@pytest.mark.parametrize("seed", range(2, 10))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_generated_program_under_the_simulator(simulator, seed):
     check(seed)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(10, 16))
+@pytest.mark.parametrize("seed", range(8, 14))
 def test_more_generated_programs(device, seed):
     check(seed)

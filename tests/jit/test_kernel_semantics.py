@@ -99,6 +99,7 @@ def statement(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_generated_kernels(load, seed):
     rng, count = seeded.Random(seed), 20
     body = "".join(

@@ -203,6 +203,7 @@ def test_all_that_is_fused_under_the_simulator(simulator, any_passes, kind, leng
 
 
 @pytest.mark.parametrize("factors", [(4, 4), (3, 5), (6, 45), (5, 32), (2, 3, 64)], ids=str)
+@pytest.mark.slow
 def test_the_last_of_several_passes_does_the_post_processing(device, monkeypatch, factors):
     monkeypatch.setattr("clblas_py.ops.fft.plan.pass_lengths", lambda *_: factors)
     length = 2 * math.prod(factors)
@@ -232,6 +233,7 @@ def test_all_that_is_fused(any_passes, kind, length):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.slow
 def test_filtered_rows(device, any_passes, dtype):
     x, spectrum = random((2, 3, 50), dtype), random((3, 80), np.promote_types(dtype, "F"), seed=1)
     result = clb.full((2, 3, 60), np.nan, dtype)

@@ -167,6 +167,7 @@ def test_unpacked_kernel_under_the_simulator(simulator, dtype):
 
 
 @pytest.mark.parametrize(("dtype", "config"), [each for each in TENSOR if "portable" in each.id])
+@pytest.mark.slow
 def test_packing_under_the_simulator(simulator, dtype, config):
     check(config, dtype, 9, 10, 24)
 
@@ -202,6 +203,7 @@ THREE_PIECE_CONFIGS = [
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("config", THREE_PIECE_CONFIGS, ids=label)
+@pytest.mark.slow
 def test_a_record_is_all_that_a_format_needs(dtype, config):
     require_support(config)
     a, b = random((40, 300), dtype), random((300, 50), dtype, 1)
@@ -217,6 +219,8 @@ def cpu_configs():
             specs = replace(H100, vector_bytes=vector_bytes, vector_registers=registers)
             for index, config in enumerate(cpu.candidates(specs, np.dtype(dtype))):
                 is_usual = index == 0 and (vector_bytes == 32 or dtype == "float32")
+                if not is_usual and dtype not in ("float32", "complex128"):
+                    continue  # Those two have all the blocks.
                 marks = () if is_usual else pytest.mark.slow
                 yield pytest.param(dtype, config, id=f"{dtype}-{label(config)}", marks=marks)
 

@@ -73,6 +73,7 @@ def assert_inside_classical_bound(config, a, b):
     return fallback_share
 
 
+@pytest.mark.slow
 def test_tile_edges_transposes_and_scalars(config, dtype):
     for nudge in (-1, 0, 1):
         m, n, k = config.a_rows + nudge, 2 * config.b_rows - nudge, 128 + nudge

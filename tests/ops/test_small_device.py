@@ -1,8 +1,11 @@
 """16 KB of local memory and groups of 64 are enough."""
 
+import pytest
+
 from tests.support.checks import run_python
 
 
+@pytest.mark.slow
 def test_a_small_device_gives_right_answers(simulator, tmp_path):
     log = tmp_path / "oclgrind.log"
     limits = {"OCLGRIND_LOCAL_MEM_SIZE": "16384", "OCLGRIND_MAX_WGSIZE": "64"}

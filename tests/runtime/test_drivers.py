@@ -230,6 +230,7 @@ print(bits[0], clb.blas.saxpy(2, [1, 2], [1, 1]))
 
 
 @pytest.mark.parametrize("name", [b"generic", b"znver3"])
+@pytest.mark.slow
 def test_pips_pocl_compiles_for_a_processor_newer_than_itself(pocl_wheel, tmp_path, name):
     """Its LLVM gives those names to Zen 5 and Zen 4."""
     bits = 32 * pocl_wheel.handle.native_vector_width_float

@@ -123,6 +123,7 @@ def test_forking():
     assert "spawn" in after
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     blocked = str(tmp_path / "file" / "cache")

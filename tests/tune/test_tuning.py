@@ -255,6 +255,7 @@ def test_the_budget_ends_even_a_hang(path, capsys):
     assert not multiprocessing.active_children()
 
 
+@pytest.mark.slow
 def test_bad_candidates_are_dropped(path, capsys, monkeypatch, tmp_path):
     def poll_until_it_hangs(pipe, seconds):
         """The time limit passes only for the candidate that hangs, however slow the machine is."""
@@ -371,6 +372,7 @@ def check_fft(size):
         ("fft complex64", check_fft),
     ],
 )
+@pytest.mark.slow
 def test_every_candidate(device, key, check):
     def run(specs):
         device.specs = specs  # a new Device would make Oclgrind truncate its log
