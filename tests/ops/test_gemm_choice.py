@@ -67,6 +67,10 @@ def test_other_shapes(batch, sizes, expected):
     assert summary(gemm.choose(H100, dense_problem(*sizes, batch=batch), None)) == expected
 
 
+def test_tf32_leaves_skinny_products_to_the_split():
+    assert summary(gemm.choose(H100, dense_problem(5879, 91, 843), "tf32")) == "unpacked"
+
+
 def test_tiles_fit_the_shape_and_fill_the_device():
     for sizes, expected in {
         (16, 8192, 64): "flat",

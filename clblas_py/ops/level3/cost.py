@@ -53,7 +53,7 @@ def best_splits(specs: Specs, problem: Problem) -> int:
 def _candidates(specs: Specs, problem: Problem) -> Iterator[Config]:
     k = problem.k * parts_of(problem.dtype)
     is_contiguous = all(problem.are_contiguous)
-    if is_contiguous and unpacked.SHORTEST_K <= k < 1 << 30:
+    if is_contiguous and unpacked.SHORTEST_K <= problem.k < 1 << 29:
         yield from unpacked.CANDIDATES
     if problem.k >= tensor.SHORTEST_K:
         for config, *_ in tensor.CANDIDATES[SPLIT]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from clblas_py.ops.level3.problem import Arguments, Launcher, Problem
+from clblas_py.ops.level3.problem import Arguments, Multiply, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -42,7 +42,7 @@ class Config:
         scratch_bytes = workers * vectors * self.width * real_of(dtype).itemsize
         return _Schedule(workers, (tile_m, tile_n, tile_k), vectors, scratch_bytes)
 
-    def prepare(self, device: Device, problem: Problem) -> Launcher:
+    def prepare(self, device: Device, problem: Problem) -> Multiply:
         kernel = build(device, "level3/cpu", config=self, **problem.template_parameters)["gemm"]
         workers, tile, vectors, scratch_bytes = self.schedule(problem, device.specs.compute_units)
 

@@ -75,7 +75,7 @@ SPLIT = Format(
     architectures=(80, 90, 100),
 )
 
-# Three bfloat16 pieces hold any float32. The products that are left out sum to under 2^-25.
+# Three bfloat16 pieces hold any float32. The products that are left out sum to under 2^-24.
 TRIPLE = Format(
     "triple",
     "bf16",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from clblas_py.ops import elementwise, expressions, reduce
 from clblas_py.ops.level3 import cost, cpu, split_k, tensor, tiled, tiny, unpacked
 from clblas_py.ops.level3.problem import (
-    Launcher,
     MatrixOperand,
+    Multiply,
     Problem,
     ProblemStruct,
     Triangle,
@@ -39,8 +39,9 @@ def choose(
         return cpu.choose(specs, problem) or tiny.Config(4, 1)
     if config := tiny.choose(specs, problem):
         return config
-    if precision is None and cost.applies(specs, problem):
-        return cost.cheapest(specs, problem, refused)
+    if precision != "plain" and cost.applies(specs, problem):
+        rounding = tensor.choose(specs, problem, precision, refused) if precision else None
+        return rounding or cost.cheapest(specs, problem, refused)
     return tensor.choose(specs, problem, precision, refused) or tiled.choose(specs, problem)
 
 
@@ -52,7 +53,7 @@ def count_splits(specs: Specs, problem: Problem) -> int:
 
 
 class _Plan(NamedTuple):
-    launch: Launcher
+    launch: Multiply
     problem: ProblemStruct
     partials: Shape | None  # Under split-K, this is the shape of the partial products.
 
@@ -70,7 +71,7 @@ def _plan(
         partials = (*problem.batch, problem.m, problem.n)
     config, refused = choose(specs, problem, precision), []
     while isinstance(config, tensor.Config | unpacked.Config) and not tensor.works(
-        device, config, problem.dtype, problem.c_dtype
+        device, config, problem.dtype, problem.c_dtype, problem.k_majors
     ):
         refused.append(config)
         config = choose(specs, problem, precision, refused)

@@ -17,7 +17,7 @@ from clblas_py.runtime.programs.arguments import Argument, reads, updates
 Precision = Literal["plain", "tf32"] | None
 Arguments = tuple[Argument, ...]  # These fill PROBLEM_PARAMETERS in `level3/common.cl.j2`.
 USUAL_ARGUMENTS = 8
-Launcher = Callable[[Arguments], None]
+Multiply = Callable[[Arguments], None]
 
 
 class Structure(IntEnum):

@@ -10,7 +10,7 @@ import numpy as np
 from clblas_py.ops.level3 import unpacked
 from clblas_py.ops.level3.formats import DOUBLE, HALF, SPLIT, TF32, Format
 from clblas_py.ops.level3.packing import Packing
-from clblas_py.ops.level3.problem import Arguments, Launcher, Layout, Problem, arguments
+from clblas_py.ops.level3.problem import Arguments, Layout, Multiply, Problem, arguments
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, parts_of, real_of, working
@@ -98,7 +98,7 @@ class Config:
         )
         return f"level3/{name}", parameters
 
-    def prepare(self, device: Device, problem: Problem) -> Launcher:
+    def prepare(self, device: Device, problem: Problem) -> Multiply:
         template, parameters = self.specialization(problem)
         multiply = build(device, template, **parameters)["gemm"]
         tile = self.tile(problem.dtype)
@@ -230,15 +230,23 @@ def choose(
 
 
 @functools.cache
-def works(device: Device, config: Config | unpacked.Config, dtype: DType, c_dtype: DType) -> bool:
+def works(
+    device: Device,
+    config: Config | unpacked.Config,
+    dtype: DType,
+    c_dtype: DType,
+    k_majors: tuple[bool, bool] = (True, True),
+) -> bool:
     """NVIDIA doesn't promise that OpenCL reaches the tensor cores, so each driver is tried once."""
     if isinstance(config, unpacked.Config) and config != (
         usual := unpacked.Config(config.micro_kernel, 64, 32)
     ):
-        return works(device, usual, dtype, c_dtype)  # One check serves for its many tiles.
+        return works(
+            device, usual, dtype, c_dtype, k_majors
+        )  # One check serves for its many tiles.
     # Sums of integers are exact. Those up to 8000 need a second piece of A or of B.
     rng, largest = np.random.default_rng(0), 8000 if config.format.pieces > 1 else 8
-    wide = rng.integers(-largest, largest, (300, 2 * SHORTEST_K))
+    wide = rng.integers(-largest, largest, (304, 2 * SHORTEST_K))
     narrow = rng.integers(-4, 4, wide.shape)
     odd = np.arange(wide.shape[1]) % 2 == 1
     a, b = np.where(odd, wide, narrow), np.where(odd, narrow, wide)[:200]
@@ -247,10 +255,15 @@ def works(device: Device, config: Config | unpacked.Config, dtype: DType, c_dtyp
         a, b = a[:, :256] + 1j * a[:, 256:], b[:, :256] + 1j * b[:, 256:]
     number = working(dtype)
     (m, k), n = a.shape, len(b)
-    problem = Problem((), m, n, k, dtype, c_dtype, Layout((k, 1)), Layout((k, 1)), (n, 1))
+    a, b = (
+        np.array(x, order="C" if k_major else "F")
+        for x, k_major in zip((a, b), k_majors, strict=True)
+    )
+    layouts = [Layout((x.strides[0] // x.itemsize, x.strides[1] // x.itemsize)) for x in (a, b)]
+    problem = Problem((), m, n, k, dtype, c_dtype, layouts[0], layouts[1], (n, 1))
 
     def check() -> bool:
-        rows, columns = (transfers.upload(device, np.ascontiguousarray(x), dtype) for x in (a, b))
+        rows, columns = (transfers.upload(device, x, dtype) for x in (a, b))
         c = transfers.upload(device, np.full((len(a), len(b)), np.nan), c_dtype)
         one, zero = number.type(1), number.type(0)
         config.prepare(device, problem)(arguments(problem.as_struct(), one, rows, columns, zero, c))

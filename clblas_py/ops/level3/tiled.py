@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from clblas_py.ops.level3.formats import PLAIN
 from clblas_py.ops.level3.packing import Packing
-from clblas_py.ops.level3.problem import Launcher, Problem
+from clblas_py.ops.level3.problem import Multiply, Problem
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, working
@@ -43,7 +43,7 @@ class Config:
         parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
         return build(device, "level3/tiled", **parameters)["gemm"]
 
-    def prepare(self, device: Device, problem: Problem) -> Launcher:
+    def prepare(self, device: Device, problem: Problem) -> Multiply:
         kernel, tiles = self.build(device, problem), problem.tiles(self.tile_m, self.tile_n)
         if not self.packed:
             return lambda arguments: kernel(tiles, *arguments)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clblas_py.ops.level3.problem import Launcher, Problem
+from clblas_py.ops.level3.problem import Multiply, Problem
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -14,7 +14,7 @@ class Config:
     side: int  # A work-item computes side x side elements of C.
     group_size: int
 
-    def prepare(self, device: Device, problem: Problem) -> Launcher:
+    def prepare(self, device: Device, problem: Problem) -> Multiply:
         kernel = build(device, "level3/tiny", config=self, **problem.template_parameters)["gemm"]
         groups = ceil_div(problem.tiles(self.side, self.side), self.group_size)
         return lambda arguments: kernel(groups, *arguments)

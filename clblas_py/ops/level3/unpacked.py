@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from clblas_py.ops.level3.formats import TRIPLE
 from clblas_py.ops.level3.packing import Packing
-from clblas_py.ops.level3.problem import Arguments, Launcher, Problem
+from clblas_py.ops.level3.problem import Arguments, Multiply, Problem
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, parts_of
 from clblas_py.runtime.programs.program import build
@@ -77,7 +77,7 @@ class Config:
             **problem.template_parameters,
         }
 
-    def prepare(self, device: Device, problem: Problem, parent: Guarded | None = None) -> Launcher:
+    def prepare(self, device: Device, problem: Problem, parent: Guarded | None = None) -> Multiply:
         """With a `parent`, the launch takes that one's fallbacks as a further argument."""
         template, parameters = self.specialization(problem, parent)
         kernel = build(device, template, **parameters)["gemm"]
