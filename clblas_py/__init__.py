@@ -1,15 +1,39 @@
 """BLAS and FFT for NumPy on any OpenCL device."""
 
 import sys as _sys
+import typing as _typing
+from math import e, inf, nan, pi
 
-from clblas_py import blas, fft
+import numpy as _np
+from numpy import (
+    bool,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+
+from clblas_py import blas, fft, random
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
+from clblas_py.core.missing import not_offered as _not_offered
 from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, set_memory_limit, show_progress
 from clblas_py.functions import creation as _creation
+from clblas_py.functions import dispatch as _dispatch
+from clblas_py.functions.contraction import dot, einsum, outer, tensordot, trace, vdot, vecdot
 from clblas_py.functions.creation import (
     arange,
+    array,
     asarray,
     empty,
     empty_like,
@@ -20,14 +44,72 @@ from clblas_py.functions.creation import (
     zeros,
     zeros_like,
 )
-from clblas_py.functions.dispatch import FUNCTIONS as _FUNCTIONS
-from clblas_py.functions.elementwise import angle, clip
-from clblas_py.functions.interop import resident
+from clblas_py.functions.data_types import (
+    astype,
+    can_cast,
+    copy,
+    finfo,
+    iinfo,
+    isdtype,
+    result_type,
+)
+from clblas_py.functions.differences import diff, gradient
+from clblas_py.functions.distributions import bincount, histogram, median, percentile, quantile
+from clblas_py.functions.elementwise import angle, clip, isclose, nan_to_num, round
+from clblas_py.functions.grids import diag, eye, hamming, hanning, linspace, meshgrid, tril, triu
+from clblas_py.functions.indexing import take, take_along_axis, unravel_index
+from clblas_py.functions.inspection import NamespaceInfo as _NamespaceInfo
+from clblas_py.functions.interop import from_dlpack, resident, transfer_guard
+from clblas_py.functions.joining import hstack, pad, repeat, stack, tile, vstack
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.manipulation import concatenate, roll
-from clblas_py.functions.searching import argmax, argmin, where
-from clblas_py.functions.statistical import max, mean, min, sum
+from clblas_py.functions.partitioning import argpartition, partition
+from clblas_py.functions.searching import argmax, argmin, count_nonzero, flatnonzero, nonzero, where
+from clblas_py.functions.sets import (
+    unique,
+    unique_all,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
+from clblas_py.functions.sorting import argsort, searchsorted, sort
+from clblas_py.functions.statistical import (
+    cumprod,
+    cumsum,
+    cumulative_prod,
+    cumulative_sum,
+    max,
+    mean,
+    min,
+    prod,
+    std,
+    sum,
+    var,
+)
+from clblas_py.functions.ufunc_names import *
 from clblas_py.functions.utility import all, allclose, any
+from clblas_py.functions.views import (
+    array_split,
+    atleast_1d,
+    atleast_2d,
+    broadcast_arrays,
+    broadcast_to,
+    diagonal,
+    expand_dims,
+    flip,
+    imag,
+    matrix_transpose,
+    moveaxis,
+    ravel,
+    real,
+    reshape,
+    sliding_window_view,
+    split,
+    squeeze,
+    swapaxes,
+    transpose,
+    unstack,
+)
 from clblas_py.jit.compile.compiled import compile
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (
@@ -49,64 +131,28 @@ from clblas_py.runtime.devices.discovery import devices, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
 
 __version__ = "0.1.0"
+__array_api_version__ = "2024.12"
+__array_namespace_info__ = _NamespaceInfo
 
-__all__ = [
-    "Array",
-    "Device",
-    "DeviceError",
-    "KernelError",
-    "all",
-    "allclose",
-    "angle",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "asarray",
-    "atomic_add",
-    "barrier",
-    "blas",
-    "clip",
-    "compile",
-    "compile_opencl",
-    "concatenate",
-    "current_device",
-    "devices",
-    "elementwise",
-    "empty",
-    "empty_like",
-    "fft",
-    "fma",
-    "full",
-    "full_like",
-    "global_id",
-    "global_size",
-    "group_id",
-    "kernel",
-    "local_array",
-    "local_id",
-    "local_size",
-    "matmul",
-    "max",
-    "mean",
-    "min",
-    "num_groups",
-    "ones",
-    "ones_like",
-    "pinned_empty",
-    "resident",
-    "roll",
-    "set_memory_limit",
-    "show_progress",
-    "sum",
-    "synchronize",
-    "use_device",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+newaxis = None
+amax, amin, around, concat, permute_dims = max, min, round, concatenate, transpose
 
-Array._functions = _FUNCTIONS
+if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
+    __all__ = sorted(
+        name
+        for name, each in globals().items()
+        if name[0] != "_" and (each in (blas, fft, random) or not isinstance(each, type(_sys)))
+    )
+    Array._functions = _dispatch.table({name: globals()[name] for name in __all__}, vars(fft))
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+    def __getattr__(name: str) -> None:
+        if name[0] != "_" and hasattr(_np, name):
+            raise AttributeError(_not_offered(name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 # The runtime lies below `core`, so it can't apply the decorator itself.
 _documented(Device)
@@ -116,7 +162,3 @@ _documented(synchronize)
 # Pickles name the function that rebuilds an Array. Release 0.1.0 wrote the name of its module.
 asarray.__module__ = __name__
 _sys.modules[f"{__name__}.array"] = _sys.modules[f"{__name__}.array.creation"] = _creation
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]

@@ -66,6 +66,15 @@ def simulator():
     yield from _simulated()
 
 
+@pytest.fixture
+def gpu():
+    """A real GPU if one is in use, else Oclgrind. Both build sooner than a CPU's runtime."""
+    if clb.current_device().kind == "gpu":
+        yield clb.current_device()
+    else:
+        yield from _simulated()
+
+
 @pytest.fixture(params=["native", "simulator"])
 def device(request):
     """Runs a test on the device in use, and on the GPU kernels under Oclgrind."""

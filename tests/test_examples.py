@@ -39,6 +39,14 @@ def test_magnetostatics(tmp_path):
     assert Image.open(tmp_path / "magnetostatics.png").size == (640, 520)
 
 
+@pytest.mark.parametrize("name", ["nearest_neighbours", "deconvolution"])
+def test_the_same_code_on_numpy_and_here(tmp_path, name):
+    result = run_python(ROOT / "examples" / f"{name}.py", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    on_numpy, here = (re.findall(r"\d+\.\d\b", line) for line in result.stdout.splitlines()[:2])
+    assert here == on_numpy != []
+
+
 def test_turbulence(tmp_path):
     arguments = ("--size", 64, "--steps", 20)
     result = run_python(ROOT / "examples" / "turbulence.py", *arguments, cwd=tmp_path)
@@ -53,9 +61,11 @@ def test_turbulence(tmp_path):
         ("first_kernels", "float64: 2.5 4.5 6.5 8.5 10.5 12.5 14.5 16.5 18.5\nreversed: 8 7 6 5"),
         ("tiled_product", "agrees with NumPy: True"),
         ("conjugate_gradients", "solved: True"),
+        ("rotate_picture", "agrees with Pillow: True"),
         ("k_means", "found the clusters: True"),
     ],
 )
-def test_short_examples(capsys, name, expected):
+def test_short_examples(capsys, monkeypatch, tmp_path, name, expected):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert expected in capsys.readouterr().out

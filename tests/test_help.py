@@ -19,7 +19,7 @@ from clblas_py.jit.opencl import Module, OpenCLKernel
 from tests.conftest import disguised
 from tests.support.checks import run_python
 
-MODULES = [clb, blas, fft]
+MODULES = [clb, blas, fft, clb.random]
 if importlib.util.find_spec("distributed"):
     MODULES.append(importlib.import_module("clblas_py.distributed"))
 RETURNED_CLASSES = [
@@ -36,6 +36,7 @@ def public_objects():
     found["Elementwise.__call__"] = Elementwise.__call__
     for module in MODULES:
         found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
+    found = {name: x for name, x in found.items() if getattr(x, "__module__", "") != "numpy"}
     for owner, each in list(found.items()):
         if isinstance(each, type):
             found |= {f"{owner}.{name}": x for name, x in vars(each).items() if name[0] != "_"}

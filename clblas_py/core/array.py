@@ -12,7 +12,9 @@ Array
 
 import inspect
 import operator
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -21,19 +23,31 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import printing
 from clblas_py.core.manual import documented
+from clblas_py.core.missing import not_offered
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
 from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
-from clblas_py.runtime.memory import sharing, transfers
+from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import HostArray, View
 
 _Operator = Callable[["Array", Any], "Array"]
 
 
-def _not_offered(name: str) -> TypeError:
-    return TypeError(f"{name} is not offered for Arrays; copy the data to the host with get()")
+is_guarded: ContextVar[bool] = ContextVar("is_guarded", default=False)  # see `transfer_guard`
+
+DLPACK_CPU, _DLPACK_OPENCL = 1, 4
+
+
+class _Method:
+    """A method that is a function of the package, with the Array as its first argument."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: "Array | None", owner: type["Array"]) -> Callable[..., Any]:
+        return owner._functions[self._name].__get__(array, owner)  # type: ignore[no-any-return]
 
 
 def _operators(key: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
@@ -77,8 +91,8 @@ class Array:
     It holds bool, integers, float16, float32, float64, complex64 or complex128. Operators,
     indexing and NumPy's ufuncs work on it and give Arrays. A slice is a view.
 
-    Work on Arrays is queued. Only `get`, `numpy.asarray`, printing, conversions to a scalar and
-    indexing by an Array wait for it.
+    Work on Arrays is queued. Only `get`, `numpy.asarray`, printing, conversions to a scalar,
+    indexing by an Array and results whose shape depends on the data wait for it.
 
     Parameters
     ----------
@@ -96,7 +110,7 @@ class Array:
     __slots__ = ("__weakref__", "_view")
 
     # The functions are built on this class, so the package hands it the table in `dispatch`.
-    _functions: ClassVar[Mapping[Callable[..., Any], Callable[..., "Array"]]]
+    _functions: ClassVar[Mapping[Any, Callable[..., "Array"]]]
 
     def __init__(self, view: View) -> None:
         if type(view) is not View:
@@ -142,6 +156,18 @@ class Array:
     def T(self) -> "Array":
         """A view with the axes in reverse order."""
         return Array(self._view.transposed())
+
+    @property
+    def mT(self) -> "Array":
+        """A view with the last two axes exchanged."""
+        if self.ndim < 2:
+            raise ValueError(f"a matrix transpose needs two axes or more, got shape {self.shape}")
+        return Array(self._view.swapped())
+
+    @property
+    def itemsize(self) -> int:
+        """The size of one element in bytes."""
+        return self._view.dtype.itemsize
 
     @property
     def real(self) -> "Array":
@@ -204,13 +230,15 @@ class Array:
             raise ValueError(f"transpose: expected {self.ndim} axes, got {given}")
         return Array(self._view.transposed(order))
 
-    def reshape(self, *shape: ShapeLike) -> "Array":
-        """The same elements, counted in C order, in another shape.
+    def reshape(self, *shape: ShapeLike, order: str = "C") -> "Array":
+        """The same elements, in another shape.
 
         Parameters
         ----------
         shape : ints, or one tuple of ints
             The new extents. One may be -1, which stands for whatever makes the sizes equal.
+        order : {"C", "F"}
+            Whether the last axis or the first counts fastest.
 
         Returns
         -------
@@ -218,6 +246,8 @@ class Array:
             A view where the strides allow one, else a copy.
         """
         wanted = as_integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
+        if order != "C":
+            return self._functions[np.reshape](self, wanted, order)
         view = self._view.reshaped(resolve_shape(wanted, self.size))
         return self.copy().reshape(wanted) if view is None else Array(view)
 
@@ -263,6 +293,43 @@ class Array:
         """
         view = self._view
         return transfers.download(view if view.is_dense else elementwise.duplicate(view))
+
+    def tolist(self) -> Any:
+        """Wait for the device, and copy the elements to Python's lists.
+
+        Returns
+        -------
+        list or number
+            Nested once for each axis.
+        """
+        return self.get().tolist()
+
+    def fill(self, value: complex) -> None:
+        """Set every element.
+
+        Parameters
+        ----------
+        value : number
+            The new value.
+        """
+        self[...] = value
+
+    def to_device(self, device: Any, /, *, stream: None = None) -> "Array":
+        """The elements on a device.
+
+        Parameters
+        ----------
+        stream : None
+            A device has one queue.
+
+        Returns
+        -------
+        Array
+            This one if it is there already, else a copy.
+        """
+        if stream is not None:
+            raise ValueError(f"to_device: stream must be None, got {stream!r}")
+        return self._functions[np.asarray](self, device=device)
 
     def to_pyopencl(self) -> "sharing.PyOpenCLArray":
         """Share the elements with pyopencl, with no copy.
@@ -418,12 +485,46 @@ class Array:
         """
         return self._functions[np.round](self, decimals, out)
 
+    argpartition, argsort, cumprod, cumsum = _Method(), _Method(), _Method(), _Method()
+    diagonal, dot, flatten, nonzero = _Method(), _Method(), _Method(), _Method()
+    partition, prod, ravel, repeat = _Method(), _Method(), _Method(), _Method()
+    searchsorted, sort, squeeze, std = _Method(), _Method(), _Method(), _Method()
+    swapaxes, take, trace, var = _Method(), _Method(), _Method(), _Method()
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
+            raise ValueError(f"the array API standard is met up to 2024.12, got {api_version!r}")
+        return sys.modules["clblas_py"]
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CPU if self.device.specs.is_cpu else _DLPACK_OPENCL, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A CPU device's memory is shared. Any other's is copied, if the host's is asked for."""
+        options: dict[str, Any] = {"stream": stream, "max_version": max_version}
+        if self.device.specs.is_cpu and not copy:
+            return zero_copy.exposed(self._view).__dlpack__(dl_device=dl_device, **options)
+        if copy is False or (dl_device or self.__dlpack_device__())[0] != DLPACK_CPU:
+            raise BufferError(
+                f"the memory of {self.device.name} can only be copied to the host; ask for that, "
+                "as numpy.from_dlpack(x, device='cpu') does"
+            )
+        return self.get().__dlpack__(**options)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         for operand in inputs:
             if not isinstance(operand, _OPERAND_TYPES):
                 return NotImplemented
         if method != "__call__" or ufunc not in self._functions:
-            raise _not_offered(ufunc.__name__ + ("" if method == "__call__" else f".{method}"))
+            name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+            raise TypeError(not_offered(name))
         if "out" in kwargs:
             (kwargs["out"],) = kwargs["out"]
         return self._functions[ufunc](*inputs, **kwargs)
@@ -434,7 +535,7 @@ class Array:
         if not all(issubclass(each, Array | np.ndarray) for each in types):
             return NotImplemented
         if function not in self._functions:
-            raise _not_offered(function.__name__)
+            raise TypeError(not_offered(function.__name__))
         if not args:  # NumPy's name for the first parameter may differ from ours
             args = (kwargs.pop(next(iter(inspect.signature(function).parameters))),)
         return self._functions[function](*args, **kwargs)
@@ -454,6 +555,11 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("an Array can't become a NumPy array without a copy")
+        if is_guarded.get():
+            raise TypeError(
+                "an Array would be copied to the host within transfer_guard; "
+                "use a function of clblas_py, or copy it yourself with get()"
+            )
         return np.asarray(self.get(), dtype)
 
     def __copy__(self) -> "Array":
@@ -478,6 +584,9 @@ class Array:
 
     def __float__(self) -> float:
         return float(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
 
     def __complex__(self) -> complex:
         return complex(self.item())

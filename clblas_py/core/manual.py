@@ -7,7 +7,8 @@ The Parameters section is generated from the signature. Each entry is the first 
 3. `_COMMON` below.
 
 The entry `a : <band>` stands for the shared entry named `band`. A function that has no Returns
-section gets its module's. Examples start with the imports that they need, which are added here.
+section gets its module's or its package's.
+Examples start with the imports that they need, which are added here.
 """
 
 import functools
@@ -65,7 +66,9 @@ def documented(public: _Public) -> _Public:
                 (documented if is_public else _shorten)(member)
     else:
         signature = _shorten(public)
-        public.__doc__ = public.__doc__ and _completed(public.__doc__, public.__module__, signature)
+        gives_result = public.__annotations__.get("return", ...) is not None
+        if public.__doc__:
+            public.__doc__ = _completed(public.__doc__, public.__module__, signature, gives_result)
     public.__doc__ = public.__doc__ and _with_imports(public.__doc__)
     return public
 
@@ -84,12 +87,14 @@ def _shorten(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def _completed(docstring: str, module: str, signature: inspect.Signature) -> str:
+def _completed(
+    docstring: str, module: str, signature: inspect.Signature, gives_result: bool
+) -> str:
     summary, sections = _split(docstring)
     shared, shared_returns = _shared_by(module)
     own = _entries(sections.pop("Parameters", ""))
     parameters = _parameters(signature, shared | own, shared)
-    sections = {"Parameters": parameters, "Returns": shared_returns, **sections}
+    sections = {"Parameters": parameters, "Returns": shared_returns * gives_result, **sections}
     texts = (f"{title}\n{'-' * len(title)}\n{text}" for title, text in sections.items() if text)
     return "\n\n".join([summary, *texts])
 
@@ -122,7 +127,7 @@ def _shared_by(module: str) -> tuple[dict[str, str], str]:
         _split(sys.modules[name].__doc__ or "")[1] for name in (module, module.rsplit(".", 1)[0])
     )
     texts = _COMMON, outer.get("Shared parameters", ""), inner.get("Shared parameters", "")
-    return _entries("\n".join(texts)), inner.get("Returns", "")
+    return _entries("\n".join(texts)), inner.get("Returns", outer.get("Returns", ""))
 
 
 def _split(docstring: str) -> tuple[str, dict[str, str]]:

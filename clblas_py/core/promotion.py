@@ -85,7 +85,7 @@ def numpy_reduction(
     call: Call, source: Operand, dtype: DTypeLike | None, out: Operand | None
 ) -> DType:
     """The accumulator of the reduction that `call` is named for."""
-    adds = call.name in ("sum", "mean")
+    adds = call.name in ("sum", "mean", "prod")
     if dtype is not None:
         work = requested(dtype)
     elif adds and out is not None:

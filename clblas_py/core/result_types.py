@@ -1,5 +1,6 @@
 """The static types of results: a passed output's, else Array if an operand is one, else NumPy's."""
 
+from collections.abc import Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -36,6 +37,7 @@ Reduced = HostArray | Any  # an array or a scalar
 Signature = ParamSpec("Signature")
 _Rest = ParamSpec("_Rest")
 _OnHost = TypeVar("_OnHost", covariant=True)
+_OnDevice = TypeVar("_OnDevice", covariant=True)
 _Out = TypeVar("_Out", bound=Array | HostArray)
 _A = TypeVar("_A")
 _B = TypeVar("_B")
@@ -91,3 +93,16 @@ class Routine(Protocol[Signature, _OnHost]):
 
     @overload
     def __call__(self, *args: Signature.args, **kwargs: Signature.kwargs) -> _OnHost: ...
+
+
+class Composed(Protocol[_OnDevice]):
+    """A function whose result is an `_OnDevice` if one of its first two operands is an Array."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, x: Array | Sequence[Array], /, *args: Any, **kwargs: Any) -> _OnDevice: ...
+    @overload
+    def __call__(self, _1: Any, x: Array, /, *args: Any, **kwargs: Any) -> _OnDevice: ...
+    @overload
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

@@ -95,7 +95,7 @@ def _indexed_axes(key: tuple[Any, ...]) -> int:
 def _position(item: Any, extent: int) -> int:
     if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "shape", ()) != ():
         raise TypeError(
-            "an Array takes integers, slices, None, ... and one integer array as indices, "
+            "an Array takes integers, slices, None, ... and integer or bool arrays as indices, "
             f"got {type(item).__name__}"
         )
     index = operator.index(item)

@@ -8,6 +8,8 @@ d : float
     The distance between samples. Frequencies are in cycles for each unit of it.
 xp : module, optional
     The array library of the result, such as `clblas_py`. By default NumPy.
+dtype : dtype, optional
+    That of the result, by default float64, or float32 on a device without it.
 device : optional
     The device of the result. Without `xp`, any but "cpu" gives an Array there.
 x : array_like
@@ -32,17 +34,21 @@ from clblas_py.core.manual import documented
 from clblas_py.core.routine import composite
 from clblas_py.core.selection import find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
+from clblas_py.functions.creation import asarray
 from clblas_py.functions.manipulation import roll
-from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.memory.view import HostArray
 
 
 @overload
 def fftfreq(n: int, d: float = 1.0) -> HostArray: ...
 @overload
-def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any: ...
+def fftfreq(
+    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+) -> Any: ...
 @documented
-def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+def fftfreq(
+    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+) -> Any:
     """The frequencies of `fft`'s outputs.
 
     Returns
@@ -57,15 +63,19 @@ def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> An
     """
     cycles = np.arange(_count("fftfreq", n))
     cycles[(n + 1) // 2 :] -= n
-    return _deliver(cycles * (1.0 / (n * d)), xp, device)
+    return _deliver(cycles * (1.0 / (n * d)), xp, dtype, device)
 
 
 @overload
 def rfftfreq(n: int, d: float = 1.0) -> HostArray: ...
 @overload
-def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any: ...
+def rfftfreq(
+    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+) -> Any: ...
 @documented
-def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+def rfftfreq(
+    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+) -> Any:
     """The frequencies of `rfft`'s outputs.
 
     Returns
@@ -74,15 +84,15 @@ def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> A
         The multiples of 1 / (n * d), from zero.
     """
     cycles = np.arange(_count("rfftfreq", n) // 2 + 1)
-    return _deliver(cycles * (1.0 / (n * d)), xp, device)
+    return _deliver(cycles * (1.0 / (n * d)), xp, dtype, device)
 
 
-def _deliver(frequencies: HostArray, xp: Any, device: Any) -> Any:
+def _deliver(frequencies: HostArray, xp: Any, dtype: Any, device: Any) -> Any:
     is_ours = xp.__name__ == "clblas_py" if xp else device not in (None, "cpu")
     if not is_ours:
-        return (xp or np).asarray(frequencies, device=device)
+        return (xp or np).asarray(frequencies, dtype=dtype, device=device)
     target = find_device(device)
-    return Array(transfers.upload(target, frequencies, target.default_float))
+    return asarray(frequencies, target.default_float if dtype is None else dtype, target)
 
 
 def _count(routine: str, n: Any) -> int:

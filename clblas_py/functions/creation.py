@@ -10,6 +10,8 @@ dtype_of_x : dtype, optional
     Replaces the dtype of `x`.
 shape_of_x : int or tuple of ints, optional
     Replaces the shape of `x`.
+device_of_x : Device, str, int or pyopencl.CommandQueue, optional
+    Replaces the device of `x`.
 
 Returns
 -------
@@ -18,7 +20,8 @@ Array
 """
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -26,11 +29,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call
-from clblas_py.core.host import as_host_array
+from clblas_py.core.host import NUMBERS, as_host_array
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.interop import from_pyopencl
+from clblas_py.functions.manipulation import concatenate
 from clblas_py.ops import elementwise
 from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.devices.device import Device
@@ -46,6 +50,8 @@ def asarray(
     x: "ArrayLike | sharing.PyOpenCLArray",
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
+    *,
+    copy: bool | None = None,
 ) -> Array:
     """Copy host data to a device, or move or convert an Array.
 
@@ -59,6 +65,8 @@ def asarray(
     device : Device, str, int or pyopencl.CommandQueue, optional
         In any form that `use_device` takes. By default an Array stays where it is, and host data
         goes to the current device.
+    copy : bool, optional
+        True always copies. False raises a `ValueError` where a copy is needed, as for host data.
 
     Returns
     -------
@@ -80,11 +88,53 @@ def asarray(
     """
     if sharing.is_pyopencl_array(x):
         x = from_pyopencl(x, device)
-    if isinstance(x, Array) and (device is None or find_device(device) is x.device):
+    stays = isinstance(x, Array) and (device is None or find_device(device) is x.device)
+    if copy is False and not (stays and (dtype is None or dtype == cast("Array", x).dtype)):
+        raise ValueError("asarray: copy is False, but x must be copied to that device and dtype")
+    if isinstance(x, Array) and stays:
         is_host = getattr(x._view.buffer, "is_host", False)  # inside a compiled function
-        return x.astype(x.dtype if dtype is None else dtype, copy=is_host)
-    target = find_device(device)
-    return Array(transfers.upload(target, *_host_data("asarray", "x", x, dtype, target)))
+        return x.astype(x.dtype if dtype is None else dtype, copy=copy or is_host)
+    if isinstance(x, list | tuple) and (first := first_array(x)) is not None:
+        parts = [asarray(each, dtype, first.device if device is None else device) for each in x]
+        if len({each.shape for each in parts}) > 1:
+            raise ValueError(f"asarray: x is not rectangular: {[each.shape for each in parts]}")
+        return concatenate([each[None] for each in parts])
+    target, data = find_device(device), x.get() if isinstance(x, Array) else x
+    return Array(transfers.upload(target, *_host_data("asarray", "x", data, dtype, target)))
+
+
+def first_array(items: Sequence[Any]) -> Array | None:
+    if not {*map(type, items)} <= NUMBERS:
+        for item in items:
+            found = first_array(item) if isinstance(item, list | tuple) else item
+            if isinstance(found, Array):
+                return found
+    return None
+
+
+@documented
+def array(
+    x: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    device: DeviceLike | None = None,
+) -> Array:
+    """As `asarray`, but a copy by default.
+
+    Parameters
+    ----------
+    x : array_like
+        The data, which may be nested lists of Arrays.
+    dtype : <dtype_of_x>
+    copy : bool or None
+        As for `asarray`.
+    ndmin : int
+        The least number of axes. New ones come first.
+    """
+    result = asarray(x, dtype, device, copy=copy)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
 @documented
@@ -177,7 +227,11 @@ def _filled(array: Array, value: complex | np.generic) -> Array:
 
 @documented
 def empty_like(
-    x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
+    x: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An Array of arbitrary values, with the shape, dtype, memory order and device of `x`.
 
@@ -185,12 +239,14 @@ def empty_like(
     ----------
     dtype : <dtype_of_x>
     shape : <shape_of_x>
+    device : <device_of_x>
     """
     call = Call("empty_like")
     model = call.input("x", x)
+    target = call.device if device is None else find_device(device)
     if dtype is None:
-        dtype = promotion.of_data(x, model.dtype, call.device)
-    view = empty(model.shape if shape is None else shape, dtype, call.device)._view
+        dtype = promotion.of_data(x, model.dtype, target)
+    view = empty(model.shape if shape is None else shape, dtype, target)._view
     if len(view.shape) == len(model.shape):
         view = view.restrided(view.shape, dense_strides(view.shape, model.memory_order))
     return Array(view)
@@ -203,6 +259,7 @@ def full_like(
     dtype: DTypeLike | None = None,
     *,
     shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An Array of one value, with the shape, dtype, memory order and device of `x`.
 
@@ -212,15 +269,20 @@ def full_like(
         The value of each element. An array is broadcast.
     dtype : <dtype_of_x>
     shape : <shape_of_x>
+    device : <device_of_x>
     """
-    result = empty_like(x, dtype, shape=shape)
+    result = empty_like(x, dtype, shape=shape, device=device)
     result[...] = fill_value
     return result
 
 
 @documented
 def zeros_like(
-    x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
+    x: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An Array of zeros, with the shape, dtype, memory order and device of `x`.
 
@@ -228,13 +290,18 @@ def zeros_like(
     ----------
     dtype : <dtype_of_x>
     shape : <shape_of_x>
+    device : <device_of_x>
     """
-    return full_like(x, 0, dtype, shape=shape)
+    return full_like(x, 0, dtype, shape=shape, device=device)
 
 
 @documented
 def ones_like(
-    x: ArrayLike, dtype: DTypeLike | None = None, *, shape: ShapeLike | None = None
+    x: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> Array:
     """An Array of ones, with the shape, dtype, memory order and device of `x`.
 
@@ -242,8 +309,9 @@ def ones_like(
     ----------
     dtype : <dtype_of_x>
     shape : <shape_of_x>
+    device : <device_of_x>
     """
-    return full_like(x, 1, dtype, shape=shape)
+    return full_like(x, 1, dtype, shape=shape, device=device)
 
 
 @documented

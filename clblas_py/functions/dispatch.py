@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,17 @@ import numpy as np
 from clblas_py.core.array import Array
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import (
-    creation,
     elementwise,
     indexing,
     linear_algebra,
-    manipulation,
-    searching,
-    statistical,
+    partitioning,
+    sorting,
     ufuncs,
-    utility,
+    views,
 )
 from clblas_py.runtime.memory.layout import pick
+
+Functions = Mapping[str, Any]  # by name
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **named: Any) -> Any:
@@ -32,51 +32,44 @@ def _size(a: Array, axis: ShapeLike | None = None) -> int:
     return a.size if axis is None else math.prod(pick(a.shape, as_axes("size", axis, a.ndim)))
 
 
-def _result_type(*values: Any) -> Any:
-    return np.result_type(*(each.dtype if isinstance(each, Array) else each for each in values))
+def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For NumPy's functions whose purpose is to bring the values to the host."""
+
+    def copied(value: Any) -> Any:
+        return value.get() if isinstance(value, Array) else value
+
+    return lambda *args, **named: function(
+        *map(copied, args), **{name: copied(value) for name, value in named.items()}
+    )
 
 
-FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    **ufuncs.ROUTINES,
-    operator.getitem: indexing.get_item,
-    operator.setitem: indexing.set_item,
-    operator.pow: ufuncs.power_operator,
-    np.all: utility.all,
-    np.allclose: utility.allclose,
-    np.amax: statistical.max,
-    np.amin: statistical.min,
-    np.angle: elementwise.angle,
-    np.any: utility.any,
-    np.argmax: searching.argmax,
-    np.argmin: searching.argmin,
-    np.around: elementwise.round,
-    np.asarray: creation.asarray,
-    np.clip: _clip,
-    np.concatenate: manipulation.concatenate,
-    np.copy: lambda a: a.astype(a.dtype),
-    np.empty_like: creation.empty_like,
-    np.full_like: creation.full_like,
-    np.imag: lambda val: val.imag,
-    np.isclose: elementwise.isclose,
-    np.iscomplexobj: lambda x: x.dtype.kind == "c",
-    np.isrealobj: lambda x: x.dtype.kind != "c",
-    np.linalg.norm: linear_algebra.norm,
-    np.matmul: linear_algebra.matmul,
-    np.max: statistical.max,
-    np.mean: statistical.mean,
-    np.min: statistical.min,
-    np.ndim: lambda a: a.ndim,
-    np.ones_like: creation.ones_like,
-    np.ravel: lambda a: a.reshape(-1),
-    np.real: lambda val: val.real,
-    np.reshape: lambda a, shape: a.reshape(shape),
-    np.result_type: _result_type,
-    np.roll: manipulation.roll,
-    np.round: elementwise.round,
-    np.shape: lambda a: a.shape,
-    np.size: _size,
-    np.sum: statistical.sum,
-    np.transpose: lambda a, axes=None: a.transpose(axes),
-    np.where: searching.where,
-    np.zeros_like: creation.zeros_like,
-}
+def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy's transforms take `out` fifth, where SciPy's and ours take `overwrite_x`."""
+    return lambda *args, **named: transform(
+        *args[:4], **dict(zip(["out"], args[4:], strict=False)), **named
+    )
+
+
+def table(functions: Functions, transforms: Functions) -> dict[Any, Callable[..., Any]]:
+    """The keys are NumPy's functions, operators, and the names of an Array's methods."""
+    named = {name: each for name, each in functions.items() if not isinstance(each, type)}
+    return {
+        **named,
+        **{getattr(np, x): named[x] for x in named.keys() & vars(np).keys() if callable(named[x])},
+        **{getattr(np.fft, x): _with_out(transforms[x]) for x in np.fft.__all__ if x in transforms},
+        **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
+        "flatten": views.flatten,
+        "partition": partitioning.partition_in_place,
+        "sort": sorting.sort_in_place,
+        operator.getitem: indexing.get_item,
+        operator.setitem: indexing.set_item,
+        operator.pow: ufuncs.power_operator,
+        np.clip: _clip,
+        np.iscomplexobj: lambda x: x.dtype.kind == "c",
+        np.isrealobj: lambda x: x.dtype.kind != "c",
+        np.lib.stride_tricks.sliding_window_view: views.sliding_window_view,
+        np.linalg.norm: linear_algebra.norm,
+        np.ndim: lambda a: a.ndim,
+        np.shape: lambda a: a.shape,
+        np.size: _size,
+    }

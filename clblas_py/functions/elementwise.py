@@ -17,9 +17,10 @@ from clblas_py.core.call import Call, Output
 from clblas_py.core.host import as_host_array
 from clblas_py.core.routine import composite, routine
 from clblas_py.core.shapes import as_integer
+from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.ufuncs import ROUTINES
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import BOOL, real_of, working
+from clblas_py.runtime.dtypes import BOOL, parts_of, real_of, working
 
 
 @routine
@@ -89,8 +90,16 @@ def isclose(
     return mapping.apply(call, function, inputs)
 
 
-def round(a: Array, decimals: int = 0, out: Output | None = None) -> Any:
-    """As `numpy.round`: scale by a power of ten, round half to even, and scale back."""
+@on_arrays
+def round(a: Array, /, decimals: int = 0, out: Output | None = None) -> Array:
+    """The elements rounded to a number of decimal places. A half goes to the even neighbour.
+
+    Parameters
+    ----------
+    a : <x>
+    decimals : int
+        The places to keep after the point. -1 rounds to tens, -2 to hundreds, and so on.
+    """
     places, is_integer = as_integer("round", "decimals", decimals), a.dtype.kind in "iu"
     if is_integer and places >= 0:
         return ROUTINES[np.positive](a, out=out)
@@ -102,3 +111,37 @@ def round(a: Array, decimals: int = 0, out: Output | None = None) -> Any:
     if is_integer:
         return ROUTINES[np.positive](ROUTINES[back](whole, scale).astype(a.dtype), out=out)
     return ROUTINES[back](whole, scale, out=out)
+
+
+@on_arrays
+def nan_to_num(
+    x: Array,
+    /,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Array:
+    """With numbers in the place of NaN and the infinities, in each part of a complex number.
+
+    Parameters
+    ----------
+    copy : bool
+        If False, an Array is changed itself.
+    nan : float
+        What NaN becomes.
+    posinf, neginf : float, optional
+        What the infinities become, by default the greatest and the least finite number.
+    """
+    result = x.astype(x.dtype, copy=bool(copy))
+    if x.dtype.kind in "fc":
+        largest = np.finfo(x.dtype).max
+        high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+        for reals in (result.real, result.imag)[: parts_of(x.dtype)]:
+            for mask, value in (
+                (reals != reals, nan),
+                (reals == np.inf, high),
+                (reals == -np.inf, low),
+            ):
+                reals[mask] = value
+    return result

@@ -1,30 +1,40 @@
-"""Assignment, and indexing by an integer array along one axis."""
+"""NumPy's indexing, to read and to assign.
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+Shared parameters
+-----------------
+indices : array_like of ints
+    The places to take. A negative one counts from the end.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.core import mapping
 from clblas_py.core.array import Array
-from clblas_py.core.call import Call, is_complex
+from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
-from clblas_py.core.shapes import select
-from clblas_py.ops import elementwise, gather, reduce
+from clblas_py.core.shapes import ShapeLike, as_integers, select
+from clblas_py.functions.composing import flat_or_along, into, on_arrays
+from clblas_py.functions.creation import arange, asarray, first_array
+from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.dtypes import COMPLEX128, INT64, DType, require_conversion
+from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_conversion
 from clblas_py.runtime.memory import pool, transfers
-from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, pick
 from clblas_py.runtime.memory.view import View
 
 
-class _Places(NamedTuple):
-    view: View
-    axis: int
-    indices: View
+class _Index(NamedTuple):
+    """An array in a key, and the axes that it indexes. Only a mask has other than one."""
+
+    operand: Operand
+    axes: range
 
 
 def get_item(array: Array, key: Any) -> Array:
@@ -33,7 +43,8 @@ def get_item(array: Array, key: Any) -> Array:
         return Array(select(array._view, key))
     if any(map(_is_array, key)):
         with Call("indexing") as call:
-            return Array(gather.gather(*_places(call, call.input("the Array", array), key)))
+            view, indices = _parsed(call, call.input("the Array", array).view, key)
+            return Array(gather.gather(_places(view, indices)))
     picked = Array(select(array._view, key))
     is_element = picked.ndim == 0 and not any(item is Ellipsis for item in key)
     has_0d_array = any(isinstance(item, np.ndarray | Array) for item in key)
@@ -41,16 +52,29 @@ def get_item(array: Array, key: Any) -> Array:
 
 
 def set_item(array: Array, key: Any, value: Any) -> None:
-    key = key if isinstance(key, tuple) else (key,)
+    key, value = key if isinstance(key, tuple) else (key,), _stacked(value)
     if _only_slices(key) or not any(map(_is_array, key)):
         assignment(Array(select(array._view, key)), value)
         return
     with Call("assignment") as call:
-        target, source = call.output("the Array", array), _declare_value(call, value, array.dtype)
-        places = _places(call, target, key)
-        if places.indices.size > gather.MOST_SCATTERED:
+        view, indices = _parsed(call, call.output("the Array", array).view, key)
+        source = _declare_value(call, value, array.dtype)
+        if len(indices) == 1 and indices[0].operand.dtype == BOOL and not source.shape:
+            _fill_where(view, indices[0], _placed(call, source, (), array.dtype))
+            return
+        places = _places(view, indices)
+        if places.indices.size > gather.MOST_SCATTERED and not places.are_distinct:
             raise ValueError(f"assignment: at most 2^32 indices, got {places.indices.size:,}")
-        gather.scatter(_placed(call, source, gather.list_shape(*places), array.dtype), *places)
+        gather.scatter(_placed(call, source, places.shape, array.dtype), places)
+
+
+def _fill_where(view: View, mask: _Index, value: View) -> None:
+    """It needs no count of the places, and so doesn't wait for the device."""
+    condition = select(
+        _on_device(view, mask.operand), (..., *[None] * (len(view.shape) - mask.axes.stop))
+    )
+    function = ufuncs.function("where", (BOOL, *[view.dtype] * 3))
+    elementwise.run(function, (condition, value, view), (view,))
 
 
 @routine
@@ -83,6 +107,11 @@ def _placed(call: Call, value: Operand, shape: Shape, dtype: DType) -> View:
     return value.view.restrided(value.shape[spare:], value.view.strides[spare:])
 
 
+def _stacked(value: Any) -> Any:
+    """A list that holds Arrays becomes one Array, with no trip through the host."""
+    return asarray(value) if type(value) is list and first_array(value) is not None else value
+
+
 def _only_slices(key: tuple[Any, ...]) -> bool:
     """Whether the key is of the commonest kind, which takes no further checks."""
     for item in key:
@@ -92,38 +121,92 @@ def _only_slices(key: tuple[Any, ...]) -> bool:
 
 
 def _is_array(item: Any) -> bool:
-    if type(item) is Array and dry_run.is_active():  # Even a 0-d one can't be read on the host.
-        return True
-    return isinstance(item, list | tuple | range) or getattr(item, "shape", ()) != ()
+    """A 0-d array of integers is a plain index, unless it can't be read on the host."""
+    if isinstance(item, Array | np.ndarray):
+        return (
+            bool(item.shape) or item.dtype == BOOL or (type(item) is Array and dry_run.is_active())
+        )
+    return isinstance(item, list | tuple | range | bool | np.bool_)
 
 
-def _places(call: Call, array: Operand, key: tuple[Any, ...]) -> _Places:
-    """What a key with an array in it names."""
-    found = [position for position, item in enumerate(key) if _is_array(item)]
-    if len(found) > 1:
-        raise TypeError(f"an Array takes at most one array as an index, got {len(found)}")
-    (at,) = found
-    view = select(array.view, (*key[:at], slice(None), *key[at + 1 :]))
-    keeps_axis = [item is None or isinstance(item, slice) for item in key]
-    axis = sum(keeps_axis[:at])
-    if any(item is Ellipsis for item in key[:at]):
-        axis = len(view.shape) - 1 - sum(keeps_axis[at:])
-    # NumPy puts the axes of the indices first if anything stands between them and an integer.
-    picks = [i for i, item in enumerate(key) if not keeps_axis[i] and item is not Ellipsis]
-    if picks[-1] - picks[0] >= len(picks):
-        others = (each for each in range(len(view.shape)) if each != axis)
-        view, axis = view.transposed((axis, *others)), 0
-    return _Places(view, axis, _checked_indices(call, key[at], view.shape[axis]))
+def _parsed(call: Call, view: View, key: tuple[Any, ...]) -> tuple[View, list[_Index]]:
+    """The view that the rest of a key picks, with the indexed axes side by side; and its arrays."""
+    arrays = {
+        i: call.input("an index", _stacked(item)) for i, item in enumerate(key) if _is_array(item)
+    }
+    ranks = {i: len(x.shape) if x.dtype == BOOL else 1 for i, x in arrays.items()}
+    basic = [
+        y for i, x in enumerate(key) for y in ([slice(None)] * ranks[i] if i in ranks else [x])
+    ]
+    picked = select(view, tuple(basic))
+    widths = [ranks.get(i, x is None or isinstance(x, slice)) for i, x in enumerate(key)]
+    hidden = len(picked.shape) - sum(widths)
+    widths = [hidden if x is Ellipsis else width for x, width in zip(key, widths, strict=True)]
+    indexed = [sum(widths[:i]) + axis for i in arrays for axis in range(ranks[i])]
+
+    # NumPy puts the indices' axes first if anything stands between the arrays and integers.
+    picks = [i for i, x in enumerate(key) if not (x is None or x is ... or isinstance(x, slice))]
+    start = sum(widths[: min(arrays)]) if picks[-1] - picks[0] < len(picks) else 0
+    others = [axis for axis in range(len(picked.shape)) if axis not in indexed]
+    picked, indices = picked.transposed(others[:start] + indexed + others[start:]), []
+    for i, operand in arrays.items():
+        axes = range(start, start := start + ranks[i])
+        if operand.dtype == BOOL and operand.shape != pick(picked.shape, axes):
+            raise IndexError(
+                f"a mask of shape {operand.shape} doesn't fit axes of {pick(picked.shape, axes)}"
+            )
+        indices.append(_Index(operand, axes))
+    return picked, indices
 
 
-def _checked_indices(call: Call, given: Any, extent: int) -> View:
-    """Indices as `ops.gather` takes them. Checking those on the device waits for it."""
-    operand, device = call.input("index", given), call.device
-    data = operand.view if operand.host is None else operand.host
-    if data.dtype.kind not in "iu" and (data.size or operand.has_own_dtype):
+def _places(view: View, indices: list[_Index]) -> gather.Places:
+    extents = [math.prod(pick(view.shape, axes)) for _, axes in indices]
+    flat = [
+        _masked(view, x) if x.dtype == BOOL else _checked(view, x, extent)
+        for (x, _), extent in zip(indices, extents, strict=True)
+    ]
+    axes = range(indices[0].axes.start, indices[-1].axes.stop)
+    if len(indices) == 1 and indices[0].operand.dtype == BOOL:
+        return gather.Places(view, axes, flat[0], are_distinct=True)
+    return gather.Places(view, axes, _raveled(flat, extents))
+
+
+def _raveled(indices: Sequence[View], extents: Sequence[int]) -> View:
+    """One index that counts through several axes, as `ops.gather` takes it."""
+    if (shape := broadcast_shapes(*(x.shape for x in indices))) is None:
+        raise IndexError(f"the indices must broadcast, got shapes {[x.shape for x in indices]}")
+    flat = pool.empty(indices[0].device, shape, INT64)
+    function = ufuncs.function("ravel_index", (INT64,) * 4)
+    for turn, (index, extent) in enumerate(zip(indices, extents, strict=True)):
+        elementwise.run(function, (flat if turn else np.int64(0), index, np.int64(extent)), (flat,))
+    return flat
+
+
+def _masked(beside: View, mask: Operand) -> View:
+    """A mask on the host is a constant, so even a compiled function can count it now."""
+    with dry_run.inside(dry_run.current.get() if mask.host is None else None):
+        return positions(_on_device(beside, mask))
+
+
+def positions(mask: View) -> View:
+    """Those of the true elements, counted in C order."""
+    return scan.positions(mask.reshaped((mask.size,)) or Array(mask).reshape(-1)._view)
+
+
+def _on_device(beside: View, operand: Operand, dtype: DType = BOOL) -> View:
+    return (
+        operand.view
+        if operand.host is None
+        else transfers.upload(beside.device, operand.host, dtype)
+    )
+
+
+def _checked(beside: View, operand: Operand, extent: int) -> View:
+    """Integers that are in range. Checking those on the device waits for it."""
+    size = math.prod(operand.shape)
+    if operand.dtype.kind not in "iu" and (size or operand.has_own_dtype):
         raise TypeError(
-            f"an array that is an index must hold integers, got {data.dtype}; "
-            "to choose by a mask, use where()"
+            f"an array that is an index must hold integers or bools, got {operand.dtype}"
         )
 
     def require_in_range(extremes: Iterable[Any]) -> None:
@@ -131,15 +214,11 @@ def _checked_indices(call: Call, given: Any, extent: int) -> View:
             if not -extent <= int(index) < extent:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
-    if data.size and isinstance(data, View):
-        transfers.check(_extremes(data), require_in_range)
-    elif operand.host is not None and data.size:
+    if size and operand.host is None:
+        transfers.check(_extremes(operand.view), require_in_range)
+    elif size and operand.host is not None:
         require_in_range([operand.host.min(), operand.host.max()])
-    if not isinstance(data, View):
-        return transfers.upload(device, np.ascontiguousarray(data), INT64)
-    indices = pool.empty(device, data.shape, INT64)
-    elementwise.copy(data, indices)
-    return indices
+    return _on_device(beside, operand, INT64)
 
 
 def _extremes(view: View) -> View:
@@ -147,3 +226,98 @@ def _extremes(view: View) -> View:
     for place, operation in enumerate(("min", "max")):
         reduce.reduce(operation, view.dtype, (view,), axes, select(both, (place,)))
     return both
+
+
+def take_unchecked(x: Array, axis: int, indices: Any) -> Array:
+    """For an Array of indices that are known to be in range. It doesn't wait for the device."""
+    flat = _raveled([indices._view], [x.shape[axis]])
+    return Array(gather.gather(gather.Places(x._view, range(axis, axis + 1), flat)))
+
+
+@on_arrays
+def take(
+    x: Array,
+    indices: Array,
+    axis: int | None = None,
+    out: Output | None = None,
+    mode: Literal["raise", "wrap", "clip"] = "raise",
+) -> Array:
+    """The elements at some places along an axis.
+
+    Parameters
+    ----------
+    axis : <along_or_flat>
+    mode : {"raise", "wrap", "clip"}
+        What an index out of range does. Only "raise" waits for the device. With "clip", a negative
+        index means the first element.
+    """
+    x, axis = flat_or_along("take", x, axis)
+    if indices.size and indices.dtype.kind not in "biu":
+        raise TypeError(f"take: indices must be integers, got {indices.dtype}")
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"take: mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    if indices.dtype.kind != "u":
+        indices = indices.astype(INT64, copy=False)
+    if mode == "raise" or not x.shape[axis]:
+        return into("take", out, x[(*[slice(None)] * axis, indices)])
+    last = np.array(x.shape[axis] - 1, "uint64" if indices.dtype.kind == "u" else INT64)
+    inside = indices.clip(0, last) if mode == "clip" else indices % (last + 1)
+    return into("take", out, take_unchecked(x, axis, inside))
+
+
+@on_arrays
+def take_along_axis(x: Array, /, indices: Array, axis: int | None = -1) -> Array:
+    """The elements that indices name within each row along an axis, as those of `argsort` do.
+
+    Parameters
+    ----------
+    axis : <along_or_flat>
+    """
+    x, axis = flat_or_along("take_along_axis", x, axis)
+    if indices.ndim != x.ndim:
+        raise ValueError(f"take_along_axis: indices must have {x.ndim} axes, got {indices.ndim}")
+    with Call("take_along_axis") as call:
+        view, given = call.input("x", x).view, call.input("indices", indices)
+        return take_along_unchecked(x, axis, Array(_checked(view, given, x.shape[axis])))
+
+
+def take_along_unchecked(x: Array, axis: int, indices: Array) -> Array:
+    every = [
+        indices if i == axis else arange(n, device=x.device).reshape((n, *[1] * (x.ndim - 1 - i)))
+        for i, n in enumerate(x.shape)
+    ]
+    flat = _raveled([each._view for each in every], x.shape)
+    return Array(gather.gather(gather.Places(x._view, range(x.ndim), flat)))
+
+
+def unravel(flat: Any, shape: Shape) -> tuple[Array, ...]:
+    """The index along each axis, from int64 that count in C order and are in range."""
+    indices = []
+    for extent in shape[:0:-1]:
+        indices.append(flat % extent)
+        flat = flat // extent
+    return (flat, *indices[::-1])[: len(shape)]
+
+
+@on_arrays
+def unravel_index(indices: Array, /, shape: ShapeLike) -> tuple[Array, ...]:
+    """A tuple with the index along each axis, from indices that count all elements in C order.
+
+    Parameters
+    ----------
+    indices : array_like of ints
+        None may be negative. The call waits to check that they are in range.
+    """
+    extents = as_integers("unravel_index", "shape", shape)
+    if indices.dtype.kind not in "iu":
+        raise TypeError(f"unravel_index: indices must be integers, got {indices.dtype}")
+
+    def require_in_range(extremes: Any) -> None:
+        if extremes[0] < 0 or int(extremes[1]) >= math.prod(extents):
+            raise ValueError(
+                f"unravel_index: indices from {extremes[0]} to {extremes[1]} don't fit {extents}"
+            )
+
+    if indices.size:
+        transfers.check(_extremes(indices._view), require_in_range)
+    return unravel(indices.astype(INT64), extents)

@@ -1,17 +1,18 @@
-"""Arrays that stand for a neighbour's: pyopencl's with no copy, and NumPy's for a block."""
+"""Arrays that stand for a neighbour's: pyopencl's, NumPy's, and any that has DLPack."""
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from clblas_py.core.array import Array
+from clblas_py.core.array import DLPACK_CPU, Array, is_guarded
 from clblas_py.core.host import as_host_array, repeats_elements
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
-from clblas_py.runtime.memory import sharing, transfers
+from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.view import HostArray
 
 
@@ -62,3 +63,55 @@ def resident(x: HostArray, device: DeviceLike | None = None) -> Iterator[Array]:
     view = transfers.upload(target, host, dtype)
     yield Array(view)
     transfers.download(view, host)
+
+
+@documented
+def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
+    """An Array from any array that has DLPack. A CPU device shares the memory of a CPU array.
+
+    Work on an Array is queued, so call `synchronize` before the other side uses shared memory.
+
+    Parameters
+    ----------
+    x : object
+        It has the methods `__dlpack__` and `__dlpack_device__`.
+    copy : bool, optional
+        True always copies. False raises a `BufferError` where a copy is needed.
+
+    Returns
+    -------
+    Array
+        It is read-only if it shares the memory of a read-only array.
+    """
+    is_ours = isinstance(x, Array)
+    target = x.device if is_ours and device is None else find_device(device)
+    if is_ours and target is x.device:
+        return x.astype(x.dtype) if copy else Array(replace(x._view))
+    host = np.from_dlpack(x, device=None if x.__dlpack_device__()[0] == DLPACK_CPU else "cpu")
+    target.require_dtype(host.dtype, "from_dlpack")
+    if not copy and not is_ours and zero_copy.can_map(target, host):
+        is_writable = host.flags.writeable and not repeats_elements(host)
+        return Array(replace(zero_copy.adopted(target, host), is_writable=is_writable))
+    if copy is False and host.size:
+        raise BufferError(f"from_dlpack: copy is False, but {target.name} can't share that memory")
+    return Array(transfers.upload(target, host, host.dtype))
+
+
+@documented
+@contextlib.contextmanager
+def transfer_guard() -> Iterator[None]:
+    """Within a `with` block, make each implicit copy of an Array to the host raise a `TypeError`.
+
+    That is what `numpy.asarray`, and libraries that don't know Arrays, do. `get`, `tolist`,
+    `float` and printing still work.
+
+    Returns
+    -------
+    context manager
+        It holds for the calling thread.
+    """
+    token = is_guarded.set(True)
+    try:
+        yield
+    finally:
+        is_guarded.reset(token)

@@ -15,10 +15,11 @@ from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
 from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions.reduction import reduction
-from clblas_py.ops import reduce
+from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand, Precision
 from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
+from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import View
 
@@ -44,13 +45,8 @@ def matmul(
     Returns
     -------
     (..., m, n) Array or ndarray
-        Float or complex, and without the m or n of a vector. It is `out` if that is passed, else
-        an Array if `a` or `b` is one.
-
-    Raises
-    ------
-    TypeError
-        For two integer arrays, unless `out` says which float they are to be.
+        Without the m or n of a vector. It is `out` if that is passed, else an Array if `a` or `b`
+        is one. Two integer arrays give integers, which wrap around as NumPy's do.
 
     Examples
     --------
@@ -63,16 +59,13 @@ def matmul(
     shape = product_shape(call.name, left.shape, right.shape)
     target = call.optional_output("out", out, shape, is_read=False)
     are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
-    if (
-        are_integers
-        and (out is None or not has_own_dtype(out))
-        and (has_own_dtype(a) or has_own_dtype(b))
-    ):
-        raise TypeError(  # NumPy's result would be an exact integer, which a float might round
-            f"{call.name}: a or b must be float or complex, got {left.dtype} and {right.dtype}; "
-            "convert one with astype"
-        )
-    dtype = promotion.blas(call)
+    is_float_out = target is not None and target.has_own_dtype and target.dtype.kind in "fc"
+    if are_integers and not is_float_out and (has_own_dtype(a) or has_own_dtype(b)):
+        dtype = promotion.numpy(call, [left, right])
+        if target is not None:
+            promotion.require_same_kind(call, dtype, target)
+    else:
+        dtype = promotion.blas(call)
     output = target or call.new_output(shape, dtype)
 
     has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
@@ -87,7 +80,7 @@ def matmul(
             columns, c = columns.with_axis(1), c.with_axis(len(c.shape))
         if not has_rows:
             rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
-        _multiply(rows, columns.swapped(), c, precision, adds=not block.is_first)
+        _multiply(rows, columns.swapped(), c, precision, adds=not block.is_first, dtype=dtype)
     return call.scalar_result(output) if out is None else call.result(output)
 
 
@@ -115,8 +108,8 @@ def check_precision(routine_name: str, value: Precision) -> None:
 
 def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -> Iterable[Block]:
     """For operands whose axes are m, n, k and those of a batch. Only C is copied back, so k is cut
-    finest; but not for float16, whose partial sums would be rounded."""
-    if dtype == FLOAT16:
+    finest; but not for integers, nor for float16, whose partial sums would be rounded."""
+    if dtype == FLOAT16 or dtype.kind not in "fc":
         labels = {x: [None if each == "k" else each for each in axes] for x, axes in labels.items()}
     specs = call.device.specs
     packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.1)
@@ -142,8 +135,19 @@ def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 
 
-def _multiply(rows: View, columns: View, c: View, precision: Precision, adds: bool) -> None:
+def _multiply(
+    rows: View, columns: View, c: View, precision: Precision, adds: bool, dtype: DType
+) -> None:
     if 0 in c.shape:
+        return
+    if dtype.kind not in "fc":  # Each entry is a dot product, which wraps around in 64 bits.
+        shape = (*c.shape, rows.shape[-1])
+        factors = rows.with_axis(len(rows.shape) - 1), columns.with_axis(len(columns.shape) - 2)
+        exact = c if c.dtype == dtype else pool.empty(c.device, c.shape, dtype)
+        inputs = tuple(view.broadcast(shape) for view in factors)
+        reduce.reduce("dot", np.dtype(np.uint64), inputs, (len(c.shape),), exact)
+        if exact is not c:
+            elementwise.copy(exact, c)
         return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
         # A batch that shares its b is one tall product, if its rows are evenly spaced.

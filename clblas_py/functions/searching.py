@@ -11,8 +11,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from clblas_py.core import mapping, promotion
+from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.routine import reducing_routine, routine
+from clblas_py.core.shapes import ShapeLike
+from clblas_py.functions import indexing
+from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL
@@ -57,7 +61,9 @@ def argmax(
 
 
 @routine
-def where(call: Call, condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Any:
+def where(
+    call: Call, condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None
+) -> Any:
     """`x` where the condition holds and `y` elsewhere, as `numpy.where`.
 
     Parameters
@@ -66,6 +72,7 @@ def where(call: Call, condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Any:
         True where it is nonzero.
     x, y : array_like
         The values to choose from, which promote to one dtype. All three operands broadcast.
+        Without them, the result is that of `nonzero`.
 
     Examples
     --------
@@ -73,7 +80,29 @@ def where(call: Call, condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Any:
     >>> print(clb.where(x > 0, x, 0).get())
     [0. 2. 0.]
     """
+    if x is None and y is None:
+        return nonzero(condition)
     given = {"condition": condition, "x": x, "y": y}
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, inputs[1:])
     return mapping.apply(call, ufuncs.function("where", (BOOL, dtype, dtype, dtype)), inputs)
+
+
+@on_arrays
+def flatnonzero(x: Array, /) -> Array:
+    """The places of the nonzero elements, counted in C order. The call waits for their number."""
+    return Array(indexing.positions(x.astype(BOOL, copy=False)._view))
+
+
+@on_arrays
+def nonzero(x: Array, /) -> tuple[Array, ...]:
+    """A tuple of the nonzero elements' indices along each axis. The call waits for their number."""
+    if not x.ndim:
+        raise ValueError("nonzero: x must have at least one axis")
+    return indexing.unravel(flatnonzero(x), x.shape)
+
+
+@on_arrays
+def count_nonzero(x: Array, /, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
+    """The number of nonzero elements, as int64."""
+    return x.astype(BOOL, copy=False).sum(axis, keepdims=keepdims)

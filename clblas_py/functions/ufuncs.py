@@ -1,8 +1,17 @@
-"""NumPy's ufuncs on Arrays, which also serve their operators."""
+"""NumPy's ufuncs on Arrays, which also serve their operators.
+
+Shared parameters
+-----------------
+x1, x2 : array_like
+    The inputs, which broadcast.
+dtype : dtype, optional
+    The dtype to compute in. By default the inputs promote as in NumPy 2.
+casting : {"no", "equiv", "safe", "same_kind", "unsafe"}
+    Which conversions of the inputs, and to `out`, are allowed.
+"""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -10,10 +19,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
+from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
+from clblas_py.core.result_types import Composed
 from clblas_py.core.routine import publish
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from clblas_py.runtime.programs.variables import decide, derive
 
 # NumPy's float32 and float64 loops of `power` use these for a scalar exponent. Their results differ
@@ -21,23 +32,49 @@ from clblas_py.runtime.programs.variables import decide, derive
 _POWER_SHORTCUTS = {-1: "reciprocal", 0.5: "sqrt", 1: "positive"}
 
 
+def _unary(
+    ufunc: np.ufunc,
+    call: Call,
+    x: ArrayLike,
+    /,
+    out: Output | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Any:
+    return _apply(ufunc, call, (x,), out, dtype, casting)
+
+
+def _binary(
+    ufunc: np.ufunc,
+    call: Call,
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    out: Output | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Any:
+    return _apply(ufunc, call, (x1, x2), out, dtype, casting)
+
+
 def _apply(
     ufunc: np.ufunc,
     call: Call,
-    *values: ArrayLike,
-    out: Output | None = None,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-    **others: Any,
+    values: tuple[ArrayLike, ...],
+    out: Output | None,
+    dtype: DTypeLike | None,
+    casting: str,
 ) -> Any:
-    if others:
-        raise TypeError(f"{call.name}: Arrays take out, dtype and casting, got {', '.join(others)}")
     inputs = [call.input_or_number(f"x{i}", value) for i, value in enumerate(values, 1)]
     target = None if out is None else call.output("out", out, is_read=False)
     if ufunc in ufuncs.COMPARISONS:
         inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
     stored = target.dtype if target and target.has_own_dtype else None
     name, loop = call.name, promotion.numpy_ufunc(call, ufunc, inputs, stored, dtype, casting)
+    if ufunc is np.nextafter and loop[0] == FLOAT16:  # Kernels hold float16 as float32.
+        name = "next_half"
     if ufunc is np.power:
         _refuse_negative_integers(loop[1], inputs[1])
         if shortcut := _power_shortcut(loop[0], inputs[1]):
@@ -45,9 +82,15 @@ def _apply(
     return mapping.apply(call, ufuncs.function(name, loop), inputs, target)
 
 
-ROUTINES: dict[np.ufunc, Callable[..., Any]] = {
-    ufunc: publish(functools.partial(_apply, ufunc), ufunc.__name__) for ufunc in ufuncs.SUPPORTED
-}
+def _routine(ufunc: np.ufunc) -> Composed[Array]:
+    public = publish(
+        functools.partial(_unary if ufunc.nin == 1 else _binary, ufunc), ufunc.__name__
+    )
+    public.__module__, public.__doc__ = __name__, f"`numpy.{ufunc.__name__}`, element by element."
+    return cast("Composed[Array]", documented(public))
+
+
+ROUTINES: dict[np.ufunc, Composed[Array]] = {each: _routine(each) for each in ufuncs.SUPPORTED}
 
 
 def power_operator(base: Any, exponent: Any, **out: Array) -> Any:

@@ -116,21 +116,23 @@ def barrier() -> None:
 
 
 @documented
-def atomic_add(array: Any, index: int | tuple[int, ...], value: int) -> int:
+def atomic_add(array: Any, index: int | tuple[int, ...], value: float) -> Any:
     """Add to an element of an array, safely among the work-items of a `@kernel`.
+
+    A sum of floats depends on the order of the work-items, so its last bits may vary between runs.
 
     Parameters
     ----------
     array : array
-        Of 32-bit integers, or 64-bit ones where the device has atomics for them.
+        Of integers or floats of 32 bits, or of 64 where the device has atomics for them.
     index : int or tuple of ints
         The element, with an index for each axis.
-    value : int
+    value : int or float
         The amount to add.
 
     Returns
     -------
-    int
+    int or float
         The element's value before this addition.
     """
     raise _only_in_kernels("atomic_add")

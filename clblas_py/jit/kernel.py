@@ -196,7 +196,7 @@ def _require_atomics(device: Device, found: Specialization) -> None:
     if found.unit.long_atomic_place and _LONG_ATOMICS not in device.handle.extensions.split():
         raise KernelError(
             f"{device.name} has no atomic_add on 64 bits, as it lacks {_LONG_ATOMICS}; "
-            f"use an array of int32 or uint32\n  {found.unit.long_atomic_place}"
+            f"use an array of int32, uint32 or float32\n  {found.unit.long_atomic_place}"
         )
 
 

@@ -13,7 +13,10 @@ from clblas_py.core.array import Array
 from clblas_py.core.call import Call
 from clblas_py.core.host import repeats_elements
 from clblas_py.core.operand import Operand
+from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, DType, complex_of
+from clblas_py.runtime.memory import images
+from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.pointers import as_pointer
 from clblas_py.runtime.programs.arguments import Access, Argument, LocalMemory
 from clblas_py.runtime.programs.signature import Parameter
@@ -44,6 +47,13 @@ def convert(call: Call, kernel: UserKernel, given: Sequence[Any]) -> list[Argume
     def argument(label: str, parameter: Parameter, value: Operand | bytes | int) -> Argument:
         if not isinstance(value, Operand):
             return LocalMemory(value) if isinstance(value, int) else value
+        if parameter.kind == "image":
+            view = placed[value].view
+            view = (
+                view if view.strides == dense_strides(view.shape) else elementwise.in_c_order(view)
+            )
+            picture: Any = functools.partial(images.Picture, rank=int(parameter.type_name[5]))
+            return Access(view, True, False, picture)
         pointer = functools.partial(
             as_pointer, label=label, is_constant=parameter.kind == "constant"
         )
@@ -59,12 +69,17 @@ def _declare(call: Call, label: str, parameter: Parameter, value: Any) -> Operan
     if parameter.kind == "local":
         return _local_bytes(label, parameter, value)
     if parameter.kind == "opaque":
-        raise TypeError(f"{label} can't be passed: images and samplers aren't supported")
+        raise TypeError(
+            f"{label} can't be passed: an image must be a read-only image2d_t or image3d_t, and a "
+            "sampler a constant in the source"
+        )
     if not isinstance(value, Array | np.ndarray):
         raise TypeError(
             f"{label} is a pointer, so it takes a NumPy array or an Array, "
             f"got {type(value).__name__}"
         )
+    if parameter.kind == "image":
+        _require_picture(label, int(parameter.type_name[5]), value)
     records = None
     if isinstance(value, np.ndarray):
         records = value if value.dtype.names and not value.dtype.hasobject else None
@@ -77,6 +92,16 @@ def _declare(call: Call, label: str, parameter: Parameter, value: Any) -> Operan
     operand = call.input(parameter.name, value, records)
     _require_elements(label, parameter, operand.dtype, value.size)
     return operand if parameter.is_const else call.written(operand)
+
+
+def _require_picture(label: str, rank: int, value: Any) -> None:
+    if value.dtype.name not in images.CHANNEL_TYPES:
+        raise TypeError(f"{label} takes {' or '.join(images.CHANNEL_TYPES)}, got {value.dtype}")
+    if value.ndim < rank or not value.size or value.shape[rank:] not in images.CHANNEL_ORDERS:
+        raise ValueError(
+            f"{label} takes elements along {rank} axes, and perhaps a last one of 2 or 4 channels, "
+            f"got shape {value.shape}"
+        )
 
 
 def _refuse_overlapping_outputs(call: Call, written: list[Any]) -> None:

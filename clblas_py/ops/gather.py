@@ -1,8 +1,6 @@
-"""Gather and scatter along one axis, by an array of indices: `gather/gather.cl.j2`.
+"""Gather and scatter by an array of indices: `gather/gather.cl.j2`."""
 
-Indices are int64, alone in their buffer in C order, and in range. In the shape of the list of
-elements, their axes stand for the indexed one.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
@@ -22,51 +20,77 @@ from clblas_py.runtime.programs.program import build, planner
 MOST_SCATTERED = 1 << 32  # indices: only atomics of 32 bits are portable
 
 
-def list_shape(array: View, axis: int, indices: View) -> Shape:
-    return array.shape[:axis] + indices.shape + array.shape[axis + 1 :]
+class Places(NamedTuple):
+    """A list of an array's elements. In its shape, the indices' axes stand for the indexed ones."""
+
+    array: View
+    axes: range  # An index counts through them in C order.
+    indices: View  # They are int64, and alone in their buffer in C order.
+    are_distinct: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        whole = self.array.shape
+        return whole[: self.axes.start] + self.indices.shape + whole[self.axes.stop :]
 
 
-def gather(array: View, axis: int, indices: View) -> View:
-    result = pool.empty(array.device, list_shape(array, axis, indices), array.dtype)
-    _move(result, array, axis, indices, scatters=False)
+def gather(places: Places) -> View:
+    result = pool.empty(places.array.device, places.shape, places.array.dtype)
+    _move(result, places, scatters=False)
     return result
 
 
-def scatter(values: View, array: View, axis: int, indices: View) -> None:
+def scatter(values: View, places: Places) -> None:
     """`values` broadcast to the list. Where an index repeats, its last value stays."""
-    if values.dtype != array.dtype or values.may_overlap(array):
-        values = elementwise.duplicate(values, array.dtype)
-    _move(values.broadcast(list_shape(array, axis, indices)), array, axis, indices, scatters=True)
+    if values.dtype != places.array.dtype or values.may_overlap(places.array):
+        values = elementwise.duplicate(values, places.array.dtype)
+    _move(values.broadcast(places.shape), places, scatters=True)
 
 
 @planner
 def _plan(
-    device: Device, specs: Specs, dtype: DType, scatters: bool, shape: Shape, *strides: Strides
+    device: Device,
+    specs: Specs,
+    dtype: DType,
+    scatters: bool,
+    indexed_rank: int,
+    shape: Shape,
+    *strides: Strides,
 ) -> tuple[dict[str, Kernel], int, StridedIterator]:
     config, iterator = elementwise.choose(specs, dtype), StridedIterator.over(shape, strides)
     if config.on_cpu:
         iterator = iterator.padded(3)
-    parameters = {"itemsize": dtype.itemsize, "scatters": scatters, "rank": iterator.rank}
-    kernels = build(device, "gather/gather", config=config, **parameters)
+    ranks = {"rank": iterator.rank, "indexed_rank": indexed_rank}
+    kernels = build(
+        device, "gather/gather", config=config, itemsize=dtype.itemsize, scatters=scatters, **ranks
+    )
     return kernels, config.group_size * config.items, iterator
 
 
-def _move(items: View, array: View, axis: int, indices: View, *, scatters: bool) -> None:
+def _move(items: View, places: Places, *, scatters: bool) -> None:
     if not items.size:
         return
-    before, after = array.strides[:axis], array.strides[axis + 1 :]
+    array, axes, indices, are_distinct = places
+    extents = pick(array.shape, axes)
+    indexed = StridedIterator.over(extents, [dense_strides(extents), pick(array.strides, axes)])
+    before, after = array.strides[: axes.start], array.strides[axes.stop :]
     in_array = before + (0,) * len(indices.shape) + after
     in_indices = (0,) * len(before) + indices.strides + (0,) * len(after)
-    strides = (items.strides, in_array, in_indices)
-    kernels, share, iterator = _plan(array.device, array.dtype, scatters, items.shape, *strides)
+    layout = (indexed.rank, items.shape, items.strides, in_array, in_indices)
+    kernels, share, iterator = _plan(array.device, array.dtype, scatters, *layout)
 
-    extent, places = array.shape[axis], reads(indices.buffer)
-    operands, last_writers = (writes(items), reads(array)), None
-    if scatters:
-        writers = pool.empty(array.device, (extent,), np.dtype(np.uint32))
+    positions, last_writers = reads(indices.buffer), None
+    if scatters and not are_distinct:
+        writers, count = (
+            pool.empty(array.device, (indexed.size,), np.dtype(np.uint32)),
+            indices.size,
+        )
         elementwise.fill(writers, 0)
-        count = indices.size
-        kernels["claim"](ceil_div(count, share), places, extent, updates(writers.buffer), count)
-        operands, last_writers = (reads(items), updates(array)), reads(writers.buffer)
-    groups = ceil_div(items.size, share)
-    kernels["move"](groups, *operands, array.strides[axis], places, extent, last_writers, iterator)
+        kernels["claim"](
+            ceil_div(count, share), positions, indexed.size, updates(writers.buffer), count
+        )
+        last_writers = reads(writers.buffer)
+    operands = (reads(items), updates(array)) if scatters else (writes(items), reads(array))
+    kernels["move"](
+        ceil_div(items.size, share), *operands, indexed, positions, last_writers, iterator
+    )

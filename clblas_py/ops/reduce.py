@@ -50,7 +50,11 @@ def choose(specs: Specs, dtype: DType) -> Config:
 
 
 def schedule(
-    specs: Specs, config: Config, kept: StridedIterator, reduced: StridedIterator
+    specs: Specs,
+    config: Config,
+    kept: StridedIterator,
+    reduced: StridedIterator,
+    groups_per_unit: int = 64,
 ) -> Schedule:
     kept_is_faster = 0 < abs(kept.strides[0][0]) < abs(reduced.strides[0][0])
     if specs.is_cpu:
@@ -68,7 +72,7 @@ def schedule(
         width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
     blocks = ceil_div(kept.size, width)
     batches = ceil_div(reduced.size, group_size // width * config.items)
-    splits = clamp(batches // 2, 1, max(64 * specs.compute_units // blocks, 1))
+    splits = clamp(batches // 2, 1, max(groups_per_unit * specs.compute_units // blocks, 1))
     combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
     return Schedule(across, width, blocks, splits, combine_width)
 
@@ -127,7 +131,9 @@ def _plan(
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
-    return _Plan(kernels, schedule(specs, config, kept, reduced), kept.size, (kept, reduced))
+    # Merging two variances takes a division, so fewer partial results are quicker.
+    work = schedule(specs, config, kept, reduced, 8 if operation == "variance" else 64)
+    return _Plan(kernels, work, kept.size, (kept, reduced))
 
 
 def reduce(

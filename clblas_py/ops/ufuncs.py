@@ -13,6 +13,7 @@ from clblas_py.runtime.programs.templates import render
 _NAMES = """
     add subtract multiply divide floor_divide remainder fmod power float_power negative positive
     absolute fabs sign signbit copysign heaviside conjugate square reciprocal sqrt cbrt hypot
+    nextafter
     maximum minimum fmax fmin equal not_equal less less_equal greater greater_equal
     exp exp2 expm1 log log2 log10 log1p logaddexp
     sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh

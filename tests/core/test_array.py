@@ -96,7 +96,6 @@ def test_scalars_wait_and_convert():
         (lambda d: d[0, 0, 0], IndexError, "too many"),
         (lambda d: d[..., ...], IndexError, "one ellipsis"),
         (lambda d: d[0.5], TypeError, "integers, slices"),
-        (lambda d: d[True], TypeError, "integers, slices"),
         (lambda d: d.reshape(4, -1), ValueError, "can't give 6 elements"),
         (lambda d: d.transpose(0), ValueError, "expected 2 axes"),
         (lambda d: float(d), ValueError, "one element"),

@@ -236,10 +236,10 @@ def test_a_bad_index_writes_nothing():
         ("b[:] = [1, 2, 300]; b", OverflowError, "300"),
         ("i ** -1", ValueError, "negative integer powers"),
         ("np.add(y, 1j, out=host); host", TypeError, "Cannot cast"),
-        ("np.add(x, 1, where=True)", TypeError, "got where"),
+        ("np.add(x, 1, where=True)", TypeError, "keyword argument 'where'"),
         ("np.add.reduce(x)", TypeError, "add.reduce is not offered"),
         ("np.frexp(x)", TypeError, "frexp is not offered"),
-        ("np.sort(x)", TypeError, "sort is not offered"),
+        ("np.argwhere(x)", TypeError, "argwhere is not offered"),
         ("np.linalg.norm(x, 2)", TypeError, "only the default"),
         ("np.clip(i, 0.5, 1, out=i)", TypeError, "same_kind"),
         ("np.concatenate([x, y])", ValueError, "may differ only"),
@@ -249,8 +249,7 @@ def test_a_bad_index_writes_nothing():
         ("x[i]", IndexError, "index -4 is out of bounds"),
         ("x[[3]]", IndexError, "index 3 is out of bounds"),
         ("x[u]", IndexError, "out of bounds"),
-        ("x[[True, False, True]]", TypeError, "must hold integers"),
-        ("x[i, i]", TypeError, "at most one array"),
+        ("x[[0.5]]", TypeError, "must hold integers"),
     ],
 )
 def test_mistakes(code, error, message):

@@ -104,7 +104,6 @@ def test_out_may_be_an_input(put):
         ((np.ones((2, 3)), np.ones(2)), ValueError, r"rows .* \(2, 3\) and \(2,\)"),
         ((np.ones((2, 1, 1)), np.ones((3, 1, 1))), ValueError, "must broadcast"),
         ((np.eye(2), np.eye(2), np.ones(2)), ValueError, r"out must have shape \(2, 2\)"),
-        ((np.uint16([51307]), np.uint16([[327]])), TypeError, "got uint16 and uint16"),
         ((np.eye(2) * 1j, np.eye(2), np.eye(2)), TypeError, "imaginary"),
     ],
 )

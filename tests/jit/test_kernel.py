@@ -232,8 +232,8 @@ def sized_by_data(x):
     clb.local_array(len(x), x.dtype)
 
 
-def float_atomics(x):
-    clb.atomic_add(x, 0, 1)
+def complex_atomics(x):
+    clb.atomic_add(x, 0, 1j)
 
 
 def sliced(x):
@@ -254,7 +254,7 @@ def guarded(x):
     [
         (float_index, "an index must be an integer"),
         (sized_by_data, "literals and captured integers"),
-        (float_atomics, "would depend on the order"),
+        (complex_atomics, "takes integers or floats"),
         (sliced, "Slice expressions"),
         (returning, "returns nothing"),
         (guarded, "With statements"),
@@ -276,3 +276,18 @@ def test_bad_launches():
         axpy(1, x, x)
     with pytest.raises(clb.KernelError, match="only inside"):
         clb.global_id(0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_atomic_add_of_floats(device, dtype):
+    if dtype == "float64" and "int64_base_atomics" not in device.handle.extensions:
+        pytest.skip("needs atomics of 64 bits")
+
+    @clb.kernel
+    def tally(totals, values):
+        i = clb.global_id(0)
+        clb.atomic_add(totals, i % 3, values[i])
+
+    totals, values = np.float64([0, 1, np.nan]).astype(dtype), np.arange(90, dtype=dtype) / 4
+    tally.over(90)(totals, values)
+    assert_equal(totals, [values[::3].sum(), 1 + values[1::3].sum(), np.nan])

@@ -257,3 +257,31 @@ def test_errors_point_at_the_line(device, source, values, line, message):
     with pytest.raises(clb.KernelError, match=message) as caught:
         clb.compile_opencl(source, **values)
     assert str(caught.value).startswith(f"{__file__}:{call_line}: compile_opencl: line {line} ")
+
+
+IMAGES = """
+constant sampler_t linear = CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP_TO_EDGE;
+kernel void flat(read_only image2d_t picture, global float4 *out) {
+    *out = read_imagef(picture, linear, (float2)(2, 0.5f));
+}
+kernel void solid(read_only image3d_t volume, global float4 *out) {
+    *out = read_imagef(volume, linear, (float4)(0.5f, 2.5f, 1, 0));
+}
+"""
+
+
+def test_arrays_as_images(device):
+    module, x = clb.compile_opencl(IMAGES), np.arange(24, dtype="float32").reshape(2, 3, 4)
+
+    def sampled(kernel, picture):
+        out = clb.empty(4, "float32")
+        kernel.over(1)(picture + 0, out)
+        return out
+
+    assert_equal(sampled(module.flat, x), (x[0, 1] + x[0, 2]) / 2)  # It has four channels.
+    assert float(sampled(module.flat, clb.asarray(x[0]).T)[0]) == (x[0, 1, 0] + x[0, 2, 0]) / 2
+    step = clb.compile(lambda volume: sampled(module.solid, volume))
+    for volume in (x, 2 * x):
+        assert step(volume)[0] == volume[:, 2, 0].mean()
+    with pytest.raises(ValueError, match="2 or 4 channels"):
+        sampled(module.flat, x[..., :3])

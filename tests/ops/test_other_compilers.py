@@ -58,6 +58,8 @@ def portable_sources(simulator, dtype):
         blas.gemm(1, x[:2], x[:, :2])
         x[[1, 0]] = np.exp(x[[0, 1]]) + clb.arange(32, dtype="float32")
         fft.irfft(fft.rfft(x.real[:2, :30]), 37)
+        if dtype == "float32":
+            clb.argsort(clb.cumsum(clb.random.default_rng(0).standard_normal(99, dtype)))
     sources[reverse.source(x[0], x[1])] = None
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):

@@ -84,15 +84,20 @@ def attribute(scope: "Expressions", array: Value, name: str) -> Value:
 def atomic_add(scope: "Expressions", array: Value, index: Value, value: Value) -> Value:
     element = part(scope, array, index)
     dtype = _written_element(scope, element).dtype
-    if dtype.kind not in "iu" or dtype.itemsize < 4 or value.number.rank > 1:
+    is_float = dtype.kind == "f"
+    if dtype.kind not in "iuf" or dtype.itemsize < 4 or value.number.rank > 1 + is_float:
         raise Unsupported(
-            f"atomic_add takes integers of 32 or 64 bits, got an array of {dtype} and "
-            f"{value.description}; a sum of floats would depend on the order"
+            f"atomic_add takes integers or floats of 32 or 64 bits, got an array of {dtype} and "
+            f"{value.description}"
         )
     if dtype.itemsize == 8:
         scope.unit.long_atomic_place = scope.place
     name = "atomic_add" if dtype.itemsize == 4 else "atom_add"
-    amount = f"({C_NAMES[dtype]}){converted(value, INT64)}"
+    if is_float:
+        space = array_type(element).space
+        scope.unit.float_atomics[space, C_NAMES[dtype]] = None
+        name = f"py_atomic_add_{space}_{C_NAMES[dtype]}"
+    amount = f"({C_NAMES[dtype]}){converted(value, dtype if is_float else INT64)}"
     return scope.emitter.temporary(Value(f"{name}({element.code}.data, {amount})", Number(dtype)))
 
 

@@ -84,6 +84,7 @@ class Unit:
     types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
     accessors: dict[str, tuple[ArrayType, int]] = field(default_factory=dict)
     fma_types: dict[str, None] = field(default_factory=dict)
+    float_atomics: dict[tuple[str, str], None] = field(default_factory=dict)  # space and C type
     ufuncs: dict[tuple[np.ufunc, DType], None] = field(default_factory=dict)
     places: list[str] = field(default_factory=list)  # of each checked index
     written: set[str] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""Host arrays as views on a CPU device, with no copy."""
+"""Host arrays as views on a CPU device, and such views as host arrays, with no copy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.lib.array_utils import byte_bounds
 
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.memory.view import Buffer, HostArray, View
 
@@ -111,3 +112,53 @@ class ZeroCopyMapping:
         """An interrupt can skip `unmap`, but the memory must outlive the kernels that use it."""
         if self._lent:
             self.unmap()
+
+
+class _AdoptedBuffer(cl.Buffer):
+    """A buffer on host memory, which must outlive the kernels that use it."""
+
+    def __init__(self, device: Device, region: _Region) -> None:
+        flags, self._device = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, device
+        super().__init__(device.connect().context, flags, hostbuf=np.asarray(region))
+
+    def __del__(self) -> None:
+        self._device.queue.finish()
+
+
+def adopted(device: Device, array: HostArray) -> View:
+    """A view of an array's memory, which it keeps alive."""
+    (start, stop), itemsize = byte_bounds(array), array.itemsize
+    with device.connect().errors:
+        buffer = _AdoptedBuffer(device, _Region(start, stop, [array]))
+    strides = tuple(step // itemsize for step in array.strides)
+    offset = (array.ctypes.data - start) // itemsize
+    return View(device, buffer, array.dtype, offset, array.shape, strides)
+
+
+class _Exposed:
+    """Presents a CPU device's memory to NumPy, and keeps it from returning to the pool."""
+
+    def __init__(self, view: View, address: int) -> None:
+        itemsize, self._buffer = view.dtype.itemsize, view.buffer
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": view.dtype.str,
+            "shape": view.shape,
+            "strides": tuple(stride * itemsize for stride in view.strides),
+            "data": (address + view.byte_offset, not view.is_writable),
+        }
+
+
+def exposed(view: View) -> HostArray:
+    """The memory of a view on a CPU device, once the work that is queued has been done."""
+    dry_run.require_real(view.buffer)
+    connection, byte = view.device.connect(), np.dtype(np.uint8)
+    view.device.synchronize()
+    with connection.lock, connection.errors:
+        # A CPU's runtime maps a buffer where it lies, so the address outlasts the mapping.
+        mapping: Any = cl.enqueue_map_buffer(
+            connection.queue, view.buffer, cl.map_flags.READ, 0, (1,), byte
+        )[0]
+        address = mapping.ctypes.data
+        mapping.base.release(connection.queue).wait()
+    return np.asarray(_Exposed(view, address))

@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from clblas_py.runtime.dtypes import C_NAMES, DType
 
-Kind = Literal["global", "constant", "local", "scalar", "opaque"]  # the last: images and samplers
+Kind = Literal["global", "constant", "local", "scalar", "image", "opaque"]
 
 _DTYPES = {name: dtype for dtype, name in C_NAMES.items() if dtype.kind in "iuf"}
 _BUILT_IN = re.compile(rf"({'|'.join(_DTYPES)})(2|3|4|8|16)?")
@@ -49,8 +49,12 @@ def _parameter(kernel: Any, index: int, code: str) -> Parameter:
     )
     kind = _SPACES.get(space, "scalar")
     if re.fullmatch(r"image[123]d\w*_t|sampler_t", type_name):
-        kind = "opaque"
-    is_const = kind == "constant" or bool(qualifiers & cl.kernel_arg_type_qualifier.CONST)
+        access = kernel.get_arg_info(index, info.ACCESS_QUALIFIER)
+        is_read_only = access != cl.kernel_arg_access_qualifier.WRITE_ONLY
+        kind = "image" if type_name in ("image2d_t", "image3d_t") and is_read_only else "opaque"
+    is_const = kind in ("constant", "image") or bool(
+        qualifiers & cl.kernel_arg_type_qualifier.CONST
+    )
     built_in = _BUILT_IN.fullmatch(_resolved(type_name.rstrip("* \0"), code))
     dtype, lanes = (_DTYPES[built_in[1]], int(built_in[2] or 1)) if built_in else (None, 1)
     return Parameter(name, type_name, kind, is_const, dtype, lanes)

@@ -5,15 +5,17 @@ import math
 import operator
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import pyopencl as cl
 
 from clblas_py.runtime.devices.device import Device, build_lock
 from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
+from clblas_py.runtime.memory.images import Picture
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.programs.arguments import Argument
 from clblas_py.runtime.programs.compiler import compile_with_signatures, kernel_names
-from clblas_py.runtime.programs.launch import Launcher
+from clblas_py.runtime.programs.launch import Enqueue, Launcher
 from clblas_py.runtime.programs.signature import Parameter, parameters_of
 
 _RANGE_REFUSALS = (
@@ -73,6 +75,15 @@ class UserKernel(Launcher):
                     f"or more, which {self.device.name} can't count. Use larger groups."
                 )
         self._launch(size, group, arguments)
+
+    def _over(self, size: Shape, group: Shape | None) -> Enqueue:
+        enqueue = super()._over(size, group)
+
+        def with_images(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
+            made = [x.as_image(self.name) if type(x) is Picture else x for x in values]
+            enqueue(made, pointers, numbers)
+
+        return with_images if re.search(r"\bimage[23]d_t\b", self.source) else enqueue
 
     def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
         if error.code == cl.status_code.INVALID_ARG_SIZE:

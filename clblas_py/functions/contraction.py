@@ -1,0 +1,247 @@
+"""Sums of products over any axes. Wherever one is a matrix product, `matmul` does it.
+
+Shared parameters
+-----------------
+a, b : array_like
+    The factors.
+"""
+
+import collections
+import math
+import string
+from typing import Any
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.core.call import Output
+from clblas_py.core.routine import composite
+from clblas_py.core.shapes import as_axes, as_integer
+from clblas_py.functions.composing import Arrays, into, on_arrays, one_axis
+from clblas_py.functions.linear_algebra import matmul
+from clblas_py.functions.views import diagonal, moveaxis, squeeze, writable_diagonal
+from clblas_py.runtime.dtypes import available
+from clblas_py.runtime.memory.layout import pick
+
+Labelled = tuple[Array, list[str]]  # with a label for each axis
+
+
+def _conjugated(x: Array) -> Array:
+    return x.conj() if x.dtype.kind == "c" else x
+
+
+def _promoted(*arrays: Array) -> list[Array]:
+    """By NumPy's rule. `matmul` itself gives an integer factor the other's precision."""
+    dtype = available(np.result_type(*(x.dtype for x in arrays)), arrays[0].device.specs.fp64)
+    return [x.astype(dtype, copy=False) for x in arrays]
+
+
+@on_arrays
+def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
+    """The sum of products over pairs of axes. The other axes of `a` come first, then those of `b`.
+
+    Parameters
+    ----------
+    axes : int, or pair of sequences of ints
+        How many of the last axes of `a` and first of `b` are paired, or the axes of each.
+    """
+    if not np.iterable(axes):
+        count = as_integer("tensordot", "axes", axes)
+        axes = range(-count, 0), range(count)
+    left, right = (as_axes("tensordot", own, x.ndim) for own, x in zip(axes, (a, b), strict=True))
+    if pick(a.shape, left) != pick(b.shape, right):
+        raise ValueError(f"tensordot: axes {left} of {a.shape} must match {right} of {b.shape}")
+    first = [f"sum {left.index(i)}" if i in left else f"a {i}" for i in range(a.ndim)]
+    second = [f"sum {right.index(i)}" if i in right else f"b {i}" for i in range(b.ndim)]
+    kept = [label for label in first + second if not label.startswith("sum")]
+    a, b = _promoted(a, b)
+    return _contracted((a, first), (b, second), {*kept})[0]
+
+
+@on_arrays
+def dot(a: Array, b: Array, out: Output | None = None) -> Array:
+    """The sum of products over the last axis of `a` and the last but one of `b`, as `numpy.dot`."""
+    if not a.ndim or not b.ndim:
+        return into("dot", out, a * b)
+    if b.ndim <= 2:
+        return into("dot", out, matmul(*_promoted(a, b)))
+    return into("dot", out, tensordot(a, b, (-1, -2)))
+
+
+@on_arrays
+def vdot(a: Array, /, b: Array) -> Array:
+    """The dot product of all elements, with those of `a` conjugated."""
+    return dot(_conjugated(a).reshape(-1), b.reshape(-1))
+
+
+@on_arrays
+def vecdot(a: Array, /, b: Array, *, axis: int = -1) -> Array:
+    """The dot products along an axis, with `a` conjugated. The other axes broadcast.
+
+    Parameters
+    ----------
+    axis : <along>
+    """
+    rows, columns = (
+        moveaxis(x, one_axis("vecdot", x, axis), -1) for x in _promoted(_conjugated(a), b)
+    )
+    return matmul(rows[..., None, :], columns[..., None])[..., 0, 0]
+
+
+@on_arrays
+def outer(a: Array, b: Array, out: Output | None = None) -> Array:
+    """The matrix of the products of each element of `a` with each of `b`."""
+    return into("outer", out, a.reshape(a.size, 1) * b.reshape(-1))
+
+
+@on_arrays
+def trace(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+    """The sum along a diagonal.
+
+    Parameters
+    ----------
+    offset : int
+        How far it lies above the main diagonal.
+    axis1, axis2 : int
+        The axes of the rows and of the columns.
+    dtype : <accumulator>
+    """
+    return diagonal(x, offset, axis1, axis2).sum(-1, dtype)
+
+
+@composite
+def einsum(
+    subscripts: str,
+    /,
+    *operands: Any,
+    out: Output | None = None,
+    dtype: Any = None,
+    optimize: Any = True,
+) -> Any:
+    """Einstein's summation, as `numpy.einsum`. It contracts two operands at a time.
+
+    Parameters
+    ----------
+    subscripts : str
+        A letter for each axis, such as "ij,jk->ik". An ellipsis stands for axes that broadcast.
+    operands : array_like
+        One for each group of letters before the arrow.
+    dtype : dtype, optional
+        That to work in, by default the one that the operands and `out` promote to.
+    optimize : optional
+        It changes nothing: the pair with the smallest result always goes first.
+
+    Examples
+    --------
+    >>> a = clb.asarray([[1, 2], [3, 4]], "float32")
+    >>> print(clb.einsum("ij,ij->i", a, a))
+    [ 5. 25.]
+    """
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum: subscripts must be a str, got {type(subscripts).__name__}")
+    return _einsum(operands, subscripts, out, dtype)
+
+
+@on_arrays
+def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -> Array:
+    inputs, output = _parsed(subscripts, operands)
+    if dtype is None:
+        typed = (x.dtype for x in (*operands, out) if isinstance(x, Array | np.ndarray))
+        dtype = available(np.result_type(*typed), operands[0].device.specs.fp64)
+    pairs = zip((x.astype(dtype, copy=False) for x in operands), inputs, strict=True)
+    terms = [_without_repeats(x, labels) for x, labels in pairs]
+    extents: dict[str, int] = {}
+    for x, labels in terms:
+        for label, n in zip(labels, x.shape, strict=True):
+            if n != 1 and extents.setdefault(label, n) != n:
+                raise ValueError(f"einsum: {label!r} has the extents {extents[label]} and {n}")
+    # An axis of length 1 is dropped, which is how it broadcasts.
+    terms = [
+        (squeeze(x), [label for label, n in zip(labels, x.shape, strict=True) if n != 1])
+        for x, labels in terms
+    ]
+
+    def needed_without(*chosen: int) -> set[str]:
+        return {*output}.union(*(labels for i, (_, labels) in enumerate(terms) if i not in chosen))
+
+    def size_of(pair: tuple[int, int]) -> int:
+        labels = {*terms[pair[0]][1], *terms[pair[1]][1]} & needed_without(*pair)
+        return math.prod(extents[label] for label in labels)
+
+    terms = [_summed(*term, needed_without(i)) for i, term in enumerate(terms)]
+    while len(terms) > 1:
+        i, j = min(((i, j) for j in range(len(terms)) for i in range(j)), key=size_of)
+        terms[i] = _contracted(terms[i], terms[j], needed_without(i, j))
+        del terms[j]
+    ((x, labels),) = terms
+    x = x.transpose([labels.index(label) for label in output if label in labels])
+    if x._view.buffer is operands[0]._view.buffer and {*inputs[0]} != {*output}:
+        x = x.copy()  # A sum over an axis of length 1 is a new array too.
+    return into("einsum", out, x.reshape([extents.get(label, 1) for label in output]))
+
+
+def _parsed(subscripts: str, operands: Arrays) -> tuple[list[list[str]], list[str]]:
+    """The labels of each operand and of the result. An ellipsis's axes count from the end."""
+    left, arrow, right = subscripts.replace(" ", "").partition("->")
+
+    def labels_of(text: str, hidden: int) -> list[str]:
+        before, ellipsis, after = text.partition("...")
+        if not {*before, *after} <= {*string.ascii_letters}:
+            raise ValueError(f"einsum: {text!r} must hold only letters and one ellipsis")
+        return [*before, *(f"...{i}" for i in range(-hidden, 0) if ellipsis), *after]
+
+    if len(texts := left.split(",")) != len(operands):
+        raise ValueError(f"einsum: {subscripts!r} needs {len(texts)} operands, got {len(operands)}")
+    hidden = [
+        x.ndim - len(text.replace("...", "")) for text, x in zip(texts, operands, strict=True)
+    ]
+    inputs = [*map(labels_of, texts, hidden)]
+    if [len(labels) for labels in inputs] != [x.ndim for x in operands]:
+        raise ValueError(f"einsum: {subscripts!r} doesn't fit shapes {[x.shape for x in operands]}")
+    counts = collections.Counter(label for labels in inputs for label in labels)
+    single = sorted(label for label, count in counts.items() if count == 1 and len(label) == 1)
+    output = labels_of(right if arrow else "..." + "".join(single), max(hidden))
+    broadcast = {label for label in counts if len(label) > 1}
+    if len({*output}) < len(output) or not broadcast <= {*output} <= counts.keys():
+        raise ValueError(
+            f"einsum: the result of {subscripts!r} may name each label of the operands once, and "
+            "must keep their ellipsis"
+        )
+    return inputs, output
+
+
+def _without_repeats(x: Array, labels: list[str]) -> Labelled:
+    """A label that occurs twice takes a diagonal."""
+    for second, label in enumerate(labels):
+        if (first := labels.index(label)) < second:
+            if x.shape[first] != x.shape[second]:
+                raise ValueError(f"einsum: {label!r} has two extents in shape {x.shape}")
+            others = [each for i, each in enumerate(labels) if i not in (first, second)]
+            return _without_repeats(writable_diagonal(x, 0, first, second), [*others, label])
+    return x, labels
+
+
+def _summed(x: Array, labels: list[str], needed: set[str]) -> Labelled:
+    if axes := [i for i, label in enumerate(labels) if label not in needed]:
+        x = x.any(axes) if x.dtype.kind == "b" else x.sum(axes).astype(x.dtype, copy=False)
+    return x, [label for label in labels if label in needed]
+
+
+def _contracted(first: Labelled, second: Labelled, needed: set[str]) -> Labelled:
+    """Labels that only one has must be needed. The result has those of both first."""
+    (a, a_labels), (b, b_labels) = first, second
+    extents = dict(zip(a_labels + b_labels, a.shape + b.shape, strict=True))
+    batch = [label for label in a_labels if label in b_labels and label in needed]
+    inner = [label for label in a_labels if label in b_labels and label not in needed]
+    rows = [label for label in a_labels if label not in b_labels]
+    columns = [label for label in b_labels if label not in a_labels]
+
+    def as_matrices(x: Array, labels: list[str], *groups: list[str]) -> Array:
+        order = [labels.index(label) for group in (batch, *groups) for label in group]
+        sides = (math.prod(extents[label] for label in group) for group in groups)
+        return x.transpose(order).reshape([*(extents[label] for label in batch), *sides])
+
+    a, b = as_matrices(a, a_labels, rows, inner), as_matrices(b, b_labels, inner, columns)
+    product = matmul(a, b) if inner else a * b
+    labels = batch + rows + columns
+    return product.reshape([extents[label] for label in labels]), labels

@@ -1,0 +1,87 @@
+"""Partial sorts. A few of a long row's least or greatest elements are found by a tournament.
+
+Shared parameters
+-----------------
+axis : <along_or_flat>
+kth : int or sequence of ints
+    The places that must hold what they would after a sort.
+"""
+
+import math
+
+from clblas_py.core.array import Array
+from clblas_py.core.shapes import ShapeLike, as_integers
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.composing import flat_or_along, on_arrays
+from clblas_py.functions.creation import arange, empty
+from clblas_py.functions.indexing import take_along_unchecked
+from clblas_py.functions.sorting import argsort, sort
+from clblas_py.functions.views import moveaxis
+from clblas_py.ops import reduce
+from clblas_py.ops.sizes import power_of_two_at_least
+from clblas_py.runtime.dtypes import INT64
+
+_LEAST_RATIO = 32  # of a row's length to the elements wanted; below it, a whole sort is as fast
+
+
+@on_arrays
+def partition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
+    """A copy with no greater element before place `kth`, and no smaller one after it."""
+    x, axis = flat_or_along("partition", x, axis)
+    order = _selected("partition", x, kth, axis)
+    return sort(x, axis) if order is None else take_along_unchecked(x, axis, order)
+
+
+def partition_in_place(x: Array, /, kth: ShapeLike, axis: int = -1) -> None:
+    """Partition this Array's own elements. It takes the arguments of `clblas_py.partition`."""
+    x[...] = partition(x, kth, axis)
+
+
+@on_arrays
+def argpartition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
+    """The indices that would partition, as int64."""
+    x, axis = flat_or_along("argpartition", x, axis)
+    order = _selected("argpartition", x, kth, axis)
+    return argsort(x, axis) if order is None else order
+
+
+def _selected(routine: str, x: Array, kth: ShapeLike, axis: int) -> Array | None:
+    """The indices that partition, or None if only a whole sort serves."""
+    n, places = x.shape[axis], as_integers(routine, "kth", kth)
+    if x.size and not all(-n <= place < n for place in places):
+        raise ValueError(f"{routine}: kth {kth!r} is out of bounds for length {n}")
+    if not x.size or not places or x.dtype.kind == "c":
+        return None
+    least, greatest = max(place % n for place in places) + 1, n - min(place % n for place in places)
+    if _LEAST_RATIO * min(least, greatest) > n:
+        return None
+    order = _tournament(moveaxis(x, axis, -1), min(least, greatest), greatest < least)
+    return moveaxis(order, -1, axis)
+
+
+def _tournament(x: Array, count: int, takes_greatest: bool) -> Array:
+    """Each row is cut into heats. Its best `count` lie in the heats with the best winners.
+
+    So only the winners, and the elements of those heats and of no heat, need sorting.
+    """
+    *batch, n = x.shape
+    size = power_of_two_at_least(math.isqrt(n // count))
+    (heats, rest), last = divmod(n, size), x.ndim - 1
+    winners, dealt = (
+        empty((*batch, heats), x.dtype, x.device),
+        x[..., rest:].reshape((*batch, heats, size)),
+    )
+    operation = "max" if takes_greatest else "fmin" if x.dtype.kind == "f" else "min"
+    reduce.reduce(operation, x.dtype, (dealt._view,), (last + 1,), winners._view)
+
+    # The best come first in these views, whichever end they are wanted at.
+    direction = slice(None, None, -1 if takes_greatest else 1)
+    result = empty(x.shape, INT64, x.device)
+    ordered, starts = result[..., direction], argsort(winners)[..., direction, None] * size
+    ordered[..., :rest] = arange(rest, device=x.device)
+    members = ordered[..., rest:].reshape((*batch, heats, size))
+    xp.add(starts, arange(rest, rest + size, device=x.device), out=members)
+    finalists = ordered[..., : rest + count * size]
+    final = argsort(take_along_unchecked(x, last, finalists))[..., direction]
+    finalists[...] = take_along_unchecked(finalists, last, final)
+    return result

@@ -1,0 +1,132 @@
+"""The distinct elements, in sorted order. Each function waits for their number.
+
+Returns
+-------
+named tuple of Arrays or ndarrays
+    As in the array API standard, each NaN is distinct.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from clblas_py.core.array import Array
+from clblas_py.functions import indexing
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.composing import on_arrays, one_axis
+from clblas_py.functions.creation import arange, empty, full, ones
+from clblas_py.functions.manipulation import concatenate
+from clblas_py.functions.searching import flatnonzero
+from clblas_py.functions.sorting import argsort, sorted_with_order
+from clblas_py.functions.statistical import cumsum
+from clblas_py.functions.views import moveaxis
+
+
+class UniqueAll(NamedTuple):
+    values: Any
+    indices: Any
+    inverse_indices: Any
+    counts: Any
+
+
+class UniqueCounts(NamedTuple):
+    values: Any
+    counts: Any
+
+
+class UniqueInverse(NamedTuple):
+    values: Any
+    inverse_indices: Any
+
+
+@on_arrays
+def unique(
+    x: Array,
+    /,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    """The distinct elements, as `numpy.unique`.
+
+    Parameters
+    ----------
+    return_index : bool
+        Whether to return the place at which each first occurs too.
+    return_inverse : bool
+        Whether to return the indices that rebuild `x` from them too.
+    return_counts : bool
+        Whether to return how often each occurs too.
+    axis : int, optional
+        If it is given, whole slices along this axis are compared.
+    equal_nan : bool
+        Whether all NaNs count as one element.
+
+    Returns
+    -------
+    Array or ndarray, or a tuple of them
+        The sorted elements, and then whatever else was asked for.
+    """
+    if axis is None:
+        ordered, order = sorted_with_order(x.reshape(-1), 0, tracks=return_index or return_inverse)
+        differs = ordered[1:] != ordered[:-1]
+        if equal_nan and x.dtype.kind in "fc":
+            differs &= ~xp.isnan(ordered[:-1])
+    else:
+        ordered, order, differs = _sorted_slices(moveaxis(x, one_axis("unique", x, axis), 0))
+    count, device = len(ordered), x.device
+    is_first = concatenate([ones(min(count, 1), bool, device), differs])
+    starts = flatnonzero(is_first)
+    results = [moveaxis(indexing.take_unchecked(ordered, 0, starts), 0, axis or 0)]
+    if return_index:
+        results.append(indexing.take_unchecked(order, 0, starts))
+    if return_inverse:
+        inverse = empty(count, "int64", device)
+        inverse[order] = cumsum(is_first) - 1
+        results.append(inverse.reshape(x.shape) if axis is None else inverse)
+    if return_counts:
+        results.append(concatenate([starts, full(1, count, device=device)])[1:] - starts)
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
+    """In lexicographic order; their old places; and whether each differs from the one before."""
+    rows, order = x.reshape(len(x), math.prod(x.shape[1:])), arange(len(x), device=x.device)
+    for column in rows.T[::-1]:
+        order = indexing.take_unchecked(
+            order, 0, argsort(indexing.take_unchecked(column, 0, order))
+        )
+    rows = indexing.take_unchecked(rows, 0, order)
+    return rows.reshape(x.shape), order, (rows[1:] != rows[:-1]).any(1)
+
+
+@on_arrays
+def unique_all(x: Array, /) -> UniqueAll:
+    """The `values`, their first `indices`, the `inverse_indices` and the `counts`."""
+    return UniqueAll(*unique(x, True, True, True, equal_nan=False))
+
+
+@on_arrays
+def unique_counts(x: Array, /) -> UniqueCounts:
+    """The distinct `values`, and their `counts`."""
+    return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
+
+
+@on_arrays
+def unique_inverse(x: Array, /) -> UniqueInverse:
+    """The distinct `values`, and the `inverse_indices` that rebuild `x` from them."""
+    return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
+
+
+@on_arrays
+def unique_values(x: Array, /) -> Any:
+    """The distinct elements. As in the array API standard, each NaN is distinct.
+
+    Returns
+    -------
+    Array or ndarray
+        A sorted vector.
+    """
+    return unique(x, equal_nan=False)

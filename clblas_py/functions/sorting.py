@@ -1,0 +1,100 @@
+"""Sorting, and searching what is sorted. Every sort is stable, and puts NaN last.
+
+Shared parameters
+-----------------
+axis : <along_or_flat>
+kind, stable : optional
+    NumPy's choice of a method. It changes nothing.
+descending : bool
+    Whether the greatest come first. Equal elements still keep their order.
+"""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.functions.composing import flat_or_along, on_arrays
+from clblas_py.functions.views import moveaxis
+from clblas_py.ops import sort as merge_sort
+from clblas_py.runtime.dtypes import INT64, available
+
+
+def sorted_with_order(
+    x: Array, axis: int, descending: bool = False, tracks: bool = True
+) -> tuple[Array, Array]:
+    """The sorted elements, and their old indices. Without `tracks`, the second means nothing."""
+    rows = moveaxis(x, axis, -1)
+    keys, order = merge_sort.sort(rows._view, bool(descending), tracks)
+    values = moveaxis(Array(keys).astype(x.dtype, copy=False), -1, axis)
+    return values, moveaxis(Array(order).astype(INT64, copy=False), -1, axis) if order else values
+
+
+@on_arrays
+def sort(
+    x: Array,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
+    """A sorted copy. Complex numbers go by their real parts first.
+
+    Examples
+    --------
+    >>> print(clb.sort(clb.asarray([3, np.nan, 1], "float32"), descending=True))
+    [ 3.  1. nan]
+    """
+    return sorted_with_order(*flat_or_along("sort", x, axis), descending, tracks=False)[0]
+
+
+def sort_in_place(x: Array, /, axis: int = -1, kind: str | None = None, **options: Any) -> None:
+    """Sort this Array's own elements. It takes the arguments of `clblas_py.sort`."""
+    x[...] = sort(x, axis, kind, **options)
+
+
+@on_arrays
+def argsort(
+    x: Array,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
+    """The indices that would sort, as int64."""
+    return sorted_with_order(*flat_or_along("argsort", x if x.ndim else x[None], axis), descending)[
+        1
+    ]
+
+
+@on_arrays
+def searchsorted(
+    x: Array, /, v: Array, side: Literal["left", "right"] = "left", sorter: Array | None = None
+) -> Array:
+    """Where each value would go in a sorted vector, as int64.
+
+    Parameters
+    ----------
+    x : array_like
+        The vector, in the order of `sort`.
+    v : array_like
+        The values. They are compared in the dtype that both promote to.
+    side : {"left", "right"}
+        Whether a value goes before or after equal elements.
+    sorter : array_like of ints, optional
+        The indices that sort `x`, if it isn't sorted.
+    """
+    if x.ndim != 1:
+        raise ValueError(f"searchsorted: x must be a vector, got shape {x.shape}")
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
+    if v.device is not x.device:
+        raise ValueError(f"searchsorted: x is on {x.device!r}, but v is on {v.device!r}")
+    dtype = available(np.result_type(x.dtype, v.dtype), x.device.specs.fp64)
+    vectors = (x if sorter is None else x[sorter], v.reshape(-1))
+    ordered, values = (each.astype(dtype, copy=False)._view for each in vectors)
+    return Array(merge_sort.search(ordered, values, side == "right")).reshape(v.shape)

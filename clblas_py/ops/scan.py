@@ -1,0 +1,136 @@
+"""Running sums and products along the last axis of a view: `scan/`."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from clblas_py.ops import ufuncs
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import INT64, DType, working
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.iterator import StridedIterator
+from clblas_py.runtime.memory.layout import Shape, Strides
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, planner
+
+Operation = Literal["sum", "product", "segmented sum", "positions"]
+
+
+@dataclass(frozen=True)
+class Config:
+    schedule: Literal["serial", "group"]
+    group_size: int
+    items: int  # A work-item takes this many rows in the first, and elements in the second.
+
+
+class Geometry(NamedTuple):
+    """The sizes that a kernel takes at run time, as `geometry_t`."""
+
+    length: int
+    chunk_length: int
+    chunks: int
+    source_step: int
+    target_step: int
+    rows: StridedIterator
+
+
+def choose(specs: Specs, dtype: DType, length: int, across: bool) -> Config:
+    """With `across`, neighbouring rows lie closer than neighbouring elements of a row."""
+    if specs.is_cpu:
+        return Config("serial", 1, 32 if across else 1)
+    if across or length <= 64:
+        return Config("serial", specs.group_size, 1)
+    return Config("group", specs.group_size, min(64 // dtype.itemsize, 16) - 1)
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    operation: Operation,
+    dtypes: tuple[DType, DType, DType],
+    shape: Shape,
+    strides: tuple[Strides, Strides],
+) -> tuple[Kernel, int, Geometry]:
+    (*batch, length), (dtype, source_dtype, target_dtype) = shape, dtypes
+    rows, steps = (
+        StridedIterator.over(tuple(batch), [x[:-1] for x in strides]),
+        [x[-1] for x in strides],
+    )
+    config = choose(specs, dtype, length, 0 < abs(rows.strides[0][0]) < abs(steps[0]))
+    if config.schedule == "group":
+        chunk_length = config.group_size * config.items
+        groups = rows.size * ceil_div(length, chunk_length)
+    else:
+        blocks = ceil_div(rows.size, config.items)
+        wanted = specs.compute_units * (8 if specs.is_cpu else 2048)
+        chunk_length = max(ceil_div(length, ceil_div(wanted, blocks)), 4096 if specs.is_cpu else 64)
+        groups = ceil_div(blocks * ceil_div(length, chunk_length), config.group_size)
+    rows = rows.padded(2)
+    kernel = build(
+        device,
+        f"scan/{config.schedule}",
+        config=config,
+        operation=operation,
+        library=ufuncs.definitions([(np.multiply if operation == "product" else np.add, dtype)]),
+        dtype=dtype,
+        source_dtype=source_dtype,
+        target_dtype=target_dtype,
+        rank=rows.rank,
+        Geometry=Geometry,
+    )["scan"]
+    chunks = ceil_div(length, chunk_length)
+    return kernel, groups, Geometry(length, chunk_length, chunks, steps[0], steps[1], rows)
+
+
+def scan(operation: Operation, source: View, target: View) -> None:
+    """In the target's dtype. It has the source's shape, and doesn't overlap it."""
+    if target.size:
+        dtypes = (working(target.dtype), source.dtype, target.dtype)
+        layout = (source.shape, (source.strides, target.strides))
+        kernel, groups, geometry = plan = _plan(source.device, operation, dtypes, *layout)
+        totals = _totals(operation, source, dtypes[0], *plan) if geometry.chunks > 1 else None
+        kernel(
+            groups,
+            reads(source),
+            writes(target),
+            reads(totals.buffer) if totals else None,
+            geometry,
+        )
+
+
+def positions(mask: View) -> View:
+    """Where a vector of bools is true. The host waits for their count."""
+    if not mask.size:
+        return pool.empty(mask.device, (0,), INT64)
+    layout = (mask.shape, (mask.strides, (1,)))
+    counter = np.dtype(np.uint32) if mask.size < 1 << 32 else INT64
+    kernel, groups, geometry = plan = _plan(
+        mask.device, "positions", (counter, mask.dtype, INT64), *layout
+    )
+    totals = _totals("sum", mask, counter, *plan)
+    count = int(transfers.read_element(totals.restrided((), (), geometry.chunks - 1)))
+    result = pool.empty(mask.device, (count,), INT64)
+    kernel(groups, reads(mask), writes(result), reads(totals.buffer), geometry)
+    return result
+
+
+def _totals(
+    operation: Operation,
+    source: View,
+    dtype: DType,
+    kernel: Kernel,
+    groups: int,
+    geometry: Geometry,
+) -> View:
+    """The running total of each row at the end of each chunk."""
+    shape = (geometry.rows.size, geometry.chunks)
+    own, running = (pool.empty(source.device, shape, dtype) for _ in range(2))
+    kernel(groups, reads(source), None, 0, updates(own.buffer), geometry)
+    scan(operation, own, running)
+    return running
