@@ -33,6 +33,7 @@ class Case:
     tolerance: float
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
     sample: Any = None  # the index of that part
+    summary: Callable[[np.ndarray], Any] = np.asarray  # what `exact` gives of that part
     on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
     in_arrays: bool = False  # whether this library gets Arrays, even on a CPU
     updates: bool = False  # whether the result is in the memory of the last operand
@@ -67,6 +68,7 @@ class _Contender:
     def error(self, result: Any, exact: Any) -> float:
         case = self._case
         sample = self._peer.get(result if case.sample is None else result[case.sample])
+        sample = case.summary(sample)
         error = np.linalg.norm(sample.astype(np.result_type(exact)) - exact) / np.linalg.norm(exact)
         if self._name == peers.OURS and not error <= case.tolerance:
             raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")

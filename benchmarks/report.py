@@ -17,7 +17,12 @@ HEADLINES = (
     *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 4096, one-hot"),
     *("hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
     *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
-    *("convolve 16384 x 3841 with 256", "sgemm 8192, NumPy in and out"),
+    *(
+        "rfftn 4096^2",
+        "x[1:] = 0 on 64 x 64",
+        "convolve 16384 x 3841 with 256",
+        "sgemm 8192, NumPy in and out",
+    ),
 )
 
 Record = dict[str, Any]
