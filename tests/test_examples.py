@@ -47,6 +47,15 @@ def test_the_same_code_on_numpy_and_here(tmp_path, name):
     assert here == on_numpy != []
 
 
+def test_gaussian_process(tmp_path):
+    result = run_python(ROOT / "examples" / "gaussian_process.py", "--points", 200, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    on_numpy, here = map(float, re.findall(r"([\d.]+)% of the noise", result.stdout))
+    assert here == pytest.approx(on_numpy, abs=0.2)
+    assert here < 50
+    assert Image.open(tmp_path / "gaussian_process.png").size == (1000, 400)
+
+
 def test_turbulence(tmp_path):
     arguments = ("--size", 64, "--steps", 20)
     result = run_python(ROOT / "examples" / "turbulence.py", *arguments, cwd=tmp_path)
