@@ -2,43 +2,111 @@
 
 import argparse
 import datetime
+import functools
+import itertools
 import json
 import re
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 import clblas_py as clb
-from benchmarks import cases, functions, report, startup
-from benchmarks.measure import measure
+from benchmarks import cases, linalg_accuracy, peers, report, startup
+from benchmarks.measure import describe, measure
+from benchmarks.report import Record
 
 
-def main() -> None:
+class Job(NamedTuple):
+    section: str  # the list of the run that takes its record
+    family: str
+    name: str
+    measure: Callable[[], Record]
+
+
+def _jobs(on_gpu: bool) -> Iterator[Job]:
+    """The drawn shapes take longest and come last, so that a time limit cuts them first."""
+    known = cases.gpu_cases() if on_gpu else cases.cpu_cases()
+    timed = [Job("cases", c.family, c.name, functools.partial(measure, c)) for c in known]
+    yield Job("startup", "startup", "startup", startup.measure)
+    yield from (job for job in timed if not job.family.startswith("drawn"))
+    sizes = linalg_accuracy.GPU_SIZES if on_gpu else linalg_accuracy.CPU_SIZES
+    for routine, dtype in itertools.product(linalg_accuracy.KINDS, linalg_accuracy.DTYPES):
+        ratios = functools.partial(linalg_accuracy.measure, routine, dtype, sizes)
+        yield Job("ratios", "linalg accuracy", f"{routine}, {dtype}", ratios)
+    yield from (job for job in timed if job.family.startswith("drawn"))
+
+
+def _attempt(job: Job) -> tuple[str, Record]:
+    """The section of the run and the record for it, which is a failure's if the job raises."""
+    start = time.perf_counter()
+    try:
+        section, record = job.section, job.measure()
+    except Exception as error:
+        traceback.print_exc()
+        section, record = "failures", {"error": describe(error)}
+    took = round(time.perf_counter() - start, 1)
+    return section, {"family": job.family, "name": job.name} | record | {"took": took}
+
+
+def _save(path: Path, heading: Record, records: list[tuple[str, Record]]) -> None:
+    """The file is whole at every moment, so a run that is killed keeps what it measured."""
+    run = heading | {section: [] for section in report.SECTIONS}
+    for section, record in records:
+        run[section].append(record)
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_text(json.dumps(run, indent=1) + "\n")
+    partial.replace(path)
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
-    parser.add_argument("--functions", action="store_true", help="time NumPy's functions instead")
+    parser.add_argument("--family", default="", help="a regular expression for their families")
     parser.add_argument("--output", type=Path, default=Path("benchmark.json"))
+    parser.add_argument("--keep", action="store_true", help="keep the output's other cases")
     arguments = parser.parse_args()
 
     device = clb.current_device()
-    known = cases.cpu_cases() if device.kind == "cpu" else cases.gpu_cases()
-    if arguments.functions:
-        known = functions.cases(on_gpu=device.kind != "cpu")
-    chosen = [case for case in known if re.search(arguments.only, case.name)]
+    jobs = list(_jobs(on_gpu=device.kind != "cpu"))
+    chosen = [
+        job
+        for job in jobs
+        if re.search(arguments.only, job.name) and re.search(arguments.family, job.family)
+    ]
     if not chosen:
-        parser.error(f"no case matches {arguments.only!r}")
-    run = {
+        families = ", ".join(dict.fromkeys(job.family for job in jobs))
+        parser.error(f"no case matches. The families are: {families}")
+    heading = {
         "device": device.name,
         "compute_units": device.specs.compute_units,
         "date": datetime.date.today().isoformat(),
-        "cases": [],
     }
-    if not arguments.only and not arguments.functions:
-        run["startup"] = startup.measure()
-    for case in tqdm(chosen, unit="case", disable=None):
-        run["cases"].append(measure(case))
-        tqdm.write(" | ".join(report.row(run["cases"][-1])))
-        arguments.output.write_text(json.dumps(run, indent=1) + "\n")
+    records: dict[tuple[str, str], tuple[str, Record]] = {}
+    if arguments.keep and arguments.output.exists():
+        kept = json.loads(arguments.output.read_text())
+        if kept["device"] != device.name:
+            parser.error(f"--keep: {arguments.output} was measured on {kept['device']}")
+        for section in report.SECTIONS:
+            records |= {(each["family"], each["name"]): (section, each) for each in kept[section]}
+
+    family, failed, order = "", [], [(job.family, job.name) for job in jobs]
+    for job in tqdm(chosen, unit="case", disable=None):
+        if job.family != family:
+            family = job.family
+            peers.release_memory()
+        section, record = records[job.family, job.name] = _attempt(job)
+        _save(arguments.output, heading, [records[key] for key in order if key in records])
+        tqdm.write(f"{record['took']:5.1f} s  {' | '.join(report.SECTIONS[section](record))}")
+        sys.stdout.flush()
+        failed += [job.name] * (section == "failures")
+    if failed:
+        print(f"Failed: {'; '.join(failed)}", file=sys.stderr)
+    return 1 if failed else 0
 
 
-main()
+sys.exit(main())

@@ -10,6 +10,8 @@ import pyopencl as cl
 import pyopencl.array
 
 from benchmarks import (
+    functions,
+    linalg,
     products,
     programs,
     small_calls,
@@ -117,8 +119,10 @@ def gpu_cases() -> Iterator[Case]:
     yield axpy("saxpy 1024, one call", 1024, 0.5, {"bare launch": _bare_axpy})
     yield from small_calls.gpu_cases()
     yield from transforms.gpu_cases()
+    yield from functions.cases(on_gpu=True)
     yield from user_kernels.gpu_cases()
     yield from transfers.gpu_cases()
+    yield from linalg.gpu_cases()
 
 
 def cpu_cases() -> Iterator[Case]:
@@ -134,5 +138,7 @@ def cpu_cases() -> Iterator[Case]:
     }
     yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
     yield from transforms.cpu_cases()
+    yield from functions.cases(on_gpu=False)
     yield from user_kernels.cpu_cases()
     yield from transfers.growth_cases(1024)
+    yield from linalg.cpu_cases()

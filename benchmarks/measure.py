@@ -18,6 +18,8 @@ TURNS = 2
 ROUNDS = 3  # in a turn
 ROUND_SECONDS = 0.02
 REST_SECONDS = 0.2
+LONG_SECONDS = 0.1  # With `few_calls`, a call that takes longer is a whole turn.
+SLOW_SECONDS = 1.0  # With `few_calls`, a peer that takes longer has no second turn.
 _ONE_TURN = ("transfers", "drawn gemm shapes")  # Their calls are long, or they are many.
 
 
@@ -29,14 +31,22 @@ class Case:
     work: float  # in the unit's numerator: 1e9 bytes for GB/s
     unit: str
     inputs: Callable[[], tuple[np.ndarray, ...]]
-    exact: Callable[..., Any]  # from the inputs: the sampled part of the result, more precisely
     tolerance: float
     calls: dict[str, Callable[..., Any]]  # each takes its peer's module and the inputs
+    exact: Callable[..., Any] | None = None  # from the inputs: part of the result, more precisely
     sample: Any = None  # the index of that part
     summary: Callable[[np.ndarray], Any] = np.asarray  # what `exact` gives of that part
+    # In place of `exact`: the error, from the peer's `get`, the result and the inputs.
+    residual: Callable[..., float] | None = None
     on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
     in_arrays: bool = False  # whether this library gets Arrays, even on a CPU
     updates: bool = False  # whether the result is in the memory of the last operand
+    fastest_first: bool = False  # whether the target refers to the fastest peer
+    few_calls: bool = False  # whether one long call is enough for a turn
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
 def _peak_bytes(call: Callable[[], Any]) -> int:
@@ -67,9 +77,12 @@ class _Contender:
 
     def error(self, result: Any, exact: Any) -> float:
         case = self._case
-        sample = self._peer.get(result if case.sample is None else result[case.sample])
-        sample = case.summary(sample)
-        error = np.linalg.norm(sample.astype(np.result_type(exact)) - exact) / np.linalg.norm(exact)
+        if case.residual:
+            error = case.residual(self._peer.get, result, *self._inputs)
+        else:
+            sample = self._peer.get(result if case.sample is None else result[case.sample])
+            sample = case.summary(sample).astype(np.result_type(exact))
+            error = np.linalg.norm(sample - exact) / np.linalg.norm(exact)
         if self._name == peers.OURS and not error <= case.tolerance:
             raise ArithmeticError(f"{case.name}: error {error:.1e} exceeds {case.tolerance:.1e}")
         return float(error)
@@ -83,18 +96,27 @@ class _Contender:
         self._peer.wait()
         return (time.perf_counter() - start) / calls
 
+    def _erase_result(self) -> None:
+        """Its memory is reused, and must not hold the answer."""
+        result = None if self._case.updates else self._last_result
+        for part in result if isinstance(result, tuple) else (result,):
+            if isinstance(part, clb.Array):
+                part[...] = 0
+                self._peer.wait()
+
     def take_turn(self, rest: float) -> float:
         """The seconds of a call in the median round, after a rest and a warm-up round."""
         time.sleep(rest)
         if not self._calls:
+            self._erase_result()
+            if self._case.few_calls and (seconds := self._round(1)) > LONG_SECONDS:
+                return seconds
             self._round(2)  # A first repeat may plan or record.
             self._calls = max(round(ROUND_SECONDS / self._round(2)), 1)
         self._round(self._calls)
         times = []
         for _ in range(ROUNDS):
-            if isinstance(self._last_result, clb.Array) and not self._case.updates:
-                self._last_result[...] = 0  # Its memory is reused, and must not hold the answer.
-                self._peer.wait()
+            self._erase_result()
             times.append(self._round(self._calls))
         return statistics.median(times)
 
@@ -109,24 +131,38 @@ class _Contender:
 def measure(case: Case) -> dict[str, Any]:
     """Check each contender's first result, time them in turns, and check a repeated result."""
     inputs = case.inputs()
-    exact = case.exact(*inputs)
-    found = {name: peer for name in case.calls if (peer := peers.find(name))}
-    contenders = {name: _Contender(case, name, peer, inputs) for name, peer in found.items()}
-    results: dict[str, dict[str, Any]] = {}
-    for name, each in contenders.items():
-        results[name] = {"error": each.error(each.call(), exact), "version": found[name].version}
+    exact = case.exact(*inputs) if case.exact else None
+    contenders, results, failed_peers = {}, {}, {}
+    for name in case.calls:
+        try:
+            if not (peer := peers.find(name)):
+                continue
+            each = _Contender(case, name, peer, inputs)
+            results[name] = {"error": each.error(each.call(), exact), "version": peer.version}
+        except Exception as error:
+            if name == peers.OURS:
+                raise
+            failed_peers[name] = describe(error)
+            continue
+        contenders[name] = each
         if case.family == "growth":
             results[name]["bytes"] = _peak_bytes(each.call)
 
     # Heavy arithmetic leaves a GPU throttled, and OpenBLAS's idle threads spin for a while.
-    needs_rest = case.unit == "GFLOP/s" or clb.current_device().kind == "cpu"
-    turns = [
-        {name: each.take_turn(REST_SECONDS * needs_rest) for name, each in contenders.items()}
-        for _ in range(1 if case.family in _ONE_TURN else TURNS)
-    ]
+    is_heavy = case.unit == "GFLOP/s" or case.family in ("linalg", "linalg programs")
+    rest = REST_SECONDS * (is_heavy or clb.current_device().kind == "cpu")
+    turns: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(1 if case.family in _ONE_TURN else TURNS):
+        for name, times in turns.items():
+            is_slow = case.few_calls and max(times, default=0) > SLOW_SECONDS
+            if name == peers.OURS or not is_slow:
+                times.append(contenders[name].take_turn(rest))
     for name, result in results.items():
         each = contenders[name]
         result["error"] = max(result["error"], each.error(each.repeated_result(), exact))
-        result["seconds"] = min(turn[name] for turn in turns)
-    keys = ("family", "name", "target", "work", "unit")
-    return {key: getattr(case, key) for key in keys} | {"results": results}
+        result["seconds"] = min(turns[name])
+    if case.fastest_first:
+        order = sorted(results, key=lambda name: (name != peers.OURS, results[name]["seconds"]))
+        results = {name: results[name] for name in order}
+    record = {key: getattr(case, key) for key in ("family", "name", "target", "work", "unit")}
+    return record | {"results": results} | ({"failed peers": failed_peers} if failed_peers else {})

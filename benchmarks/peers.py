@@ -1,8 +1,10 @@
 """Where each contender keeps its arrays, and how to wait for it."""
 
+import contextlib
 import functools
 import importlib.metadata
 import importlib.util
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -84,11 +86,20 @@ _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     "cuBLAS": ("cupy", True, _cupy),
     "cuFFT": ("torch", True, _torch),  # CuPy's fft makes an extra copy
     "cuBLAS via torch": ("torch", True, _torch),  # CuPy can't ask for TF32, nor a product of halves
-    **dict.fromkeys(("torch", "torch graph"), ("torch", True, _torch)),
+    **dict.fromkeys(("torch", "torch graph", "torch gesvd", "cuSOLVER"), ("torch", True, _torch)),
     "CLBlast": ("pyclblast", False, lambda: _on_pyopencl("pyclblast", "pyclblast")),
     "VkFFT": ("pyvkfft", False, lambda: _on_pyopencl("pyvkfft", "pyvkfft.fft")),
     "bare launch": ("pyopencl", False, lambda: _on_pyopencl("pyopencl", "pyopencl")),
 }
+
+
+def release_memory() -> None:
+    """Empty CuPy's and torch's pools, which no other library can draw on."""
+    with contextlib.suppress(RuntimeError):  # After a fault in CUDA, our own cases can still run.
+        if cupy := sys.modules.get("cupy"):
+            cupy.get_default_memory_pool().free_all_blocks()
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()
 
 
 @functools.cache

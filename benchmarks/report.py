@@ -1,29 +1,34 @@
-"""Remake the tables and plots of docs/performance.md from benchmarks/results/*.json."""
+"""Remake the figures and plots of docs/performance.md and the README from the stored runs."""
 
 import json
+import math
 import re
 import statistics
 from pathlib import Path
 from typing import Any
 
+from benchmarks.lapack_ratios import THRESHOLD
 from benchmarks.peers import OURS
 
 ROOT = Path(__file__).parent.parent
 HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and peer's", "Other peers")
 
-HEADLINES = (
-    *("vorticity 512, one step", "vorticity 4096, one step", "network 8192, one step"),
-    "conjugate gradients 1024, one step",
-    *("sgemm 4096", "sgemm 8192", "sgemm 4096, sharp softmax", "sgemm 4096, one-hot"),
-    *("hgemm 8192", "cgemm 4096", "dgemm 4096", "ssyrk 8192"),
-    *("strsm 8192", "saxpy 2^28", "fft 16384 x 2^12", "fft 1024 x 2^16", "fft 16372 x 4099"),
-    *(
-        "rfftn 4096^2",
-        "x[1:] = 0 on 64 x 64",
-        "convolve 16384 x 3841 with 256",
-        "sgemm 8192, NumPy in and out",
-    ),
-)
+# The rows of the summary, and the families in each.
+GROUPS = {
+    "Whole programs": ("programs", "linalg programs"),
+    "Square products": ("gemm",),
+    "float32 products of awkward data": ("kinds of data",),
+    "float32 products of other shapes": ("drawn gemm shapes", "chosen gemm shapes"),
+    "The rest of level 3": ("level 3",),
+    "Levels 1 and 2, and sums": ("level 1", "level 2"),
+    "Solvers and decompositions": ("linalg",),
+    "The same on stacks": ("linalg stacks",),
+    "FFTs and cosine transforms": ("FFT", "FFT shapes", "rfft shapes"),
+    "Sorting, scans and random numbers": ("functions",),
+    "Small calls": ("small calls",),
+    "Your own kernels": ("kernels",),
+    "Copies, and NumPy in and out": ("transfers",),
+}
 
 Record = dict[str, Any]
 
@@ -35,8 +40,18 @@ def ratios(case: Record) -> dict[str, float]:
     return {name: result["seconds"] / ours for name, result in results.items() if name != OURS}
 
 
+def _first_ratio(case: Record) -> float:
+    return next(iter(ratios(case).values()))
+
+
+def _meets_target(case: Record) -> bool:
+    return round(_first_ratio(case), 2) >= case["target"]
+
+
 def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
+    if case["unit"] == "ms":
+        return f"{seconds * 1e3:,.{1 + (seconds < 0.01)}f} ms"
     if seconds < 5e-5 or case["family"] in ("small calls", "programs"):
         return f"{seconds * 1e6:,.1f} µs"
     speed = case["work"] / seconds
@@ -46,8 +61,9 @@ def _speed(case: Record, name: str) -> str:
 def row(case: Record) -> tuple[str, ...]:
     compared = [result for name, result in case["results"].items() if name != "device copy"]
     errors = ", ".join(f"{result['error']:.1e}" for result in compared[:2])
+    failed = [f"{name} failed" for name in case.get("failed peers", ())]
     if not ratios(case):
-        return case["name"], _speed(case, OURS), "", "", "", errors, ""
+        return case["name"], _speed(case, OURS), "", "", "", errors, ", ".join(failed)
     (peer, ratio), *others = ratios(case).items()
     target = case["target"]
     return (
@@ -55,9 +71,40 @@ def row(case: Record) -> tuple[str, ...]:
         _speed(case, OURS),
         f"{peer} {_speed(case, peer)}",
         f"**{ratio:.2f}**",
-        "" if target is None else f"{target}{'' if round(ratio, 2) >= target else ', missed'}",
+        "" if target is None else f"{target}{'' if _meets_target(case) else ', missed'}",
         errors,
-        ", ".join(f"{ratio:.1f} x {name}" for name, ratio in others),
+        ", ".join([*(f"{ratio:.1f} x {name}" for name, ratio in others), *failed]),
+    )
+
+
+def _test_ratio(ratio: float) -> str:
+    return "fails" if math.isinf(ratio) else f"{ratio:,.{1 + (ratio < 1)}f}"
+
+
+def accuracy_row(record: Record) -> tuple[str, ...]:
+    def cell(ratio: float, kind: str, n: int) -> str:
+        return f"{_test_ratio(ratio)} ({kind}, {n})"
+
+    return record["name"], *(
+        cell(*worst[key]) if key in worst else ""
+        for key in ("residual", "orthogonality")
+        for worst in record["results"].values()
+    )
+
+
+# The lists in a run, and how to show a record of each.
+SECTIONS = {
+    "startup": lambda record: (record["name"],),
+    "cases": row,
+    "ratios": accuracy_row,
+    "failures": lambda record: (record["name"], record["error"]),
+}
+
+
+def _markdown(lines: list[tuple[str, ...]]) -> str:
+    headings, *rows = lines
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows)
     )
 
 
@@ -71,20 +118,36 @@ def table(run: Record) -> str:
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
     rows = [row(case) for case in _listed(run)]
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
-    lines = [HEADINGS, ("---",) * len(HEADINGS), *rows]
-    body = "\n".join(f"| {' | '.join(cells[column] for column in used)} |" for cells in lines)
-    remarks = _means(run) + _memory(run) + _startup(run)
+    body = _markdown([tuple(cells[column] for column in used) for cells in (HEADINGS, *rows)])
+    remarks = _failures(run) + _means(run) + _accuracy(run) + _memory(run) + _startup(run)
     return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{remarks}"
 
 
-def _startup(run: Record) -> str:
-    if "startup" not in run:
+def _failures(run: Record) -> str:
+    return "".join(f"\n\n{each['name']} failed: `{each['error']}`" for each in run["failures"])
+
+
+def _accuracy(run: Record) -> str:
+    if not run["ratios"]:
         return ""
-    imported, first = run["startup"]["import"], run["startup"]["first saxpy"]
-    ffts, new = run["startup"]["first fft"], run["startup"]["new driver"]
+    sizes, (_, peer) = (run["ratios"][0][key] for key in ("sizes", "results"))
+    headings = ("Routine", "Residual", f"{peer}'s", "Orthogonality", f"{peer}'s")
+    return (
+        f"\n\nThese are LAPACK's worst test ratios at sizes {', '.join(map(str, sizes))}, each "
+        f"with the kind of matrix and the size that gave it. A ratio under {THRESHOLD} passes."
+        f"\n\n{_markdown([headings, *map(accuracy_row, run['ratios'])])}"
+    )
+
+
+def _startup(run: Record) -> str:
+    if not run["startup"]:
+        return ""
+    (startup,) = run["startup"]
+    imported, first = startup["import"], startup["first saxpy"]
+    ffts, new = startup["first fft"], startup["new driver"]
     steps = {
         name.replace("_", " "): "{:.1f}, {:.1f}".format(*seconds)
-        for name, seconds in run["startup"]["first step"].items()
+        for name, seconds in startup["first step"].items()
     }
     return (
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
@@ -108,14 +171,15 @@ def _memory(run: Record) -> str:
 
 
 def _means(run: Record) -> str:
-    """A family whose name ends in "shapes", "calls" or "data" is judged as a whole."""
+    """A family whose name ends in "shapes", "calls", "data" or "stacks" is judged as a whole."""
     families: dict[str, list[tuple[float, str]]] = {}
     for case in run["cases"]:
-        if case["family"].endswith(("shapes", "calls", "data")) and ratios(case):
-            ratio = next(iter(ratios(case).values()))
-            families.setdefault(case["family"], []).append((ratio, case["name"]))
+        if case["family"].endswith(("shapes", "calls", "data", "stacks")) and ratios(case):
+            families.setdefault(case["family"], []).append((_first_ratio(case), case["name"]))
     paragraphs = []
     for family, rows in families.items():
+        if len(rows) == 1:
+            continue
         values = sorted(ratio for ratio, _ in rows)
         fifth = f", and the 5th percentile {values[len(values) // 20]:.2f}" * (len(values) >= 100)
         paragraphs.append(
@@ -126,42 +190,126 @@ def _means(run: Record) -> str:
     return "".join(paragraphs)
 
 
-def plot(run: Record, path: Path, only: tuple[str, ...] = ()) -> None:
+def _family(run: Record, *families: str) -> list[Record]:
+    return [case for case in run["cases"] if case["family"] in families and ratios(case)]
+
+
+def _mean(cases: list[Record]) -> float:
+    return statistics.geometric_mean(_first_ratio(case) for case in cases)
+
+
+def _summary_cells(cases: list[Record]) -> tuple[str, ...]:
+    if not cases:
+        return "", "", ""
+    values = [_first_ratio(case) for case in cases]
+    peers = dict.fromkeys(next(iter(ratios(case))).split(" via ")[0] for case in cases)
+    spread = f" ({min(values):.2f} to {max(values):.2f})" * (len(cases) > 1)
+    met = [_meets_target(case) for case in cases if case["target"] is not None]
+    return (
+        f"**{_mean(cases):.2f}**{spread}",
+        ", ".join(peers),
+        f"{sum(met)} of {len(met)}" * bool(met),
+    )
+
+
+def _worst_test_ratio(run: Record, peer: str) -> str:
+    worst = max(entry[0] for each in run["ratios"] for entry in each["results"][peer].values())
+    return f"{'infinite' if math.isinf(worst) else _test_ratio(worst)} for {peer}"
+
+
+def summary(gpu: Record, cpu: Record) -> str:
+    lines = [("Work", *("GPU", "Peers", "Targets met"), *("CPU", "Peers", "Targets met"))]
+    for title, families in GROUPS.items():
+        cells = [cell for run in (gpu, cpu) for cell in _summary_cells(_family(run, *families))]
+        lines += [(title, *cells)] * any(cells)
+    remarks = [f"The GPU is an {gpu['device']}, and the CPU has {cpu['compute_units']} cores."]
+    for name, run in {"GPU": gpu, "CPU": cpu}.items():
+        if run["ratios"]:
+            worst = (_worst_test_ratio(run, peer) for peer in run["ratios"][0]["results"])
+            remarks.append(f"On the {name}, LAPACK's worst test ratio is {' and '.join(worst)}.")
+        if run["failures"]:
+            remarks.append(f"Cases that failed on the {name}: {len(run['failures'])}.")
+    return f"{_markdown(lines)}\n\n{' '.join(remarks)}"
+
+
+def headline(gpu: Record, cpu: Record) -> str:
+    """The README's figures. One whose cases were not measured is left out."""
+
+    def figures(chosen: dict[str, list[Record]]) -> str:
+        return ", ".join(text.format(_mean(cases)) for text, cases in chosen.items() if cases)
+
+    large = [case for case in _family(gpu, "gemm") if case["name"] == "sgemm 8192"]
+    on_gpu = {
+        "a large `sgemm` runs at {:.1f} times cuBLAS's speed": large,
+        "shapes drawn at random at {:.1f}": _family(gpu, "drawn gemm shapes"),
+        "FFTs at {:.1f} times cuFFT's": [
+            case for case in _family(gpu, "FFT", "rfft shapes") if "cuFFT" in ratios(case)
+        ],
+        "solvers and decompositions at {:.1f} times cuSOLVER's": _family(gpu, "linalg"),
+    }
+    on_cpu = {
+        "square products run at {:.1f} times the speed of SciPy or NumPy": _family(cpu, "gemm"),
+        "`gemv` at {:.1f}": _family(cpu, "level 2"),
+        "FFTs at {:.1f}": _family(cpu, "FFT shapes"),
+        "solvers and decompositions at {:.1f}": _family(cpu, "linalg"),
+    }
+    return (
+        f"On an {gpu['device']}, {figures(on_gpu)}.\n"
+        f"On {cpu['compute_units']} CPU cores, {figures(on_cpu)}."
+    )
+
+
+def plot(cases: list[Record], title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    compared = [case for case in _listed(run) if ratios(case)]
-    compared = [case for case in compared if not only or case["name"] in only]
-    peers, values = zip(*(next(iter(ratios(case).items())) for case in compared), strict=True)
-    labels = [f"{case['name']} / {peer}" for case, peer in zip(compared, peers, strict=True)]
-    figure = Figure(figsize=(8, 1 + 0.22 * len(compared)), layout="constrained")
+    peers, values = zip(*(next(iter(ratios(case).items())) for case in cases), strict=True)
+    is_shared = len(set(peers)) == 1
+    labels = [
+        case["name"] + f" / {peer}" * (not is_shared)
+        for case, peer in zip(cases, peers, strict=True)
+    ]
+    figure = Figure(figsize=(8, 1 + 0.22 * len(cases)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(labels, values, color=["C0" if value >= 1 else "C7" for value in values])
     axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(title=run["device"], xlabel="speed as a multiple of the peer's")
-    axes.set_ylim(len(compared) - 0.4, -0.6)
+    peer = peers[0] if is_shared else "the peer"
+    axes.set(title=title, xlabel=f"speed as a multiple of {peer}'s")
+    axes.set_ylim(len(cases) - 0.4, -0.6)
     axes.margins(x=0.08)
     axes.tick_params(axis="y", labelsize=8)
     figure.savefig(path, dpi=100)
 
 
-def filled(page: str, name: str, run: Record) -> str:
-    """`page` with the table and plot of a run between the markers that bear its name."""
-    section = f"{table(run)}\n\n![Speed on {run['device']}](performance-{name}.png)"
-    markers = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
-    return re.sub(markers, lambda found: f"{found[1]}{section}\n{found[2]}", page, flags=re.DOTALL)
+def stored_runs() -> dict[str, Record]:
+    folder = ROOT / "benchmarks" / "results"
+    return {name: json.loads((folder / f"{name}.json").read_text()) for name in ("gpu", "cpu")}
+
+
+def pages(runs: dict[str, Record]) -> dict[Path, str]:
+    """Each page, with new text between `<!-- name -->` and `<!-- end -->` for every name."""
+    sections = {"summary": summary(**runs), "headline": headline(**runs)}
+    for name, run in runs.items():
+        sections[name] = f"{table(run)}\n\n![Speed on {run['device']}](performance-{name}.png)"
+
+    def fill(found: re.Match[str]) -> str:
+        return f"<!-- {found[1]} -->\n{sections[found[1]]}\n<!-- end -->"
+
+    markers = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+    paths = (ROOT / "README.md", ROOT / "docs" / "performance.md")
+    return {path: markers.sub(fill, path.read_text(encoding="utf-8")) for path in paths}
 
 
 def main() -> None:
-    page = ROOT / "docs" / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    for path in sorted((ROOT / "benchmarks" / "results").glob("*.json")):
-        run = json.loads(path.read_text())
-        text = filled(text, path.stem, run)
-        plot(run, page.with_name(f"performance-{path.stem}.png"))
-        if path.stem == "gpu":
-            plot(run, page.with_name("performance-headline.png"), HEADLINES)
-    page.write_text(text, encoding="utf-8")
+    runs = stored_runs()
+    for path, text in pages(runs).items():
+        path.write_text(text, encoding="utf-8")
+    for name, run in runs.items():
+        compared = [case for case in _listed(run) if ratios(case)]
+        plot(compared, run["device"], ROOT / "docs" / f"performance-{name}.png")
+    programs = _family(runs["gpu"], *GROUPS["Whole programs"])
+    title = f"Whole programs on an {runs['gpu']['device']}"
+    plot(programs, title, ROOT / "docs" / "performance-programs.png")
 
 
 if __name__ == "__main__":

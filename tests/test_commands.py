@@ -1,13 +1,10 @@
-"""`clblas-py` and the benchmark."""
-
-import json
+"""The `clblas-py` command."""
 
 import pytest
 
 import clblas_py as clb
-from benchmarks import report
 from clblas_py import cli
-from tests.support.checks import ROOT, run_python
+from tests.support.checks import run_python
 
 
 def test_devices(capsys):
@@ -45,21 +42,3 @@ def test_source(capsys, routine):
 def test_source_takes_netlib_names(capsys):
     assert cli.main(["source", "dgemm", "--size", "64"]) == 0
     assert "typedef double number_t;" in capsys.readouterr().out
-
-
-@pytest.mark.slow
-def test_benchmark(tmp_path):
-    only = "sdot" if clb.current_device().kind == "cpu" else "one call"
-    result = run_python("-m", "benchmarks", "--only", only, "--output", tmp_path / "run.json")
-    assert result.returncode == 0, result.stderr
-    (case,) = json.loads((tmp_path / "run.json").read_text())["cases"]
-    assert case["results"]["clblas_py"]["error"] < 1e-5
-    assert len(report.ratios(case)) == 1
-
-
-def test_published_tables_come_from_the_stored_runs():
-    page = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
-    runs = list((ROOT / "benchmarks" / "results").glob("*.json"))
-    assert runs
-    for path in runs:
-        assert report.table(json.loads(path.read_text())) in page

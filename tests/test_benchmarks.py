@@ -1,0 +1,123 @@
+"""The benchmark: its command, its checks of results, and the pages that are made from it."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import clblas_py as clb
+from benchmarks import cases, lapack_ratios, linalg, linalg_accuracy, measure, report
+from benchmarks.peers import OURS
+from tests.support.checks import run_python
+
+ROUTINES = ("cholesky", "solve", "inv", "qr", "eigh", "svd")
+# Two cases, of which the first gives a wrong result.
+TOY_RUN = """
+import dataclasses, runpy
+from benchmarks import cases
+good = cases.axpy("good", 1024, 1, {"NumPy": lambda _, x, y: y + x / 2})
+bad = dataclasses.replace(good, name="bad", calls={"clblas_py": lambda _, x, y: x})
+cases.cpu_cases = cases.gpu_cases = lambda: [bad, good]
+runpy.run_module("benchmarks")
+"""
+
+
+def parts_of(result):
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+@pytest.mark.slow
+def test_command(tmp_path):
+    only = "sdot" if clb.current_device().kind == "cpu" else "one call"
+    result = run_python("-m", "benchmarks", "--only", only, "--output", tmp_path / "run.json")
+    assert result.returncode == 0, result.stderr
+    (case,) = json.loads((tmp_path / "run.json").read_text())["cases"]
+    assert case["results"][OURS]["error"] < 1e-5
+    assert len(report.ratios(case)) == 1
+
+
+@pytest.mark.slow
+def test_a_failure_or_a_later_part_loses_no_other_case(tmp_path):
+    output = tmp_path / "run.json"
+    for arguments in (("--family", "level 1"), ("--only", "bad", "--keep")):
+        result = run_python("-c", TOY_RUN, "--output", output, *arguments)
+        assert result.returncode == 1, result.stderr
+        run = json.loads(output.read_text())
+        assert [case["name"] for case in run["cases"]] == ["good"]
+        assert "bad failed: `ArithmeticError" in report.table(run)
+
+
+def test_a_peer_that_fails_is_named_and_the_fastest_comes_first(monkeypatch):
+    monkeypatch.setattr(measure, "REST_SECONDS", 0)
+    monkeypatch.setattr(measure, "LONG_SECONDS", 0)
+    fast = linalg.on_xp("inv")
+    calls = {
+        OURS: lambda _, a: np.linalg.inv(np.asarray(a)),
+        "usual size": lambda _, a: 1 / 0,
+        "SciPy": lambda _, a: [fast(np, a) for _ in range(1000)][-1],
+        "NumPy": fast,
+    }
+    record = measure.measure(replace(linalg.routine(True, "inv", (8,), 1), calls=calls))
+    assert list(report.ratios(record)) == ["NumPy", "SciPy"]
+    assert "usual size failed" in report.row(record)[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [*((name, shape) for name in ROUTINES for shape in ((70,), (50, 8, 8))), ("qr", (300, 20))],
+)
+def test_a_residual_tells_right_from_wrong(name, shape):
+    case = linalg.routine(False, name, shape, None)
+    inputs = case.inputs()
+    result = case.calls["NumPy"](np, *inputs)
+    assert case.residual(np.asarray, result, *inputs) < case.tolerance
+    for part in parts_of(result):
+        part += 0.01
+        assert case.residual(np.asarray, result, *inputs) > case.tolerance
+        part -= 0.01
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("routine", linalg_accuracy.KINDS)
+def test_lapack_passes_its_ratios_and_wrong_results_do_not(routine, dtype):
+    def worst(operands, parts):
+        return max(getattr(lapack_ratios, routine)(*operands, *parts).values())
+
+    for kind, make in linalg_accuracy.KINDS[routine].items():
+        a = make(20, 20, dtype, 0)
+        operands = (a, lapack_ratios.right_hand_sides(a)) if routine == "solve" else (a,)
+        parts = parts_of(getattr(np.linalg, routine)(*operands))
+        assert worst(operands, parts) < lapack_ratios.THRESHOLD, kind
+        assert worst(operands, [part * np.nan for part in parts]) == math.inf, kind
+        assert worst(operands, [part * 1.01 for part in parts]) > lapack_ratios.THRESHOLD, kind
+
+
+def test_the_gaussian_process_has_the_mean_that_is_expected():
+    case = linalg.process(False, 200, None)
+    inputs = case.inputs()
+    mean, variance = linalg.gaussian_process(np, scipy.linalg.solve_triangular, *inputs)
+    np.testing.assert_allclose(mean, case.exact(*inputs), atol=case.tolerance)
+    assert ((variance > 0) & (variance < 1)).all()
+
+
+@pytest.mark.parametrize("known", [cases.gpu_cases, cases.cpu_cases])
+def test_cases_have_names_of_their_own_and_a_place_in_the_summary(known):
+    keys = [(case.family, case.name) for case in known()]
+    assert len(set(keys)) == len(keys)
+    assert {family for family, _ in keys} <= {"growth"}.union(*report.GROUPS.values())
+
+
+def test_published_figures_come_from_the_stored_runs():
+    runs = report.stored_runs()
+    pages = report.pages(runs)
+    for path, text in pages.items():
+        assert path.read_text(encoding="utf-8") == text
+    for section in (
+        report.summary(**runs),
+        report.headline(**runs),
+        *map(report.table, runs.values()),
+    ):
+        assert section in "".join(pages.values())
