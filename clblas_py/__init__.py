@@ -22,7 +22,7 @@ from numpy import (
     uint64,
 )
 
-from clblas_py import blas, fft, random
+from clblas_py import blas, fft, linalg, random
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
 from clblas_py.core.missing import not_offered as _not_offered
@@ -141,9 +141,12 @@ if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for a
     __all__ = sorted(
         name
         for name, each in globals().items()
-        if name[0] != "_" and (each in (blas, fft, random) or not isinstance(each, type(_sys)))
+        if name[0] != "_"
+        and (each in (blas, fft, linalg, random) or not isinstance(each, type(_sys)))
     )
-    Array._functions = _dispatch.table({name: globals()[name] for name in __all__}, vars(fft))
+    Array._functions = _dispatch.table(
+        {name: globals()[name] for name in __all__}, vars(fft), vars(linalg)
+    )
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -14,15 +14,18 @@ _INSTEAD = {
     "convolve": "fft.convolve",
     "correlate": "fft.convolve",
     "digitize": "searchsorted",
+    "eig": "linalg.eigh if the matrix is symmetric or Hermitian",
+    "eigvals": "linalg.eigvalsh if the matrix is symmetric or Hermitian",
     "identity": "eye",
     "inner": "tensordot or vecdot",
     "maximum.reduce": "max",
     "minimum.reduce": "min",
+    "multi_dot": "matmul",
     "multiply.accumulate": "cumprod",
     "multiply.outer": "outer",
     "multiply.reduce": "prod",
     "put": "x[indices] = values",
-    "solve_triangular": "blas.trsm",
+    "solve_triangular": "linalg.solve_triangular",
 }
 
 

@@ -22,7 +22,7 @@ from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.script import Script
 from clblas_py.runtime.programs.variables import GuardFailed, Tape
 
-_MOST_LAUNCHES = 1024
+_MOST_LAUNCHES = 8192
 _MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
 _MOST_RECORDINGS = 4  # for one key; they differ in their guards, such as whether beta is zero
 _OPTION_TYPES = {type(None), bool, int, str, type, *(type(np.dtype(x)) for x in NUMBERS)}

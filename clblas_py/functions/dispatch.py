@@ -12,7 +12,6 @@ from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import (
     elementwise,
     indexing,
-    linear_algebra,
     partitioning,
     sorting,
     ufuncs,
@@ -50,13 +49,16 @@ def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
-def table(functions: Functions, transforms: Functions) -> dict[Any, Callable[..., Any]]:
+def table(
+    functions: Functions, transforms: Functions, linalg: Functions
+) -> dict[Any, Callable[..., Any]]:
     """The keys are NumPy's functions, operators, and the names of an Array's methods."""
     named = {name: each for name, each in functions.items() if not isinstance(each, type)}
     return {
         **named,
         **{getattr(np, x): named[x] for x in named.keys() & vars(np).keys() if callable(named[x])},
         **{getattr(np.fft, x): _with_out(transforms[x]) for x in np.fft.__all__ if x in transforms},
+        **{getattr(np.linalg, x): linalg[x] for x in np.linalg.__all__ if x in linalg},
         **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
         "flatten": views.flatten,
         "partition": partitioning.partition_in_place,
@@ -68,7 +70,6 @@ def table(functions: Functions, transforms: Functions) -> dict[Any, Callable[...
         np.iscomplexobj: lambda x: x.dtype.kind == "c",
         np.isrealobj: lambda x: x.dtype.kind != "c",
         np.lib.stride_tricks.sliding_window_view: views.sliding_window_view,
-        np.linalg.norm: linear_algebra.norm,
         np.ndim: lambda a: a.ndim,
         np.shape: lambda a: a.shape,
         np.size: _size,

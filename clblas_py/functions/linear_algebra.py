@@ -1,4 +1,4 @@
-"""Products and norms."""
+"""Products of matrices."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,9 +12,7 @@ from clblas_py.core.host import has_own_dtype
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
-from clblas_py.core.routine import reducing_routine, routine
-from clblas_py.core.shapes import ShapeLike, as_axes
-from clblas_py.functions.reduction import reduction
+from clblas_py.core.routine import routine
 from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand, Precision
@@ -82,21 +80,6 @@ def matmul(
             rows, c = rows.with_axis(0), c.with_axis(len(c.shape) - 1)
         _multiply(rows, columns.swapped(), c, precision, adds=not block.is_first, dtype=dtype)
     return call.scalar_result(output) if out is None else call.result(output)
-
-
-@reducing_routine
-def norm(
-    call: Call,
-    x: ArrayLike,
-    ord: float | str | None = None,
-    axis: ShapeLike | None = None,
-    keepdims: bool = False,
-) -> Any:
-    """The default of `numpy.linalg.norm`: the 2-norm of vectors, or Frobenius's of matrices."""
-    rank = np.ndim(x) if axis is None else len(as_axes(call.name, axis, np.ndim(x)))
-    if ord is not None and (ord, rank) not in ((2, 1), ("fro", 2)):
-        raise TypeError(f"{call.name}: Arrays offer only the default norm, got ord={ord!r}")
-    return reduction(call, x, axis, None, None, keepdims)
 
 
 def check_precision(routine_name: str, value: Precision) -> None:

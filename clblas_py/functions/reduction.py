@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import promotion
 from clblas_py.core.call import Call
 from clblas_py.core.out_of_core.running_reduction import reduction_blocks
+from clblas_py.core.routine import publish
 from clblas_py.core.shapes import as_axes
 from clblas_py.ops import reduce
 from clblas_py.runtime.dtypes import INT64, require_conversion
@@ -54,3 +55,10 @@ def reduction(
             view = view.restrided(pick(view.shape, others), pick(view.strides, others))
         block.reduce(work, (source.view,), view)
     return call.scalar_result(output) if out is None else call.result(output)
+
+
+def _norm(call: Call, x: ArrayLike, axis: Any, keepdims: bool = False) -> Any:
+    return reduction(call, x, axis, None, None, keepdims)
+
+
+euclidean_norm = publish(_norm, "norm")

@@ -160,12 +160,12 @@ def _update(alpha: Scalar, sums: Scalar, beta: Scalar, c: View, triangle: Triang
         elementwise.apply("axpby", working(c.dtype), (alpha, sums, beta), (c,))
         return
     # Each diagonal of c has one mark, from the top right corner on.
-    n = c.shape[-1]
-    marks = pool.empty(c.device, (2 * n - 1,), FLOAT32)
+    m, n = c.shape[-2:]
+    marks = pool.empty(c.device, (m + n - 1,), FLOAT32)
     elementwise.fill(marks.sliced(0, 0, n - 1), not triangle.lower)
     elementwise.fill(marks.sliced(0, n - 1, n), 1 + triangle.has_real_diagonal)
-    elementwise.fill(marks.sliced(0, n, 2 * n - 1), triangle.lower)
-    where = marks.restrided((n, n), (1, -1), n - 1)
+    elementwise.fill(marks.sliced(0, n, m + n - 1), triangle.lower)
+    where = marks.restrided((m, n), (1, -1), n - 1)
     elementwise.apply("axpby_where", working(c.dtype), (where, alpha, sums, beta), (c,))
 
 

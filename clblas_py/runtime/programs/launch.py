@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -121,6 +122,14 @@ class Kernel(Launcher):
     def __call__(self, groups: int, *arguments: Argument) -> None:
         """Queue `groups` work-groups."""
         self._launch((groups * self._group[0],), self._group, arguments)
+
+    def stepper(self, groups: int, *arguments: Argument) -> Callable[[int], None]:
+        """A function that queues the kernel, given its last argument. Only that one is set anew."""
+        if dry_run.is_active():
+            return lambda step: self(groups, *arguments, np.int64(step))
+        enqueue, values = self.over((groups * self._group[0],), self._group), lowered(arguments)
+        last, token = [len(values)], object()
+        return lambda step: enqueue([*values, struct.pack("q", step)], last, token)
 
 
 def _declared_type(value: object) -> Any:

@@ -53,7 +53,7 @@ def planner(
     called again with the specs of a smaller device.
     """
 
-    @functools.lru_cache(maxsize=256)
+    @functools.lru_cache(maxsize=4096)
     def planned(device: Device, /, *args: Problem.args, **kwargs: Problem.kwargs) -> Plan:
         specs = device.specs
         while True:

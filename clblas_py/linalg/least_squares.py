@@ -1,0 +1,124 @@
+"""What follows from singular values with a cutoff: least squares, the pseudoinverse, the rank."""
+
+import enum
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from clblas_py.core.array import Array
+from clblas_py.functions.composing import on_arrays
+from clblas_py.functions.creation import asarray
+from clblas_py.functions.searching import where
+from clblas_py.linalg.singular_values import svd
+from clblas_py.linalg.stacks import adjoint, common_dtype
+
+# NumPy's cutoff is 1e-15. Single precision gets as many of its own roundoffs.
+_PINV_CUTOFF = 1e-15 / float(np.finfo(np.float64).eps)
+
+
+class _Default(enum.Enum):
+    RCOND = enum.auto()
+
+
+def _epsilon(values: Array) -> float:
+    return float(np.finfo(values.dtype).eps)
+
+
+def _per_matrix(tolerance: Any, values: Array) -> Array:
+    return asarray(tolerance, values.dtype, values.device)[..., None]
+
+
+def _divided(x: Array, values: Array, cutoff: Any) -> Any:
+    """Each row over its singular value, or zeros if that is below the relative cutoff."""
+    is_kept = values > _per_matrix(cutoff, values) * values[..., :1]
+    return where(is_kept[..., None], x / values[..., None], 0), is_kept
+
+
+@on_arrays
+def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array, np.int32, Array]:
+    """The `x` of least norm among those that minimize the norm of ``a @ x - b``.
+
+    Parameters
+    ----------
+    a : (m, n) array_like
+        One matrix.
+    b : (m,) or (m, k) array_like
+        One right-hand side, or columns of them.
+    rcond : float, optional
+        Singular values up to this share of the largest count as zero. By default it is max(m, n)
+        times the dtype's epsilon. A negative one stands for that epsilon.
+
+    Returns
+    -------
+    x : (n,) or (n, k) Array or ndarray
+        The solution.
+    residuals : (k,), (1,) or (0,) Array or ndarray
+        Their sums of squares, if m > n and the rank is n.
+    rank : int32
+        The number of singular values that were kept.
+    s : (min(m, n),) Array or ndarray
+        The singular values.
+    """
+    if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
+        raise LinAlgError(f"lstsq: Incompatible dimensions, {a.shape} and {b.shape}")
+    dtype, (m, n) = common_dtype("lstsq", a, b), a.shape
+    a, sides = (x.astype(dtype, copy=False) for x in (a, b[:, None] if b.ndim == 1 else b))
+    u, values, vh = svd(a, full_matrices=False)
+    if rcond is None or rcond < 0:
+        rcond = _epsilon(values) * (max(m, n) if rcond is None else 1)
+    projected = adjoint(u) @ sides
+    coordinates, is_kept = _divided(projected, values, rcond)
+    x, rank = adjoint(vh) @ coordinates, np.int32(int(is_kept.sum()))
+    residuals: Any = (
+        (abs(sides - u @ projected) ** 2).sum(0) if m > n == rank else values[:0].copy()
+    )
+    return x[:, 0] if b.ndim == 1 else x, residuals, rank, values
+
+
+@on_arrays
+def pinv(
+    a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _Default.RCOND
+) -> Any:
+    """Moore and Penrose's pseudoinverse.
+
+    Parameters
+    ----------
+    rcond : float or (...) array_like, optional
+        Singular values up to this share of the largest count as zero. By default it is 1e-15, or
+        5e-7 in single precision.
+    rtol : float or (...) array_like or None, optional
+        The same, under the standard's name. None stands for max(m, n) times the dtype's epsilon.
+    """
+    if rcond is not None and rtol is not _Default.RCOND:
+        raise ValueError("pinv: rtol and rcond can't both be set")
+    u, values, vh = svd(a, full_matrices=False, hermitian=hermitian)
+    if rtol is not _Default.RCOND:
+        rcond = max(a.shape[-2:]) * _epsilon(values) if rtol is None else rtol
+    elif rcond is None:
+        rcond = _PINV_CUTOFF * _epsilon(values)
+    return adjoint(vh) @ _divided(adjoint(u), values, rcond)[0]
+
+
+@on_arrays
+def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+    """The number of singular values above a cutoff.
+
+    Parameters
+    ----------
+    A : (n,) or (..., m, n) array_like
+        A vector, a matrix, or a stack of matrices.
+    tol : float or (...) array_like, optional
+        The cutoff itself.
+    rtol : float or (...) array_like, optional
+        The cutoff as a share of the largest value. By default max(m, n) times the dtype's epsilon.
+    """
+    if tol is not None and rtol is not None:
+        raise ValueError("matrix_rank: tol and rtol can't both be set")
+    if A.ndim < 2:
+        return (A != 0).any().astype(np.int64)
+    values = svd(A, compute_uv=False, hermitian=hermitian)
+    if tol is not None:
+        return (values > _per_matrix(tol, values)).sum(-1)
+    share = max(A.shape[-2:]) * _epsilon(values) if rtol is None else rtol
+    return (values > _per_matrix(share, values) * values[..., :1]).sum(-1)

@@ -1,0 +1,92 @@
+"""The QR decomposition."""
+
+from typing import Any, Literal, NamedTuple
+
+from clblas_py.core.array import Array
+from clblas_py.functions.composing import on_arrays
+from clblas_py.functions.grids import tril, triu
+from clblas_py.functions.manipulation import concatenate
+from clblas_py.functions.searching import where
+from clblas_py.linalg.stacks import as_stack, block, recorded, restacked
+from clblas_py.ops.lapack import qr as qr_ops
+from clblas_py.ops.lapack.teams import SMALL
+
+SHORTEST_SLAB = 1024
+_FEWEST_SLABS = 16
+
+
+class QRResult(NamedTuple):
+    Q: Any
+    R: Any
+
+
+@on_arrays
+def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> Any:
+    """`Q` with orthonormal columns and an upper triangle `R`, with ``Q @ R == a``.
+
+    Parameters
+    ----------
+    mode : {"reduced", "complete", "r", "raw"}
+        With "reduced", `Q` has min(m, n) columns, and with "complete" it has m. "r" gives only
+        `R`. "raw" gives LAPACK's reflectors and their factors, as NumPy does.
+
+    Returns
+    -------
+    Q, R : Array or ndarray
+        With LAPACK's signs.
+    """
+    if mode not in ("reduced", "complete", "r", "raw"):
+        raise ValueError(f"qr: mode must be 'reduced', 'complete', 'r' or 'raw', got {mode!r}")
+    stack = as_stack("qr", a, 3)
+    if mode == "raw":
+        return tuple(restacked(part, a) for part in _raw(stack))
+    m, n = a.shape[-2:]
+    q, r = qr_of(stack, {"r": 0, "reduced": min(m, n), "complete": m}[mode])
+    return restacked(r, a) if mode == "r" else QRResult(restacked(q, a), restacked(r, a))
+
+
+@recorded
+def qr_of(a: Array, columns: int) -> tuple[Array, Array]:
+    """Q has that many columns: none, min(m, n) or m."""
+    count, m, n = a.shape
+    r_rows, slab = max(min(m, n), columns), max(SHORTEST_SLAB, 8 * n)
+    if a.size and max(m, n) <= SMALL:
+        q, r = block(a).new(m, columns), block(a).new(r_rows, n)
+        qr_ops.decompose_small(block(a), q, r)
+        return Array(q.view), Array(r.view)
+    if count == 1 and n and columns <= n and m >= _FEWEST_SLABS * slab:
+        return _by_slabs(a, columns, slab)
+    reflectors, upper = _factor(a, r_rows)
+    q = block(a).new(m, columns)
+    reflectors.form(q)
+    return Array(q.view), upper
+
+
+def _factor(a: Array, r_rows: int) -> tuple[qr_ops.Reflectors, Array]:
+    work = a.copy()
+    return qr_ops.factor(block(work)), triu(work[:, :r_rows])
+
+
+def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
+    """TSQR: slabs of rows are factored as a stack, and then their triangles together.
+
+    The first n rows skip the first stage, which keeps the signs of the plain method.
+    """
+    _, m, n = a.shape
+    top = n + (m - n) % height
+    reflectors, triangles = _factor(a[:, top:].reshape(-1, height, n), n)
+    inner, r = qr_of(concatenate([a[:, :top], triangles.reshape(1, -1, n)], axis=1), columns)
+    q = Array(block(a).new(m, columns).view)
+    if columns:
+        slabs = q[:, top:].reshape(-1, height, n)
+        q[:, :top], slabs[:, :n], slabs[:, n:] = inner[:, :top], inner[:, top:].reshape(-1, n, n), 0
+        reflectors.apply(block(slabs))
+    return q, r
+
+
+def _raw(a: Array) -> tuple[Array, Any]:
+    work, k = a.copy(), min(a.shape[1:])
+    v, inverses = qr_ops.factor(block(work))
+    packed = triu(work)
+    packed[..., :k] += tril(Array(v.view), -1)
+    return packed.mT, where(Array(v.diagonal.view) == 0, 0, 1 / Array(inverses.view))[:, 0]

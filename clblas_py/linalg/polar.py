@@ -1,0 +1,68 @@
+"""The polar factor, by Nakatsukasa, Bai and Gygi's dynamically weighted Halley iteration (QDWH)."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.reduction import euclidean_norm
+from clblas_py.linalg.factored import cholesky_solution
+from clblas_py.linalg.solvers import cholesky_of
+from clblas_py.linalg.stacks import adjoint, block, recorded
+from clblas_py.ops.lapack import qr
+from clblas_py.ops.lapack.blocks import multiply
+
+_STABLE_WITH_CHOLESKY = 100  # Up to this weight c, I + c * X' * X is well conditioned.
+
+
+def _weights(low: float, epsilon: float) -> Iterator[tuple[float, float, float]]:
+    """Of the steps x * (a + b * x^2) / (1 + c * x^2) that take all of [low, 1] to 1 soonest."""
+    while 1 - low > 4 * epsilon:
+        gamma = (4 * (1 - low**2) / low**4) ** (1 / 3)
+        root = math.sqrt(1 + gamma)
+        a = root + math.sqrt(2 - gamma + 2 * (2 - low**2) / (low**2 * root))
+        b = (a - 1) ** 2 / 4
+        c = a + b - 1
+        yield a, b, c
+        low *= (a + b * low**2) / (1 + c * low**2)
+
+
+@recorded
+def polar_factor(matrix: Array) -> Array:
+    """For square matrices near 1: u @ vh, but for singular values that are lost in rounding.
+
+    The steps are the same for any data, so none waits for the device.
+    """
+    precision = np.finfo(matrix.dtype)
+    x: Array = matrix / xp.maximum(euclidean_norm(matrix, (1, 2), True), precision.tiny)
+    epsilon = float(precision.eps)
+    for a, b, c in _weights(epsilon / math.sqrt(matrix.shape[1]), epsilon):
+        quotient = (_by_qr if c > _STABLE_WITH_CHOLESKY else _by_cholesky)(x, c)
+        quotient *= a - b / c
+        x *= b / c
+        x += quotient
+        del quotient  # The next step needs the room.
+    return x
+
+
+def _by_qr(x: Array, c: float) -> Array:
+    """x @ (I + c * x' * x)^-1, without the square that would lose its small singular values."""
+    n = x.shape[1]
+    q = block(x).new(2 * n, n)
+    xp.multiply(x, math.sqrt(c), out=Array(q[:n, :].view))
+    q[n:, :].fill(0)
+    q[n:, :].diagonal.fill(1)
+    qr.factor(q).form(q)
+    quotient = q.new(n, n)
+    multiply(1 / math.sqrt(c), q[:n, :], q[n:, :].H, 0, quotient)
+    return Array(quotient.view)
+
+
+def _by_cholesky(x: Array, c: float) -> Array:
+    gram = block(x).new(*block(x).shape)
+    gram.fill(0)
+    gram.diagonal.fill(1)
+    multiply(c, block(x).H, block(x), 1, gram, lower=True)
+    return adjoint(cholesky_solution(cholesky_of(Array(gram.view))[0], adjoint(x), True))

@@ -1,0 +1,88 @@
+"""Powers of matrices, and the small helpers of the array API's extension.
+
+Shared parameters
+-----------------
+offset : int
+    How far the diagonal lies above the main one.
+"""
+
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from clblas_py.core.array import Array
+from clblas_py.core.shapes import as_integer
+from clblas_py.functions import contraction, views
+from clblas_py.functions.composing import on_arrays, one_axis
+from clblas_py.functions.grids import eye
+from clblas_py.functions.joining import stack
+from clblas_py.linalg.solvers import inv
+from clblas_py.linalg.stacks import require_matrices
+
+
+@on_arrays
+def matrix_power(a: Array, n: int) -> Array:
+    """A whole power of a matrix, by repeated squaring.
+
+    Parameters
+    ----------
+    a : <square>
+    n : int
+        The exponent. If it is negative, the matrix is inverted first.
+    """
+    require_matrices("matrix_power", a, square=True)
+    if (exponent := as_integer("matrix_power", "n", n)) == 0:
+        return views.broadcast_to(eye(a.shape[-1], dtype=a.dtype, device=a.device), a.shape).copy()
+    power = base = inv(a) if exponent < 0 else a
+    for digit in f"{abs(exponent):b}"[1:]:
+        power = power @ power @ base if digit == "1" else power @ power
+    return power.copy() if power is a else power
+
+
+@on_arrays
+def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """The cross products of vectors of three elements.
+
+    Parameters
+    ----------
+    x1, x2 : array_like
+        Their other axes broadcast.
+    axis : int
+        The axis along which the vectors lie, in each operand and in the result.
+    """
+    a, b = (views.moveaxis(x, one_axis("cross", x, axis), -1) for x in (x1, x2))
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ValueError(f"cross: the vectors must have 3 elements, got {x1.shape} and {x2.shape}")
+    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    return stack(parts, axis=axis)
+
+
+@on_arrays
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    """A read-only view of each matrix's diagonal."""
+    return views.diagonal(x, offset, -2, -1)
+
+
+@on_arrays
+def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Any:
+    """The sum of each matrix's diagonal.
+
+    Parameters
+    ----------
+    dtype : <accumulator>
+    """
+    return contraction.trace(x, offset, -2, -1, dtype)
+
+
+@on_arrays
+def outer(x1: Array, x2: Array, /) -> Array:
+    """The matrix of the products of each element of one vector with each of another.
+
+    Parameters
+    ----------
+    x1, x2 : (m,) and (n,) array_like
+        The vectors.
+    """
+    if x1.ndim != 1 or x2.ndim != 1:
+        raise ValueError(f"outer: the operands must be one-dimensional, got {x1.shape}, {x2.shape}")
+    return contraction.outer(x1, x2)

@@ -1,0 +1,67 @@
+"""A solve in double precision from factors in single precision, as in LAPACK's `dsgesv`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.creation import zeros_like
+from clblas_py.functions.searching import where
+from clblas_py.linalg.stacks import block, new_flag, recorded, unit_scale
+from clblas_py.ops.lapack import lu
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
+
+SMALLEST_ORDER = 1024
+_ROWS_PER_SIDE = 32  # With more right-hand sides, the residuals cost what the factors save.
+_MOST_STEPS = 30
+_SINGLE = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
+_EPSILON = float(np.finfo(FLOAT64).eps)
+
+
+def solve(a: Array, b: Array) -> Array | None:
+    """None if refinement would not pay, or doesn't converge. A recording can't watch it."""
+    count, n, sides = b.shape
+    pays = count == 1 and n >= SMALLEST_ORDER and 0 < sides <= n // _ROWS_PER_SIDE
+    if not pays or a.dtype not in _SINGLE or dry_run.is_active():
+        return None
+    factors, x, residual, earlier = _factor(a), zeros_like(b), b, math.inf
+    for _ in range(_MOST_STEPS):
+        x, residual, worst = _refine(a, b, x, residual, *factors)
+        if (error := float(worst)) <= 2 * _EPSILON or not error < earlier / 2:
+            break
+        earlier = error
+    return x if error <= 8 * _EPSILON else None  # Rounding in the residual may stop it above 2.
+
+
+@recorded
+def _factor(a: Array) -> tuple[Array, Array, Array]:
+    """An overflow or a zero pivot shows later, as an error that is not a number."""
+    single = a.astype(_SINGLE[a.dtype])
+    factors, pivots = lu.factor(block(single), new_flag(a)._view)
+    return Array(factors.view), Array(pivots), abs(single)
+
+
+def _column_scales(x: Array) -> Array:
+    """They keep each column within the range of single precision."""
+    return unit_scale(abs(x).max(axis=1, keepdims=True))
+
+
+@recorded
+def _refine(
+    a: Array, b: Array, x: Array, residual: Array, factors: Array, pivots: Array, moduli: Array
+) -> tuple[Array, Array, Any]:
+    """A better x, its residual, and its backward error.
+
+    That is Oettli and Prager's, for each element. A norm would miss rows that are scaled small.
+    """
+    scales = _column_scales(residual)
+    correction = (residual * scales).astype(factors.dtype)
+    lu.solve_factored(block(factors), pivots._view, block(correction))
+    x = x + correction / scales
+    residual, scales = b - a @ x, _column_scales(x)
+    bound = moduli @ (abs(x) * scales).astype(FLOAT32) / scales + abs(b)
+    errors = where(residual == 0, 0, where(xp.isinf(bound), math.nan, abs(residual) / bound))
+    return x, residual, errors.max()

@@ -1,0 +1,142 @@
+"""The singular value decomposition."""
+
+from typing import Any, NamedTuple
+
+from clblas_py.core.array import Array
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.composing import on_arrays
+from clblas_py.functions.indexing import take_along_unchecked
+from clblas_py.functions.searching import where
+from clblas_py.functions.sorting import argsort
+from clblas_py.functions.views import diagonal
+from clblas_py.linalg.eigenvalues import eigh_of
+from clblas_py.linalg.orthogonal import qr_of
+from clblas_py.linalg.polar import polar_factor
+from clblas_py.linalg.stacks import (
+    adjoint,
+    as_stack,
+    block,
+    new_flag,
+    normalized,
+    raise_if,
+    recorded,
+    restacked,
+)
+from clblas_py.ops.lapack import jacobi
+from clblas_py.ops.lapack.teams import SMALL
+
+Parts = tuple[Array, Array, Array, Array]  # u, the values, v, and a flag
+
+
+class SVDResult(NamedTuple):
+    U: Any
+    S: Any
+    Vh: Any
+
+
+@on_arrays
+def svd(
+    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
+    """The singular value decomposition: ``(U[..., :k] * S[..., None, :]) @ Vh[..., :k, :] == a``.
+
+    Parameters
+    ----------
+    full_matrices : bool
+        Whether `U` and `Vh` are square, or have only k = min(m, n) columns and rows.
+    compute_uv : bool
+        If False, only `S` is returned.
+
+    Returns
+    -------
+    U, S, Vh : Array or ndarray
+        `S` is real and descending. The signs or phases of the vectors need not be NumPy's.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix has an Inf or NaN.
+
+    Examples
+    --------
+    >>> u, s, vh = clb.linalg.svd(clb.asarray([[0, 2], [3, 0], [0, 0]], "float32"))
+    >>> u.shape, s.tolist()
+    ((3, 3), [3.0, 2.0])
+    """
+    stack = as_stack("svd", a, 4, square=hermitian)
+    m, n = a.shape[-2:]
+    columns = 0 if not compute_uv else max(m, n) if full_matrices else min(m, n)
+    if hermitian:
+        u, values, v, failed = _by_eigenvalues(stack, bool(compute_uv))
+    elif m >= n:
+        u, values, v, failed = _of_tall(stack, columns)
+    else:
+        v, values, u, failed = _of_tall(adjoint(stack), columns)
+    raise_if(failed, "SVD did not converge: the matrix has an Inf or NaN")
+    if not compute_uv:
+        return restacked(values, a)
+    return SVDResult(*(restacked(part, a) for part in (u, values, adjoint(v))))
+
+
+@on_arrays
+def svdvals(x: Array, /) -> Any:
+    """The singular values, descending."""
+    return svd(x, compute_uv=False)
+
+
+def _of_tall(a: Array, columns: int) -> Parts:
+    """u has that many columns: none, n or m. With none, the vectors are not found."""
+    _, m, n = a.shape
+    if not a.size:
+        return qr_of(a, columns)[0], *_by_jacobi(a[:, :n], n)[1:]
+    if m <= SMALL:
+        return _by_jacobi(a, columns)
+    if m == n:
+        return _by_polar_factor(a, columns > 0)
+    q, r = qr_of(a, columns)
+    u, values, v, failed = _of_tall(r[:, :n], min(n, columns))
+    if columns:
+        q[..., :n] = q[..., :n] @ u
+    return q, values, v, failed
+
+
+@recorded
+def _by_jacobi(a: Array, columns: int) -> Parts:
+    (_, m, n), failed = a.shape, new_flag(a)
+    u, v = block(a).new(m, columns), block(a).new(n, min(n, columns))
+    values = jacobi.decompose(block(a), u, v, failed._view)
+    return Array(u.view), Array(values), Array(v.view), failed
+
+
+def _by_polar_factor(a: Array, has_vectors: bool) -> Parts:
+    """a = p @ h, where p is unitary and h = v @ diag(values) @ v'. So u = p @ v."""
+    a, scale, failed = normalized(a)
+    p = polar_factor(a)
+    a = adjoint(p) @ a
+    a = a + adjoint(a)
+    doubled, v, _ = eigh_of(a, has_vectors)
+    del a
+    values = xp.maximum(doubled[:, ::-1], 0) / 2 / scale
+    if not has_vectors:
+        return p, values, v, failed
+    # Where the values are negligible p is not unitary. QR mends those columns, which come last.
+    v = v[..., ::-1].copy()
+    p = p @ v
+    u, r = qr_of(p, p.shape[1])
+    u *= _signs(diagonal(r, 0, 1, 2).real)
+    return u, values, v, failed
+
+
+def _by_eigenvalues(a: Array, has_vectors: bool) -> Parts:
+    values, u, failed = eigh_of(a, has_vectors)
+    order = argsort(-abs(values))
+    values = take_along_unchecked(values, 1, order)
+    if not has_vectors:
+        return u, abs(values), u, failed
+    u = take_along_unchecked(u, 2, order[:, None])
+    return u, abs(values), u * _signs(values), failed
+
+
+def _signs(values: Array) -> Any:
+    """To multiply columns by. None of them is zero."""
+    return where(values < 0, *map(values.dtype.type, (-1, 1)))[:, None]

@@ -1,0 +1,125 @@
+"""Operands as stacks of matrices with one leading axis, and the failures that kernels report."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from clblas_py.core.array import Array
+from clblas_py.core.replay import replayed
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.creation import zeros
+from clblas_py.functions.searching import where
+from clblas_py.functions.views import broadcast_to, moveaxis
+from clblas_py.ops.lapack import scaling
+from clblas_py.ops.lapack.blocks import Block
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, available
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
+from clblas_py.runtime.memory.view import HostArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def recorded(function: Function) -> Function:
+    """For a function of Arrays that reads no value. Its launches are replayed."""
+    return cast("Function", replayed(function, ()))
+
+
+def common_dtype(routine: str, *arrays: Array) -> DType:
+    """By the rule of `numpy.linalg`."""
+    dtypes = [x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays]
+    if FLOAT16 in dtypes:
+        raise TypeError(f"{routine}: float16 is unsupported in linalg; convert it to float32")
+    return available(np.result_type(*dtypes), arrays[0].device.specs.fp64)
+
+
+def require_matrices(routine: str, a: Array, square: bool = False) -> None:
+    if a.ndim < 2:
+        raise LinAlgError(f"{routine}: a matrix needs two axes or more, got shape {a.shape}")
+    if square and a.shape[-2] != a.shape[-1]:
+        raise LinAlgError(f"{routine}: the last two axes must be square, got shape {a.shape}")
+    if max(a.shape[-2:]) >> 31:
+        raise ValueError(f"{routine}: each side must be below 2^31, got shape {a.shape}")
+
+
+def as_stack(routine: str, a: Array, copies: int, square: bool = False) -> Array:
+    """The routine's results and scratch take about that many `copies` of the stack."""
+    require_matrices(routine, a, square)
+    dtype = common_dtype(routine, a)
+    pool.require(a.device, *[a.size * dtype.itemsize] * copies)
+    return flattened(a.astype(dtype, copy=False), a.shape[:-2])
+
+
+def flattened(a: Array, batch: Shape) -> Array:
+    """The matrices, broadcast to `batch`, along one axis."""
+    whole = a if a.shape[:-2] == batch else broadcast_to(a, (*batch, *a.shape[-2:]))
+    return whole.reshape(math.prod(batch), *a.shape[-2:])
+
+
+def restacked(result: Array, a: Array) -> Array:
+    """With the leading axes of `a` in place of the first."""
+    return result.reshape((*a.shape[:-2], *result.shape[1:]))
+
+
+class Systems:
+    """The operands of a @ x = b as two stacks. With a single matrix, all of b is its columns."""
+
+    def __init__(self, routine: str, a: Array, b: Array, copies: int) -> None:
+        require_matrices(routine, a, square=True)
+        self._is_vector, n = b.ndim == 1, a.shape[-1]
+        columns = b[:, None] if self._is_vector else b
+        batch = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
+        if columns.shape[-2:-1] != (n,) or batch is None:
+            raise ValueError(f"{routine}: b of shape {b.shape} doesn't match a of shape {a.shape}")
+        if a.device is not b.device:
+            raise ValueError(f"{routine}: a is on {a.device.name}, but b is on {b.device.name}")
+        dtype, self._shape = common_dtype(routine, a, b), (*batch, *columns.shape[-2:])
+        pool.require(a.device, *[a.size * dtype.itemsize] * copies, b.size * dtype.itemsize)
+        self._is_folded = math.prod(a.shape[:-2]) == 1 and math.prod(batch) > 1
+        if self._is_folded:
+            columns = moveaxis(columns, -2, 0).reshape(n, math.prod(batch) * columns.shape[-1])
+        self.batch = (1,) * len(batch) if self._is_folded else batch
+        self.a, self.b = (flattened(x.astype(dtype, copy=False), self.batch) for x in (a, columns))
+
+    def solution(self, x: Array) -> Array:
+        """In the shape that the caller expects."""
+        *batch, n, k = self._shape
+        x = moveaxis(x.reshape(n, *batch, k), 0, -2) if self._is_folded else x.reshape(self._shape)
+        return x[..., 0] if self._is_vector else x
+
+
+def block(a: Array) -> Block:
+    return Block(a._view)
+
+
+def adjoint(a: Array) -> Array:
+    return a.mT.conj() if a.dtype.kind == "c" else a.mT
+
+
+def new_flag(a: Array) -> Array:
+    """Kernels set it if they fail on any matrix."""
+    return zeros(1, np.int32, a.device)
+
+
+def raise_if(flag: Array, message: str, error: type[Exception] = LinAlgError) -> None:
+    """A compiled function raises at its end."""
+
+    def examine(value: HostArray) -> None:
+        if value.any():
+            raise error(message)
+
+    transfers.check(flag._view, examine)
+
+
+def unit_scale(sizes: Array) -> Array:
+    return Array(scaling.unit_scale(sizes._view))
+
+
+def normalized(a: Array) -> tuple[Array, Array, Array]:
+    """Each matrix near 1, its scale, and a flag. One that is not finite fails and becomes zeros."""
+    largest = abs(a).max(axis=(1, 2), keepdims=True)
+    is_finite, scale = xp.isfinite(largest), unit_scale(largest)
+    return where(is_finite, a * scale, 0), scale[:, 0], ~is_finite.all()

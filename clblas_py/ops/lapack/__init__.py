@@ -1,0 +1,1 @@
+"""Factorizations, on stacks of matrices: every view has the shape (count, rows, columns)."""

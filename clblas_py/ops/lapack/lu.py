@@ -1,0 +1,114 @@
+"""LU with row pivoting: `lapack/lu.cl.j2`, `swap_rows.cl.j2` and `determinant.cl.j2`.
+
+Pivots are dense, of shape (count, steps), and start their buffer. Row i was swapped with pivots[i].
+"""
+
+from clblas_py.ops.lapack import teams
+from clblas_py.ops.lapack.blocks import Block, kernels, multiply, split, substitute
+from clblas_py.ops.lapack.teams import Plan
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import DType, real_of
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import planner
+
+
+def _small_plan(a: Block, side: int) -> Plan:
+    """The tile has room for as many right-hand sides."""
+    return teams.plan("lu", a, teams.for_small, side, 2 * side, side, max(side // 16, 1))
+
+
+def factor(a: Block, failed: View) -> tuple[Block, View]:
+    """L and U in one matrix, and the pivots. A zero pivot fails, but the factors are complete."""
+    m, n = a.shape
+    lu, steps = a.new(m, n), min(m, n)
+    pivots = pool.empty(a.view.device, (a.count, steps), teams.INT32)
+    if not lu.view.size:
+        return lu, pivots
+    if max(m, n) <= teams.SMALL:
+        _factor_panel(_small_plan(a, teams.side_of(m, n)), a, lu, pivots, 0, failed)
+        return lu, pivots
+    plan = teams.plan("lu", a, teams.for_panels, a.count, m)
+
+    def factor_columns(left: int, right: int) -> None:
+        if right - left <= plan.team.width:
+            panel, done = lu[left:, left:right], range(left, right)
+            _factor_panel(plan, panel, panel, pivots, left, failed)
+            swap_rows(lu, pivots, done, gap=done)
+            return
+        h = left + split(right - left, plan.team.width)
+        factor_columns(left, h)
+        substitute(lu[left:h, left:h], lu[left:h, h:right], lower=True, unit=True)
+        multiply(-1, lu[h:, left:h], lu[left:h, h:right], 1, lu[h:, h:right])
+        factor_columns(h, right)
+
+    lu.copy_from(a)
+    factor_columns(0, steps)
+    substitute(lu[:steps, :steps], lu[:steps, steps:], lower=True, unit=True)
+    return lu, pivots
+
+
+def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, failed: View) -> None:
+    outputs = (updates(pivots.buffer), pivots.shape[1], first, updates(failed.buffer))
+    plan.launch("factor", a, *a.passed(reads), *lu.passed(writes), *outputs)
+
+
+def solve(a: Block, b: Block | None, failed: View) -> Block:
+    """a^-1 @ b. Without b, the inverse."""
+    n, sides = (b or a).shape
+    x = a.new(n, sides)
+    if n and max(n, sides) <= teams.SMALL and a.count:
+        stacks = (*a.passed(reads), *(b or a[:, :0]).passed(reads), *x.passed(writes))
+        _small_plan(a, teams.side_of(n, sides)).launch("solve", a, *stacks, updates(failed.buffer))
+        return x
+    lu, pivots = factor(a, failed)
+    if b:
+        x.copy_from(b)
+    else:
+        x.fill(0)
+        x.diagonal.fill(1)
+    solve_factored(lu, pivots, x)
+    return x
+
+
+def solve_factored(lu: Block, pivots: View, b: Block, transposed: bool = False) -> None:
+    """b = a^-1 @ b. If `transposed`, `lu` is the transpose or the adjoint of a's factors."""
+    rows = range(lu.shape[0])
+    if not transposed:
+        swap_rows(b, pivots, rows)
+    substitute(lu, b, lower=True, unit=not transposed)
+    substitute(lu, b, lower=False, unit=transposed)
+    if transposed:
+        swap_rows(b, pivots, rows[::-1])
+
+
+@planner
+def _swap_plan(device: Device, specs: Specs, dtype: DType) -> tuple[Kernel, int]:
+    columns = 512 if specs.is_cpu else max(specs.group_size // 16, 1)
+    built = kernels(device, "swap_rows", dtype, columns=columns, group_size=specs.group_size)
+    return built["swap_rows"], columns
+
+
+def swap_rows(a: Block, pivots: View, rows: range, gap: range = range(0)) -> None:
+    """Swap each of these rows with its pivot's, apart from the columns in `gap`."""
+    if a.view.size and a.shape[1] > len(gap):
+        kernel, columns = _swap_plan(a.view.device, a.view.dtype)
+        swaps = (reads(pivots.buffer), pivots.shape[1], rows.start, rows.step, len(rows))
+        groups = a.count * ceil_div(a.shape[1], columns)
+        kernel(groups, *a.passed(updates), *swaps, gap.start, gap.stop)
+
+
+def determinant(lu: Block, pivots: View) -> tuple[View, ...]:
+    """The value, its sign, and the logarithm of its modulus."""
+    device, dtype = lu.view.device, lu.view.dtype
+    results = [pool.empty(device, (lu.count,), each) for each in (dtype, dtype, real_of(dtype))]
+    if lu.count:
+        size = min(device.specs.group_size, 16)
+        kernel = kernels(device, "determinant", dtype, group_size=size)["determinant"]
+        inputs = (lu.count, *lu.passed(reads), reads(pivots.buffer))
+        kernel(ceil_div(lu.count, size), *inputs, *(writes(each.buffer) for each in results))
+    return tuple(results)

@@ -1,0 +1,88 @@
+"""QR by Householder reflections: `lapack/qr.cl.j2`."""
+
+from typing import NamedTuple
+
+from clblas_py.ops.lapack import teams
+from clblas_py.ops.lapack.blocks import Block, multiply, split, substitute
+from clblas_py.ops.lapack.teams import Plan
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+
+
+class Reflectors(NamedTuple):
+    """The product of I - tau * v @ v.H for each column of `v`. `inverses` is a row of 1 / tau."""
+
+    v: Block
+    inverses: Block
+
+    @property
+    def _widest(self) -> int:
+        """A wider block has faster products, but more of its work is on its own triangle."""
+        return 128 if self.v.view.device.specs.is_cpu else 512 if self.v.shape[1] < 8192 else 1024
+
+    def part(self, first: int, end: int) -> "Reflectors":
+        """They leave the rows above the first alone, so those are not included."""
+        return Reflectors(self.v[first:, first:end], self.inverses[:, first:end])
+
+    def starts(self) -> range:
+        """Of the blocks that are applied at once."""
+        return range(0, self.v.shape[1], self._widest)
+
+    def apply_at_once(self, c: Block, adjoint: bool = False) -> None:
+        """Their product is I - v @ t^-1 @ v.H, where t is the upper triangle of v.H @ v with the
+        inverses on its diagonal. That is the UT transform of Joffrain and others."""
+        if not c.view.size:
+            return
+        v, k = self.v, self.v.shape[1]
+        t, w = c.new(k, k), c.new(k, c.shape[1])
+        multiply(1, v.H, v, 0, t)
+        t.diagonal.copy_from(self.inverses)
+        multiply(1, v.H, c, 0, w)
+        substitute(t.H if adjoint else t, w, lower=adjoint)
+        multiply(-1, v, w, 1, c)
+
+    def apply(self, c: Block, is_triangular: bool = False) -> None:
+        """c = their product @ c. Zeros below the diagonal of c save work."""
+        for first in reversed(starts := self.starts()):
+            self.part(first, first + starts.step).apply_at_once(c[first:, first * is_triangular :])
+
+    def form(self, q: Block) -> None:
+        """Fill q with the first columns of their product."""
+        q.fill(0)
+        q.diagonal.fill(1)
+        self.apply(q, is_triangular=True)
+
+
+def factor(a: Block) -> Reflectors:
+    """Leave R on and above the diagonal of `a`, and anything below it."""
+    m, n = a.shape
+    k = min(m, n)
+    reflectors = Reflectors(a.new(m, k, by_columns=True), a.new(1, k))
+    if not a.view.size:
+        return reflectors
+    plan = teams.plan("qr", a, teams.for_panels, a.count, max(m, teams.SMALL))
+    reflectors.v[:k, :].fill(0)
+    for first in (starts := reflectors.starts()):
+        end = min(first + starts.step, k)
+        part = reflectors.part(first, end)
+        _factor(plan, a[first:, first:end], part)
+        part.apply_at_once(a[first:, end:], adjoint=True)
+    return reflectors
+
+
+def _factor(plan: Plan, a: Block, reflectors: Reflectors) -> None:
+    n = a.shape[1]
+    if n <= plan.team.width:
+        outputs = (*reflectors.v.passed(writes), *reflectors.inverses.passed(writes))
+        plan.launch("factor", a, *a.passed(updates), *outputs)
+        return
+    h = split(n, plan.team.width)
+    _factor(plan, a[:, :h], reflectors.part(0, h))
+    reflectors.part(0, h).apply_at_once(a[:, h:], adjoint=True)
+    _factor(plan, a[h:, h:], reflectors.part(h, n))
+
+
+def decompose_small(a: Block, q: Block, r: Block) -> None:
+    """q may have no columns."""
+    side = teams.side_of(*a.shape)
+    plan = teams.plan("qr", a, teams.for_small, side, side, side, max(side // 16, 1))
+    plan.launch("decompose", a, *a.passed(reads), *q.passed(writes), *r.passed(writes))

@@ -1,0 +1,54 @@
+"""Eigenvalues of real tridiagonal matrices, by divide and conquer: `lapack/secular.cl.j2`."""
+
+from clblas_py.ops.lapack.blocks import Block, kernels, multiply
+from clblas_py.ops.lapack.teams import INT32
+from clblas_py.ops.level3 import gemm
+from clblas_py.ops.level3.problem import MatrixOperand
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import reads, updates, writes
+
+
+def conquer(values: View, subdiagonal: View) -> Block:
+    """Turn `values` into the ascending eigenvalues, and return the vectors.
+
+    They start as the diagonal, less the moduli of the two neighbours in each row. Each is then a
+    block of order 1, and the matrix is their sum with a term of rank one for each link.
+    """
+    (count, n), device, dtype = values.shape, values.device, values.dtype
+    size = min(device.specs.group_size, 32)
+    built, groups = kernels(device, "secular", dtype, group_size=size), ceil_div(count * n, size)
+    reals = pool.empty(device, (8, count, n + 1), dtype)
+    integers = pool.empty(device, (2, count, n + 1), INT32)
+    q = Block(pool.empty(device, (count, n, 1), dtype))
+    q.fill(1)
+    while (half := q.shape[1]) < n:
+        width = min(2 * half, n)
+        u = q.new(n, width, by_columns=device.specs.is_cpu)  # A work-item writes a column.
+        merge = (count, n, half, updates(reals.buffer), updates(integers.buffer))
+        blocks = (reads(values.buffer), reads(subdiagonal.buffer), *q.passed(reads))
+        built["deflate"](ceil_div(count * ceil_div(n, 2 * half), size), *merge, *blocks)
+        built["find_roots"](groups, *merge)
+        built["find_weights"](groups, *merge)
+        built["find_vectors"](groups, *merge, updates(values.buffer), *u.passed(writes))
+        q = _product(q, u)
+    return q
+
+
+def _product(q: Block, u: Block) -> Block:
+    """Each square block of q's rows, times the same rows of u."""
+    (n, half), merged = q.shape, q.new(*u.shape)
+    whole = n - n % (2 * half)
+
+    def batch(block: Block) -> View:
+        step, down, along = block.view.strides
+        shape = (block.count, whole // half, half, block.shape[1])
+        return block.view.restrided(shape, (step, half * down, down, along))
+
+    one, zero = map(q.view.dtype.type, (1, 0))
+    gemm.gemm(one, MatrixOperand(batch(q)), MatrixOperand(batch(u).swapped()), zero, batch(merged))
+    for top in range(whole, n, half):  # The last merge is a short one.
+        rows, columns = slice(top, top + half), slice(n - whole)
+        multiply(1, q[rows, : n - top], u[rows, columns], 0, merged[rows, columns])
+    return merged

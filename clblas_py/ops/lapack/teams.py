@@ -1,0 +1,193 @@
+"""Teams of work-items that factor a matrix in a tile: `lapack/team.cl.j2` and `tile.cl.j2`.
+
+A small matrix fits one tile. Of a large one, a tile takes a panel of columns. On NVIDIA's GPUs a
+tall panel is spread over many groups, whose pieces of it stay in local memory.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clblas_py.ops import elementwise
+from clblas_py.ops.lapack.blocks import Block, kernels
+from clblas_py.ops.sizes import ceil_div, power_of_two_at_least, power_of_two_at_most
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import FLOAT32, DType
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.programs import templates
+from clblas_py.runtime.programs.arguments import Argument, reads, updates, writes
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import passes_self_check, planner
+
+SMALL = 64  # A matrix with no longer side takes one launch.
+INT32 = np.dtype(np.int32)
+
+_PADDING = 4  # rows of a tile, which keep its columns in different banks
+_PIECE_ROWS = 256
+_NVIDIA_LANES = 512
+
+
+@dataclass(frozen=True)
+class Team:
+    """`down` x `across` lanes. Without `rows`, the tile is in global memory, and of any height."""
+
+    down: int = 1
+    across: int = 1
+    per_group: int = 1
+    width: int = 2 * SMALL
+    rows: int = 0
+    on_nvidia: bool = False
+    is_spread: bool = False
+
+    @property
+    def lanes(self) -> int:
+        return self.down * self.across
+
+    @property
+    def capacity(self) -> int:
+        return self.rows and (self.rows + _PADDING) * self.width
+
+    @property
+    def slots(self) -> int:
+        """For a reduction over the lanes."""
+        return ceil_div(self.lanes, 32) if self.on_nvidia else self.lanes
+
+    def local_bytes(self, dtype: DType) -> int:
+        numbers = self.capacity + 4 * self.width + max(self.lanes, self.width)
+        return self.per_group * (numbers * dtype.itemsize + 16 * self.slots + 16) + 16
+
+    def fits(self, specs: Specs, dtype: DType) -> bool:
+        room = specs.static_local_bytes if self.on_nvidia else specs.local_bytes
+        return self.local_bytes(dtype) <= room
+
+
+class Grid(NamedTuple):
+    """`grid_t`. Each of the `matrices` has its `rows` in `pieces` of up to `share`."""
+
+    matrices: int
+    rows: int
+    pieces: int
+    share: int
+    pitch: int
+    turns: int  # tasks for each team
+    room: int  # numbers in a team's scratch, or in a matrix's mailbox
+
+
+def for_small(specs: Specs, dtype: DType, rows: int, width: int, down: int, across: int) -> Team:
+    """As many teams in a group as leave room for other groups. The sizes are powers of two."""
+    if specs.is_cpu:
+        return Team()
+    down = min(down, specs.group_size)
+    across = min(across, specs.group_size // down)
+    team = Team(down, across, 1, width, rows, specs.nvidia_sm >= 70)
+    fewest = max(32 // team.lanes, 1) if team.on_nvidia else 1  # Shuffles need whole warps.
+    roomy = power_of_two_at_most(specs.local_bytes // 2 // team.local_bytes(dtype))
+    team = replace(
+        team, per_group=max(min(roomy, min(specs.group_size, 128) // team.lanes), fewest)
+    )
+    return team if team.fits(specs, dtype) else replace(team, rows=0)
+
+
+def side_of(*extents: int) -> int:
+    """Small matrices share a build with the others up to this size."""
+    return power_of_two_at_least(max(*extents, 8))
+
+
+def _for_panels(specs: Specs, count: int, rows: int) -> Iterator[Team]:
+    """The best comes first, and the last fits any device."""
+    on_nvidia = specs.nvidia_sm >= 70
+    pieces = max(specs.compute_units // count, 1) if on_nvidia else 1
+    height = power_of_two_at_least(max(ceil_div(rows, pieces), min(rows, _PIECE_ROWS)))
+    lanes = _NVIDIA_LANES if on_nvidia else specs.group_size
+    down = min(height, lanes, 256)
+    for width in () if specs.is_cpu else (64, 32, 16):
+        yield Team(down, lanes // down, 1, width, height, on_nvidia, is_spread=height < rows)
+    yield Team(lanes, width=16, on_nvidia=on_nvidia)
+
+
+def for_panels(specs: Specs, dtype: DType, count: int, rows: int) -> Team:
+    *choices, last = _for_panels(specs, count, rows)
+    return next((team for team in choices if team.fits(specs, dtype)), last)
+
+
+class Plan(NamedTuple):
+    team: Team
+    kernels: dict[str, Kernel]
+
+    def launch(self, name: str, a: Block, *arguments: Argument, extra_rows: int = 0) -> None:
+        """On all rows of `a`, which is the kernel's first stack. The tile may need more."""
+        rows = a.shape[0]
+        share = self.team.rows if self.team.is_spread else rows
+        pitch = (min(rows, share) + extra_rows) | 1
+        self.launch_pieces(name, a, rows, share, pitch, *arguments)
+
+    def launch_pieces(
+        self, name: str, a: Block, rows: int, share: int, pitch: int, *arguments: Argument
+    ) -> None:
+        team, device, dtype = self.team, a.view.device, a.view.dtype
+        pieces = max(ceil_div(rows, share), 1)
+        groups, turns, room = ceil_div(a.count * pieces, team.per_group), 1, 0
+        scratch = mailbox = None
+        if not team.rows:  # Few groups need little scratch.
+            turns = ceil_div(groups, 8 * device.specs.compute_units)
+            groups, room = ceil_div(groups, turns), pitch * team.width
+            scratch = writes(pool.allocate(device, groups * team.per_group * room * dtype.itemsize))
+        elif team.is_spread and pieces > 1:
+            room = (team.width + 1) * (pieces + 1) * (team.width + 2)
+            letters = pool.empty(device, (a.count * room * dtype.itemsize // 4,), INT32)
+            elementwise.fill(letters, -1)
+            mailbox = updates(letters.buffer)
+        grid = Grid(a.count, rows, pieces, share, pitch, turns, room)
+        self.kernels[name](groups, grid, scratch, mailbox, *arguments)
+
+
+def _built(device: Device, template: str, dtype: DType, team: Team, **options: object) -> Plan:
+    return Plan(team, kernels(device, template, dtype, team=team, Grid=Grid, **options))
+
+
+@planner
+def _plan(
+    device: Device,
+    specs: Specs,
+    template: str,
+    dtype: DType,
+    choose: Callable[..., Team],
+    sizes: tuple[int, ...],
+    options: tuple[tuple[str, object], ...],
+) -> Plan:
+    if specs.nvidia_sm >= 70 and not _works_on_nvidia(device):
+        specs = replace(specs, nvidia_sm=0)
+    return _built(device, template, dtype, choose(specs, dtype, *sizes), **dict(options))
+
+
+def plan(
+    template: str, a: Block, choose: Callable[..., Team], *sizes: int, **options: object
+) -> Plan:
+    """A template's kernels, for the team that `choose(specs, dtype, *sizes)` gives."""
+    return _plan(a.view.device, template, a.view.dtype, choose, sizes, (*options.items(),))
+
+
+@functools.cache
+def _works_on_nvidia(device: Device) -> bool:
+    """OpenCL promises no shuffles, no large tiles, and no messages between groups."""
+
+    def check() -> bool:
+        # The pivots are known, and the elimination is exact.
+        m, n = _PIECE_ROWS * min(device.specs.compute_units, 4), 16
+        lower = np.tril(np.arange(m * n).reshape(m, n) ** 2 % 101 % 3 - 1, -1) / 2 + np.eye(m, n)
+        upper = np.triu(np.ones((n, n)))
+        a = Block(transfers.upload(device, (lower @ upper)[np.newaxis, ::-1].copy(), FLOAT32))
+        pivots, failed = (pool.empty(device, (size,), INT32) for size in (n, 1))
+        stacks = (*a.passed(reads), *a.passed(writes))
+        outputs = (writes(pivots.buffer), n, 0, writes(failed.buffer))
+        team = for_panels(device.specs, FLOAT32, 1, m)
+        _built(device, "lu", FLOAT32, team).launch("factor", a, *stacks, *outputs)
+        expected = lower[:n] - np.eye(n) + upper
+        return np.array_equal(transfers.download(a.view)[0, :n], expected)
+
+    source = f"panels of {templates.digest()}"
+    return passes_self_check(device, "A panel shared by groups", source, check)
