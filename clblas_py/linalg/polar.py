@@ -14,7 +14,7 @@ from clblas_py.linalg.stacks import adjoint, block, recorded
 from clblas_py.ops.lapack import qr
 from clblas_py.ops.lapack.blocks import multiply
 
-_STABLE_WITH_CHOLESKY = 100  # Up to this weight c, I + c * X' * X is well conditioned.
+_STABLE_WITH_CHOLESKY = 200  # Up to this weight c, I + c * X' * X is well conditioned.
 
 
 def _weights(low: float, epsilon: float) -> Iterator[tuple[float, float, float]]:
@@ -54,7 +54,7 @@ def _by_qr(x: Array, c: float) -> Array:
     xp.multiply(x, math.sqrt(c), out=Array(q[:n, :].view))
     q[n:, :].fill(0)
     q[n:, :].diagonal.fill(1)
-    qr.factor(q).form(q)
+    qr.factor(q, below=n).form(q)
     quotient = q.new(n, n)
     multiply(1 / math.sqrt(c), q[:n, :], q[n:, :].H, 0, quotient)
     return Array(quotient.view)

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from clblas_py import blas, fft
+from clblas_py import blas, fft, linalg
 from clblas_py.ops.fft import persistent
+from clblas_py.ops.lapack import secular, teams, tridiagonal
+from clblas_py.ops.lapack.blocks import Block, Layout
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -60,6 +62,12 @@ def portable_sources(simulator, dtype):
         fft.irfft(fft.rfft(x.real[:2, :30]), 37)
         if dtype == "float32":
             clb.argsort(clb.cumsum(clb.random.default_rng(0).standard_normal(99, dtype)))
+        if dtype != "float16":
+            linalg.svd(linalg.inv(linalg.cholesky(clb.eye(3, dtype=dtype))))
+            linalg.lu_solve(linalg.lu_factor(linalg.qr(x[:2, :2]).Q), linalg.eigvalsh(x[:2, :2]))
+            linalg.det(x[:2, :2])
+        if dtype == "float32":
+            secular.conquer(*tridiagonal.reduce(Block(x[None, :2, :2]._view))[:2])
     sources[reverse.source(x[0], x[1])] = None
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):
@@ -119,3 +127,12 @@ def test_unpacked_kernels_for_nvidia(dtype, parent):
 def test_the_persistent_fft_for_nvidia():
     source = render("fft/nvidia/persistent", **persistent.for_length(H100, 1 << 17).parameters())
     assert "ld.acquire.gpu" in assemble(source, NVPTX)
+
+
+@pytest.mark.parametrize("template", ["lu", "qr"])
+def test_panels_that_groups_share_for_nvidia(template):
+    dtype = np.dtype(np.complex64)
+    team = teams.for_panels(H100, dtype, 1, 16384)
+    structs = {"Layout": Layout, "Grid": teams.Grid}
+    source = render(f"lapack/{template}", dtype=dtype, team=team, on_cpu=False, **structs)
+    assert "ld.volatile.global" in assemble(source, NVPTX)

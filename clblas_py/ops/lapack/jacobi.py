@@ -2,6 +2,7 @@
 
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block
+from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.dtypes import real_of
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
@@ -13,13 +14,15 @@ def decompose(a: Block, u: Block | None, v: Block, failed: View) -> View:
 
     `a` is not wider than it is tall. u and v may have no columns.
     """
-    n, side = a.shape[1], teams.side_of(*a.shape)
+    (m, n), side = a.shape, teams.side_of(*a.shape)
     values = pool.empty(a.view.device, (a.count, n), real_of(a.view.dtype))
     if values.size:
-        plan = teams.plan(
-            "jacobi", a, teams.for_small, 2 * side, side, side // 2, 1, hermitian=not u
-        )
+        # A GPU's lane loads 16 bytes of a column at once. An odd number of those avoids conflicts.
+        chunk = 1 if a.view.device.specs.is_cpu else 16 // a.view.dtype.itemsize
+        pitch = ((ceil_div(m, chunk) + ceil_div(n, chunk)) | 1) * chunk
+        sizes = (2 * side, side, side // 2, 1)
+        plan = teams.plan("jacobi", a, teams.for_small, *sizes, hermitian=not u, chunk=chunk)
         vectors = (*(u or v).passed(writes), *v.passed(writes))
         arguments = (*a.passed(reads), writes(values.buffer), *vectors, updates(failed.buffer))
-        plan.launch("decompose", a, *arguments, extra_rows=n)
+        plan.launch_tiled("decompose", a, m, m, pitch, *arguments)
     return values

@@ -1,5 +1,6 @@
 """QR by Householder reflections: `lapack/qr.cl.j2`."""
 
+import sys
 from typing import NamedTuple
 
 from clblas_py.ops.lapack import teams
@@ -13,6 +14,7 @@ class Reflectors(NamedTuple):
 
     v: Block
     inverses: Block
+    below: int = sys.maxsize  # v has only zeros under this many subdiagonals.
 
     @property
     def _widest(self) -> int:
@@ -20,8 +22,9 @@ class Reflectors(NamedTuple):
         return 128 if self.v.view.device.specs.is_cpu else 512 if self.v.shape[1] < 8192 else 1024
 
     def part(self, first: int, end: int) -> "Reflectors":
-        """They leave the rows above the first alone, so those are not included."""
-        return Reflectors(self.v[first:, first:end], self.inverses[:, first:end])
+        """Only with the rows that they change."""
+        v = self.v[first : end + self.below, first:end]
+        return Reflectors(v, self.inverses[:, first:end], self.below)
 
     def starts(self) -> range:
         """Of the blocks that are applied at once."""
@@ -32,7 +35,8 @@ class Reflectors(NamedTuple):
         inverses on its diagonal. That is the UT transform of Joffrain and others."""
         if not c.view.size:
             return
-        v, k = self.v, self.v.shape[1]
+        v, (m, k) = self.v, self.v.shape
+        c = c[:m, :]
         t, w = c.new(k, k), c.new(k, c.shape[1])
         multiply(1, v.H, v, 0, t)
         t.diagonal.copy_from(self.inverses)
@@ -52,15 +56,15 @@ class Reflectors(NamedTuple):
         self.apply(q, is_triangular=True)
 
 
-def factor(a: Block) -> Reflectors:
-    """Leave R on and above the diagonal of `a`, and anything below it."""
+def factor(a: Block, below: int = sys.maxsize) -> Reflectors:
+    """Leave R on and above the diagonal of `a`, which has that many subdiagonals."""
     m, n = a.shape
     k = min(m, n)
-    reflectors = Reflectors(a.new(m, k, by_columns=True), a.new(1, k))
+    reflectors = Reflectors(a.new(m, k, by_columns=True), a.new(1, k), below)
     if not a.view.size:
         return reflectors
     plan = teams.plan("qr", a, teams.for_panels, a.count, max(m, teams.SMALL))
-    reflectors.v[:k, :].fill(0)
+    reflectors.v[: k if below >= m else m, :].fill(0)  # A panel writes only its own rows.
     for first in (starts := reflectors.starts()):
         end = min(first + starts.step, k)
         part = reflectors.part(first, end)
@@ -70,8 +74,9 @@ def factor(a: Block) -> Reflectors:
 
 
 def _factor(plan: Plan, a: Block, reflectors: Reflectors) -> None:
-    n = a.shape[1]
+    m, n = reflectors.v.shape
     if n <= plan.team.width:
+        a = a[:m, :]
         outputs = (*reflectors.v.passed(writes), *reflectors.inverses.passed(writes))
         plan.launch("factor", a, *a.passed(updates), *outputs)
         return

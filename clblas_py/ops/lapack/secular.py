@@ -1,13 +1,20 @@
 """Eigenvalues of real tridiagonal matrices, by divide and conquer: `lapack/secular.cl.j2`."""
 
-from clblas_py.ops.lapack.blocks import Block, kernels, multiply
-from clblas_py.ops.lapack.teams import INT32
+from clblas_py.ops.lapack import teams
+from clblas_py.ops.lapack.blocks import Block, multiply
+from clblas_py.ops.lapack.teams import INT32, Team
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand
 from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
+
+
+def _team(specs: Specs, dtype: DType) -> Team:
+    return Team(min(specs.group_size, 32), on_nvidia=specs.nvidia_sm >= 70)
 
 
 def conquer(values: View, subdiagonal: View) -> Block:
@@ -17,19 +24,19 @@ def conquer(values: View, subdiagonal: View) -> Block:
     block of order 1, and the matrix is their sum with a term of rank one for each link.
     """
     (count, n), device, dtype = values.shape, values.device, values.dtype
-    size = min(device.specs.group_size, 32)
-    built, groups = kernels(device, "secular", dtype, group_size=size), ceil_div(count * n, size)
     reals = pool.empty(device, (8, count, n + 1), dtype)
     integers = pool.empty(device, (2, count, n + 1), INT32)
     q = Block(pool.empty(device, (count, n, 1), dtype))
     q.fill(1)
+    team, built = teams.plan("secular", q, _team)
+    size, groups = team.lanes, ceil_div(count * n, team.lanes)
     while (half := q.shape[1]) < n:
         width = min(2 * half, n)
         u = q.new(n, width, by_columns=device.specs.is_cpu)  # A work-item writes a column.
         merge = (count, n, half, updates(reals.buffer), updates(integers.buffer))
         blocks = (reads(values.buffer), reads(subdiagonal.buffer), *q.passed(reads))
         built["deflate"](ceil_div(count * ceil_div(n, 2 * half), size), *merge, *blocks)
-        built["find_roots"](groups, *merge)
+        built["find_roots"](count * n, *merge)
         built["find_weights"](groups, *merge)
         built["find_vectors"](groups, *merge, updates(values.buffer), *u.passed(writes))
         q = _product(q, u)

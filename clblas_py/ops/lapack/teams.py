@@ -27,8 +27,7 @@ SMALL = 64  # A matrix with no longer side takes one launch.
 INT32 = np.dtype(np.int32)
 
 _PADDING = 4  # rows of a tile, which keep its columns in different banks
-_PIECE_ROWS = 256
-_NVIDIA_LANES = 512
+_PIECE_ROWS = 128  # Shorter pieces spend more on messages than they save.
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _for_panels(specs: Specs, count: int, rows: int) -> Iterator[Team]:
     on_nvidia = specs.nvidia_sm >= 70
     pieces = max(specs.compute_units // count, 1) if on_nvidia else 1
     height = power_of_two_at_least(max(ceil_div(rows, pieces), min(rows, _PIECE_ROWS)))
-    lanes = _NVIDIA_LANES if on_nvidia else specs.group_size
+    lanes = specs.group_size * (2 if on_nvidia and height > 256 else 1)
     down = min(height, lanes, 256)
     for width in () if specs.is_cpu else (64, 32, 16):
         yield Team(down, lanes // down, 1, width, height, on_nvidia, is_spread=height < rows)
@@ -118,14 +117,13 @@ class Plan(NamedTuple):
     team: Team
     kernels: dict[str, Kernel]
 
-    def launch(self, name: str, a: Block, *arguments: Argument, extra_rows: int = 0) -> None:
-        """On all rows of `a`, which is the kernel's first stack. The tile may need more."""
+    def launch(self, name: str, a: Block, *arguments: Argument) -> None:
+        """On all rows of a stack. An odd pitch lets lanes go along a row without conflicts."""
         rows = a.shape[0]
         share = self.team.rows if self.team.is_spread else rows
-        pitch = (min(rows, share) + extra_rows) | 1
-        self.launch_pieces(name, a, rows, share, pitch, *arguments)
+        self.launch_tiled(name, a, rows, share, min(rows, share) | 1, *arguments)
 
-    def launch_pieces(
+    def launch_tiled(
         self, name: str, a: Block, rows: int, share: int, pitch: int, *arguments: Argument
     ) -> None:
         team, device, dtype = self.team, a.view.device, a.view.dtype
@@ -177,7 +175,7 @@ def _works_on_nvidia(device: Device) -> bool:
 
     def check() -> bool:
         # The pivots are known, and the elimination is exact.
-        m, n = _PIECE_ROWS * min(device.specs.compute_units, 4), 16
+        m, n = 2 * _PIECE_ROWS * min(device.specs.compute_units, 4), 16
         lower = np.tril(np.arange(m * n).reshape(m, n) ** 2 % 101 % 3 - 1, -1) / 2 + np.eye(m, n)
         upper = np.triu(np.ones((n, n)))
         a = Block(transfers.upload(device, (lower @ upper)[np.newaxis, ::-1].copy(), FLOAT32))
@@ -185,6 +183,8 @@ def _works_on_nvidia(device: Device) -> bool:
         stacks = (*a.passed(reads), *a.passed(writes))
         outputs = (writes(pivots.buffer), n, 0, writes(failed.buffer))
         team = for_panels(device.specs, FLOAT32, 1, m)
+        large = replace(team, rows=2 * team.rows)
+        team = large if large.fits(device.specs, FLOAT32) else team
         _built(device, "lu", FLOAT32, team).launch("factor", a, *stacks, *outputs)
         expected = lower[:n] - np.eye(n) + upper
         return np.array_equal(transfers.download(a.view)[0, :n], expected)

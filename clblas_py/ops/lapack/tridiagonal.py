@@ -11,13 +11,22 @@ from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates
 
-_SPAN = 256  # elements of a row, for each group that extends the panel
-_ROW_LANES = 64
+_ROW_LANES = 128
+_SLICES = 8
+_PANEL = 64
 
 
-def _team(specs: Specs, dtype: DType, most_lanes: int) -> Team:
-    lanes = min(most_lanes, specs.group_size)
+def _for_rows(specs: Specs, dtype: DType) -> Team:
+    lanes = min(_ROW_LANES, specs.group_size)
     return Team(lanes, per_group=specs.group_size // lanes, on_nvidia=specs.nvidia_sm >= 70)
+
+
+def _for_spans(specs: Specs, dtype: DType) -> Team:
+    """Its width is the span."""
+    if specs.is_cpu:
+        return Team(width=256)
+    down = 64 if specs.nvidia_sm >= 70 else specs.group_size // _SLICES
+    return Team(down, _SLICES, width=down, on_nvidia=specs.nvidia_sm >= 70)
 
 
 def reduce(a: Block) -> tuple[View, View, Reflectors]:
@@ -26,14 +35,14 @@ def reduce(a: Block) -> tuple[View, View, Reflectors]:
     `a` is stored in full, and its largest element is near 1. The subdiagonal has a spare element.
     """
     n, device = a.shape[0], a.view.device
-    panel = 16 if device.specs.is_cpu else 32
-    by_row = teams.plan("tridiagonal", a, _team, _ROW_LANES, kernel="multiply", panel=panel)
-    by_span = teams.plan("tridiagonal", a, _team, _SPAN, kernel="extend", panel=panel, span=_SPAN)
+    panel = 16 if device.specs.is_cpu else _PANEL
+    by_row = teams.plan("tridiagonal", a, _for_rows, kernel="multiply", panel=panel)
+    by_span = teams.plan("tridiagonal", a, _for_spans, kernel="extend", panel=panel)
     work, notes, inverses = a.new(n + 2 * panel, n), a.new(2, n + 2 * panel + 2), a.new(1, n - 1)
     diagonal, subdiagonal = (pool.empty(device, (a.count, n), real_of(a.view.dtype)) for _ in "de")
     work[:n, :].copy_from(a)
 
-    spans = ceil_div(n, _SPAN)
+    spans = ceil_div(n, by_span.team.width)
     outputs = (work.view, notes.view, diagonal, subdiagonal, inverses.view)
     extend = by_span.kernels["extend_panel"].stepper(
         a.count * spans, n, *(updates(each.buffer) for each in outputs), spans

@@ -108,7 +108,7 @@ def check(view: View, examine: Callable[[HostArray], None]) -> None:
     if (run := dry_run.current.get()) is not None and run.defers:
         run.checks.append((view, examine))
     else:
-        examine(download(view))
+        examine(np.reshape(read_element(view), view.shape) if view.size == 1 else download(view))
 
 
 def read_element(view: View) -> np.generic:

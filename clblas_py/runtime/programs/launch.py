@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import functools
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -124,12 +123,11 @@ class Kernel(Launcher):
         self._launch((groups * self._group[0],), self._group, arguments)
 
     def stepper(self, groups: int, *arguments: Argument) -> Callable[[int], None]:
-        """A function that queues the kernel, given its last argument. Only that one is set anew."""
+        """A function that queues the kernel, given its last argument. It is cheap to call."""
         if dry_run.is_active():
-            return lambda step: self(groups, *arguments, np.int64(step))
+            return lambda step: self(groups, *arguments, step)
         enqueue, values = self.over((groups * self._group[0],), self._group), lowered(arguments)
-        last, token = [len(values)], object()
-        return lambda step: enqueue([*values, struct.pack("q", step)], last, token)
+        return lambda step: enqueue([*values, step], (), None)
 
 
 def _declared_type(value: object) -> Any:

@@ -1,0 +1,208 @@
+"""LAPACK's test ratios on its kinds of matrix, for each shape of team and each route."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import clblas_py as clb
+from benchmarks import lapack_ratios as ratios
+from clblas_py import linalg
+from clblas_py.linalg import eigenvalues, orthogonal, refinement, singular_values
+from clblas_py.ops.lapack import teams
+from clblas_py.runtime.programs.launch import recording_sources
+from tests.support.checks import DTYPES, assert_equal, random, roundoff
+from tests.support.hardware import H100
+
+ROUTINES = ["cholesky", "solve", "inv", "qr", "eigh", "svd"]
+FLOATS = [pytest.param(x, marks=[pytest.mark.slow] * (x != "float32")) for x in DTYPES[1:]]
+KINDS = {"cholesky": ratios.POSITIVE_DEFINITE, "eigh": ratios.HERMITIAN}
+
+
+def every_kind(routine, m, n, dtype):
+    kinds = KINDS.get(routine, ratios.GENERAL)
+    refused = ratios.SINGULAR if routine in ("solve", "inv") else ()
+    return np.stack([make(m, n, dtype, 0) for name, make in kinds.items() if name not in refused])
+
+
+def assert_passes(routine, a):
+    if routine == "solve":
+        b = ratios.right_hand_sides(a)
+        found = ratios.solve(a, b, linalg.solve(a, b))
+    elif routine in ("qr", "svd"):
+        thin = linalg.qr(a) if routine == "qr" else linalg.svd(a, full_matrices=False)
+        found = getattr(ratios, routine)(a, *thin)
+    else:
+        result = getattr(linalg, routine)(a)
+        found = getattr(ratios, routine)(a, *(result if routine == "eigh" else [result]))
+    assert max(found.values()) < ratios.THRESHOLD, found
+
+
+@functools.cache
+def smaller(device, local_bytes):
+    specs = replace(device.specs, nvidia_sm=0, max_group_size=32, local_bytes=local_bytes)
+    return clb.Device(device.handle, specs)
+
+
+@pytest.fixture
+def real_gpu():
+    if clb.current_device().kind != "gpu":
+        pytest.skip("It takes a real GPU")
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("routine", ROUTINES)
+def test_ratios_on_every_kind_of_matrix(routine, dtype):
+    for n in (2, 7, 16, 29, 64, 65, 150):
+        assert_passes(routine, every_kind(routine, n, n, dtype))
+    assert_passes(routine, every_kind(routine, 260, 260, dtype)[2])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("routine", ["qr", "svd"])
+def test_ratios_on_rectangles(routine, dtype):
+    for m, n in ((9, 4), (4, 9), (64, 3), (200, 70), (70, 200), (130, 2)):
+        assert_passes(routine, every_kind(routine, m, n, dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_lu_has_lapacks_pivots(dtype):
+    for shape in ((9, 9), (40, 11), (11, 40), (300, 70), (70, 130)):
+        a = random(shape, dtype)
+        factors, pivots = linalg.lu_factor(a)
+        assert_equal(pivots, scipy.linalg.lu_factor(a)[1])
+        for i, pivot in enumerate(pivots):
+            a[[i, pivot]] = a[[pivot, i]]
+        k = min(shape)
+        lower = np.tril(factors[:, :k], -1) + np.eye(len(a), k, dtype=dtype)
+        assert ratios.lu(a, lower, np.triu(factors[:k]))["residual"] < ratios.THRESHOLD
+
+
+@pytest.mark.parametrize("routine", ROUTINES)
+@pytest.mark.parametrize(("count", "n"), [(5, 5), pytest.param(3, 18, marks=pytest.mark.slow)])
+def test_teams_that_share_a_group(gpu, routine, count, n):
+    assert_passes(routine, every_kind(routine, n, n, "complex64" if n == 5 else "float32")[:count])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "eigh"])
+@pytest.mark.parametrize("local_bytes", [8192, 2560], ids=["local tiles", "global tiles"])
+def test_panels_on_a_small_gpu(gpu, monkeypatch, routine, local_bytes):
+    for module in (teams, eigenvalues, orthogonal, singular_values):
+        monkeypatch.setattr(module, "SMALL", 8)
+    n = 19 if routine == "eigh" else 35
+    with clb.use_device(smaller(gpu, local_bytes)), recording_sources() as sources:
+        assert_passes(routine, every_kind(routine, n, n, "float32")[1:3])
+    assert routine == "eigh" or any("TILE global" in x for x in sources) == (local_bytes < 8192)
+
+
+@pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "svd"])
+def test_small_matrices_whose_tiles_are_in_global_memory(gpu, routine):
+    with clb.use_device(smaller(gpu, 1280)), recording_sources() as sources:
+        assert_passes(routine, every_kind(routine, 9, 9, "float32")[:3])
+    assert any("TILE global" in source for source in sources)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:])
+@pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "eigh"])
+def test_panels_that_groups_share(real_gpu, routine, dtype):
+    """On NVIDIA's GPUs. A long stack leaves a matrix one group, and tiles in global memory."""
+    a = every_kind(routine, 700, 700, dtype)
+    assert_passes(routine, a)
+    assert_passes(routine, a[1])
+    with clb.use_device(smaller(clb.current_device(), 32768)):
+        assert_passes(routine, a[1:3])
+
+
+@pytest.mark.parametrize("rows", [30_000, 100_000, 250_000, 1_000_000])
+def test_narrower_panels_of_taller_matrices(real_gpu, rows):
+    a = random((2, rows // 2, 70))
+    assert_passes("qr", a)
+    assert_equal(linalg.lu_factor(a[0, :, :20])[1], scipy.linalg.lu_factor(a[0, :, :20])[1])
+
+
+@pytest.mark.parametrize("count", [1, 3, 100, 1000])
+@pytest.mark.parametrize("dtype", [*map(np.dtype, DTYPES[1:])], ids=str)
+def test_groups_that_wait_for_each_other_are_all_resident(count, dtype):
+    for rows in (65, 129, 5000, 17000, 10**5, 10**7):
+        team = teams.for_panels(H100, dtype, count, rows)
+        assert team.fits(H100, dtype)
+        if team.is_spread:
+            assert count * -(-rows // team.rows) <= H100.compute_units
+            assert team.rows >= team.width
+
+
+def test_matrices_that_deflate_or_have_close_eigenvalues():
+    n = 168
+    links = np.where(np.arange(1, n) % 21, 1, 1e-7)  # Wilkinson's matrices, glued together
+    glued = np.diag(abs(np.arange(n) % 21 - 10)) + np.diag(links, 1) + np.diag(links, -1)
+    laplacian = 2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1)
+    arrow = np.diag(np.geomspace(1, 1e-30, n))
+    arrow[0] = arrow[:, 0] = np.geomspace(1e-30, 1, n)
+    a = np.stack([glued, laplacian, arrow, np.ones((n, n)), np.eye(n)[::-1]]).astype("float32")
+    for routine in ("eigh", "svd"):
+        assert_passes(routine, a)
+        assert_passes(routine, a[:, :63, :63])
+
+
+def test_slabs_of_a_tall_matrix_give_lapacks_signs(monkeypatch):
+    monkeypatch.setattr(orthogonal, "SHORTEST_SLAB", 70)
+    for a in every_kind("qr", 1201, 5, "float32"):
+        assert_passes("qr", a)
+    a = random((20_011, 5))  # Its triangles are cut into slabs again.
+    expected = np.linalg.qr(a).R
+    bound = ratios.THRESHOLD * 5 * roundoff(a.dtype) * abs(expected).max()
+    for r in (linalg.qr(a).R, linalg.qr(a, "r")):
+        np.testing.assert_allclose(r, expected, rtol=0, atol=bound)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_refinement_converges_or_falls_back(monkeypatch, dtype):
+    monkeypatch.setattr(refinement, "SMALLEST_ORDER", 100)
+    n = 130
+    kinds = {name: make(n, n, dtype, 0) for name, make in ratios.GENERAL.items()}
+    kinds["scaled rows"] = kinds["cond 2"] * np.geomspace(1, 1e-20, n)[:, None]
+    kinds["just within float32"] = kinds["cond 2"] * 1e38
+    outcomes = {}
+    for name in kinds.keys() - ratios.SINGULAR:
+        a, b = kinds[name], ratios.right_hand_sides(kinds[name])
+        outcomes[name] = refinement.solve(clb.asarray(a[None]), clb.asarray(b[None])) is not None
+        x = linalg.solve(a, b)
+        assert ratios.solve(a, b, x)["residual"] < ratios.THRESHOLD, name
+        if outcomes[name]:  # Each row is then right to its own scale.
+            bound = ratios.THRESHOLD * roundoff(dtype) * (abs(a) @ abs(x) + abs(b))
+            np.testing.assert_array_less(abs(b - a @ x), bound)
+    assert all(outcomes[name] for name in ("cond 2", "Gaussian", "diagonal", "scaled rows"))
+    assert not any(outcomes[name] for name in ("cond 1/eps", "near overflow", "near underflow"))
+    with pytest.raises(linalg.LinAlgError):
+        linalg.solve(kinds["zero column"], np.zeros(n))
+
+
+@pytest.mark.parametrize("routine", ROUTINES)
+def test_a_stack_of_small_matrices_takes_one_launch(routine):
+    """Another clears the flag that reports a failure."""
+    a = clb.asarray(every_kind("cholesky", 8, 8, "float32"))
+    call = functools.partial(getattr(linalg, routine), *[a] * (1 + (routine == "solve")))
+    call()
+    before = a.device.connect().launches
+    call()
+    assert a.device.connect().launches - before == 1 + (routine != "qr")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("routine", "results", "scratch"),
+    [("cholesky", 1, 3), ("inv", 1, 3), ("qr", 2, 3), ("eigh", 1, 6), ("svd", 2, 6)],
+)
+def test_scratch_memory(routine, results, scratch):
+    a = clb.asarray(ratios.POSITIVE_DEFINITE["cond 2"](700, 700, "float32", 0))
+    in_use = a.device.connect().allocator.active_bytes
+    clb.set_memory_limit(in_use + (results + scratch) * a.nbytes)
+    try:
+        for _ in range(3):  # The later calls are replayed.
+            assert_equal(np.isfinite(getattr(linalg, routine)(a)[0]).all(), True)
+    finally:
+        clb.set_memory_limit(None)
