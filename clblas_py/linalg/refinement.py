@@ -7,12 +7,14 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import zeros_like
+from clblas_py.functions.creation import arange, zeros_like
+from clblas_py.functions.indexing import take_unchecked
 from clblas_py.functions.searching import where
 from clblas_py.linalg.stacks import block, new_flag, recorded, unit_scale
 from clblas_py.ops.lapack import lu
+from clblas_py.ops.lapack.blocks import substitute
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
+from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64
 
 SMALLEST_ORDER = 1024
 _ROWS_PER_SIDE = 32  # With more right-hand sides, the residuals cost what the factors save.
@@ -38,10 +40,15 @@ def solve(a: Array, b: Array) -> Array | None:
 
 @recorded
 def _factor(a: Array) -> tuple[Array, Array, Array]:
-    """An overflow or a zero pivot shows later, as an error that is not a number."""
-    single = a.astype(_SINGLE[a.dtype])
+    """L and U, the order of their rows, and the moduli of `a`, all in single precision.
+
+    An overflow or a zero pivot shows later, as an error that is not a number.
+    """
+    single, n = a.astype(_SINGLE[a.dtype]), a.shape[1]
     factors, pivots = lu.factor(block(single), new_flag(a)._view)
-    return Array(factors.view), Array(pivots), abs(single)
+    order = arange(n, dtype=FLOAT32, device=a.device)  # A gather is faster than swaps in turn.
+    lu.swap_rows(block(order[None, :, None]), pivots, range(n))
+    return Array(factors.view), order.astype(INT64), abs(single)
 
 
 def _column_scales(x: Array) -> Array:
@@ -51,15 +58,16 @@ def _column_scales(x: Array) -> Array:
 
 @recorded
 def _refine(
-    a: Array, b: Array, x: Array, residual: Array, factors: Array, pivots: Array, moduli: Array
+    a: Array, b: Array, x: Array, residual: Array, factors: Array, order: Array, moduli: Array
 ) -> tuple[Array, Array, Any]:
     """A better x, its residual, and its backward error.
 
     That is Oettli and Prager's, for each element. A norm would miss rows that are scaled small.
     """
     scales = _column_scales(residual)
-    correction = (residual * scales).astype(factors.dtype)
-    lu.solve_factored(block(factors), pivots._view, block(correction))
+    correction = take_unchecked((residual * scales).astype(factors.dtype), 1, order)
+    substitute(block(factors), block(correction), lower=True, unit=True)
+    substitute(block(factors), block(correction), lower=False)
     x = x + correction / scales
     residual, scales = b - a @ x, _column_scales(x)
     bound = moduli @ (abs(x) * scales).astype(FLOAT32) / scales + abs(b)
