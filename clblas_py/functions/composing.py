@@ -26,6 +26,7 @@ def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
     single = [
         x.name for x in signature.parameters.values() if x.annotation in (Array, Array | None)
     ]
+    optional = {x.name for x in signature.parameters.values() if x.annotation == Array | None}
     several = [x.name for x in signature.parameters.values() if x.annotation == Arrays]
     if (first := next(iter(signature.parameters.values()))).kind is first.VAR_POSITIONAL:
         single, several = single[1:], [first.name]
@@ -45,13 +46,13 @@ def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
         device = next((x.device for x in values if isinstance(x, Array)), None)
 
         def upload(value: Any) -> Any:
-            return (
-                value if value is None or isinstance(value, Array) else asarray(value, None, device)
-            )
+            return value if isinstance(value, Array) else asarray(value, None, device)
+
+        passed = [x for x in single if x in given and (given[x] is not None or x not in optional)]
 
         # With no Array, a compiled function is working on constants, so the call runs at once.
         with dry_run.inside(dry_run.current.get() if device else None):
-            given |= {name: upload(given[name]) for name in single if name in given}
+            given |= {name: upload(given[name]) for name in passed}
             given |= {name: tuple(map(upload, given[name])) for name in several if name in given}
             result = body(*bound.args, **bound.kwargs)
             return result if device else _downloaded(result)

@@ -31,6 +31,11 @@ def _size(a: Array, axis: ShapeLike | None = None) -> int:
     return a.size if axis is None else math.prod(pick(a.shape, as_axes("size", axis, a.ndim)))
 
 
+def _may_share_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
+    """An Array and a NumPy array count as separate, even after an exchange by DLPack."""
+    return isinstance(a, Array) and isinstance(b, Array) and a._view.may_overlap(b._view)
+
+
 def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
     """For NumPy's functions whose purpose is to bring the values to the host."""
 
@@ -70,6 +75,7 @@ def table(
         np.iscomplexobj: lambda x: x.dtype.kind == "c",
         np.isrealobj: lambda x: x.dtype.kind != "c",
         np.lib.stride_tricks.sliding_window_view: views.sliding_window_view,
+        np.may_share_memory: _may_share_memory,
         np.ndim: lambda a: a.ndim,
         np.shape: lambda a: a.shape,
         np.size: _size,

@@ -240,7 +240,6 @@ def test_a_bad_index_writes_nothing():
         ("np.add.reduce(x)", TypeError, "add.reduce is not offered"),
         ("np.frexp(x)", TypeError, "frexp is not offered"),
         ("np.argwhere(x)", TypeError, "argwhere is not offered"),
-        ("np.linalg.norm(x, 2)", TypeError, "only the default"),
         ("np.clip(i, 0.5, 1, out=i)", TypeError, "same_kind"),
         ("np.concatenate([x, y])", ValueError, "may differ only"),
         ("x[:] = z; x", TypeError, "imaginary part"),

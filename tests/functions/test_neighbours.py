@@ -52,6 +52,13 @@ def test_the_guard_stops_only_implicit_copies(gpu, tmp_path):
     assert_equal(np.load(tmp_path / "d.npy"), np.asarray(d))
 
 
+def test_numpy_sees_which_arrays_may_share_memory(gpu):
+    d = clb.empty((3, 4), "float32")
+    assert np.may_share_memory(d, d.T[1:])
+    assert not np.may_share_memory(d[0], d[1])
+    assert not np.may_share_memory(np.empty(3), d)
+
+
 SCIPY = """
 import numpy as np, scipy.fft, scipy.special, scipy.stats, clblas_py as clb
 x = np.random.default_rng(0).standard_normal((3, 8), "f")
