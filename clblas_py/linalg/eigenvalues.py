@@ -87,7 +87,7 @@ def eigh_of(a: Array, has_vectors: bool) -> tuple[Array, Array, Array]:
     if a.shape[1] <= SMALL or not a.size:
         return _by_jacobi(a, has_vectors)
     full, scale, failed = _hermitian(a)
-    values, subdiagonal, (v, inverses) = tridiagonal.reduce(block(full))
+    values, subdiagonal, (v, inverses, _) = tridiagonal.reduce(block(full))
     del full
     eigenvalues, vectors = _conquered(Array(values), Array(subdiagonal))
     if has_vectors:

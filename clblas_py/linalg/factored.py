@@ -153,8 +153,9 @@ def cho_factor(
     LinAlgError
         If any matrix is not positive definite.
     """
+    stack = as_stack("cho_factor", a, 2, square=True)
     _require_finite("cho_factor", check_finite, a)
-    return cholesky(a, upper=not lower), lower
+    return cholesky(restacked(stack, a), upper=not lower), lower
 
 
 @documented

@@ -1,6 +1,5 @@
 """What follows from singular values with a cutoff: least squares, the pseudoinverse, the rank."""
 
-import enum
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,22 @@ from clblas_py.functions.searching import where
 from clblas_py.linalg.singular_values import svd
 from clblas_py.linalg.stacks import adjoint, common_dtype
 
-# NumPy's cutoff is 1e-15. Single precision gets as many of its own roundoffs.
-_PINV_CUTOFF = 1e-15 / float(np.finfo(np.float64).eps)
-
-
-class _Default(enum.Enum):
-    RCOND = enum.auto()
+_LONGEST_SINGLE_SIDE = 1024
 
 
 def _epsilon(values: Array) -> float:
     return float(np.finfo(values.dtype).eps)
+
+
+def _default_cutoff(a: Array, values: Array) -> float:
+    """Above the rounding errors in singular values that should be zero.
+
+    NumPy computes in double precision, where max(m, n) epsilons are always few. In single
+    precision they would discard real values of a long matrix, whose errors grow far more slowly.
+    """
+    short, long = sorted(a.shape[-2:])
+    is_single = values.dtype == np.float32
+    return _epsilon(values) * (max(short, min(long, _LONGEST_SINGLE_SIDE)) if is_single else long)
 
 
 def _per_matrix(tolerance: Any, values: Array) -> Array:
@@ -47,7 +52,8 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
         One right-hand side, or columns of them.
     rcond : float, optional
         Singular values up to this share of the largest count as zero. By default it is max(m, n)
-        times the dtype's epsilon. A negative one stands for that epsilon.
+        times the dtype's epsilon; in single precision, the longer side counts as at most 1024.
+        As in LAPACK, one that is not between 0 and 1 stands for that epsilon.
 
     Returns
     -------
@@ -65,8 +71,8 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
     dtype, (m, n) = common_dtype("lstsq", a, b), a.shape
     a, sides = (x.astype(dtype, copy=False) for x in (a, b[:, None] if b.ndim == 1 else b))
     u, values, vh = svd(a, full_matrices=False)
-    if rcond is None or rcond < 0:
-        rcond = _epsilon(values) * (max(m, n) if rcond is None else 1)
+    if rcond is None or not 0 < rcond < 1:
+        rcond = _default_cutoff(a, values) if rcond is None else _epsilon(values)
     projected = adjoint(u) @ sides
     coordinates, is_kept = _divided(projected, values, rcond)
     x, rank = adjoint(vh) @ coordinates, np.int32(int(is_kept.sum()))
@@ -77,26 +83,24 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
 
 
 @on_arrays
-def pinv(
-    a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _Default.RCOND
-) -> Any:
+def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Any:
     """Moore and Penrose's pseudoinverse.
 
     Parameters
     ----------
     rcond : float or (...) array_like, optional
-        Singular values up to this share of the largest count as zero. By default it is 1e-15, or
-        5e-7 in single precision.
+        Singular values up to this share of the largest count as zero. The default is that of
+        `lstsq`, since rounding errors can exceed NumPy's 1e-15.
     rtol : float or (...) array_like or None, optional
         The same, under the standard's name. None stands for max(m, n) times the dtype's epsilon.
     """
-    if rcond is not None and rtol is not _Default.RCOND:
-        raise ValueError("pinv: rtol and rcond can't both be set")
+    if rcond is not None and rtol is not ...:
+        raise ValueError("pinv: `rtol` and `rcond` can't be both set.")
     u, values, vh = svd(a, full_matrices=False, hermitian=hermitian)
-    if rtol is not _Default.RCOND:
+    if rtol is not ...:
         rcond = max(a.shape[-2:]) * _epsilon(values) if rtol is None else rtol
     elif rcond is None:
-        rcond = _PINV_CUTOFF * _epsilon(values)
+        rcond = _default_cutoff(a, values)
     return adjoint(vh) @ _divided(adjoint(u), values, rcond)[0]
 
 
@@ -114,7 +118,7 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
         The cutoff as a share of the largest value. By default max(m, n) times the dtype's epsilon.
     """
     if tol is not None and rtol is not None:
-        raise ValueError("matrix_rank: tol and rtol can't both be set")
+        raise ValueError("matrix_rank: `tol` and `rtol` can't be both set.")
     if A.ndim < 2:
         return (A != 0).any().astype(np.int64)
     values = svd(A, compute_uv=False, hermitian=hermitian)

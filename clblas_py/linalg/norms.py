@@ -100,12 +100,12 @@ def norm(x: Array, ord: Order = None, axis: ShapeLike | None = None, keepdims: b
         By default all axes. With an `ord`, there must be one or two.
     """
     axes = tuple(range(x.ndim)) if axis is None else as_axes("norm", axis, x.ndim)
-    if ord is None:
+    if ord is None and (axis is None or len(axes) == 2):
         return euclidean_norm(x, axes, keepdims)
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
     if len(axes) != 2:
-        raise ValueError(f"norm: Improper number of dimensions; ord={ord!r} needs one axis or two")
+        raise ValueError(f"norm: Improper number of dimensions; expected 1 or 2, got axes {axes}")
     result = matrix_norm(moveaxis(x, axes, (-2, -1)), ord=ord)
     return expand_dims(result, axes) if keepdims else result
 

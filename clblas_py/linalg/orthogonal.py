@@ -10,6 +10,7 @@ from clblas_py.functions.searching import where
 from clblas_py.linalg.stacks import as_stack, block, recorded, restacked
 from clblas_py.ops.lapack import qr as qr_ops
 from clblas_py.ops.lapack.teams import SMALL
+from clblas_py.runtime.memory import pool
 
 SHORTEST_SLAB = 1024
 _FEWEST_SLABS = 16
@@ -49,6 +50,7 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -
 def qr_of(a: Array, columns: int) -> tuple[Array, Array]:
     """Q has that many columns: none, min(m, n) or m."""
     count, m, n = a.shape
+    pool.require(a.device, count * m * columns * a.dtype.itemsize)
     r_rows, slab = max(min(m, n), columns), max(SHORTEST_SLAB, 8 * n)
     if a.size and max(m, n) <= SMALL:
         q, r = block(a).new(m, columns), block(a).new(r_rows, n)
@@ -86,7 +88,7 @@ def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
 
 def _raw(a: Array) -> tuple[Array, Any]:
     work, k = a.copy(), min(a.shape[1:])
-    v, inverses = qr_ops.factor(block(work))
+    v, inverses, *_ = qr_ops.factor(block(work))
     packed = triu(work)
     packed[..., :k] += tril(Array(v.view), -1)
     return packed.mT, where(Array(v.diagonal.view) == 0, 0, 1 / Array(inverses.view))[:, 0]

@@ -52,7 +52,10 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """
     a, b = (views.moveaxis(x, one_axis("cross", x, axis), -1) for x in (x1, x2))
     if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise ValueError(f"cross: the vectors must have 3 elements, got {x1.shape} and {x2.shape}")
+        raise ValueError(
+            "cross: input arrays must be (arrays of) 3-dimensional vectors, "
+            f"got shapes {x1.shape} and {x2.shape}"
+        )
     parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
     return stack(parts, axis=axis)
 
@@ -84,5 +87,5 @@ def outer(x1: Array, x2: Array, /) -> Array:
         The vectors.
     """
     if x1.ndim != 1 or x2.ndim != 1:
-        raise ValueError(f"outer: the operands must be one-dimensional, got {x1.shape}, {x2.shape}")
+        raise ValueError(f"outer: Input arrays must be one-dimensional, got {x1.shape}, {x2.shape}")
     return contraction.outer(x1, x2)
