@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from clblas_py import linalg
 from tests.support.checks import ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,3 +28,9 @@ def test_code_runs(page, tmp_path):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#:]+)[)#]", re.sub(r"`[^`]*`", "", page.read_text("utf-8"))):
         assert (page.parent / target).exists(), target
+
+
+def test_the_manual_lists_every_name_of_linalg():
+    table = (ROOT / "docs" / "linalg.md").read_text("utf-8").partition("\n## ")[0]
+    listed = re.findall(r"\| `([^`]*)` \|$", table, re.MULTILINE)
+    assert sorted(" ".join(listed).split()) == linalg.__all__

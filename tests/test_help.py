@@ -19,7 +19,7 @@ from clblas_py.jit.opencl import Module, OpenCLKernel
 from tests.conftest import disguised
 from tests.support.checks import run_python
 
-MODULES = [clb, blas, fft, clb.random]
+MODULES = [clb, blas, fft, clb.linalg, clb.random]
 if importlib.util.find_spec("distributed"):
     MODULES.append(importlib.import_module("clblas_py.distributed"))
 RETURNED_CLASSES = [
@@ -31,12 +31,16 @@ RETURNED_CLASSES = [
 ]  # users never construct these
 
 
+def is_numpys(x):
+    return getattr(x, "__module__", "").startswith("numpy")
+
+
 def public_objects():
     found = {each.__name__: each for each in RETURNED_CLASSES}
     found["Elementwise.__call__"] = Elementwise.__call__
     for module in MODULES:
         found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-    found = {name: x for name, x in found.items() if getattr(x, "__module__", "") != "numpy"}
+    found = {name: x for name, x in found.items() if not is_numpys(x)}
     for owner, each in list(found.items()):
         if isinstance(each, type):
             found |= {f"{owner}.{name}": x for name, x in vars(each).items() if name[0] != "_"}
@@ -107,6 +111,7 @@ def test_an_entry_comes_from_the_nearest_docstring():
 def test_the_main_functions_have_examples():
     main = "asarray Array matmul sum where compile elementwise kernel compile_opencl use_device"
     main += " blas.axpy blas.dot blas.gemm blas.gemv blas.trsm fft.fft fft.rfft fft.convolve"
+    main += " linalg.cholesky linalg.solve linalg.eigh linalg.svd"
     assert {f"clblas_py.{name}" for name in main.split()} <= set(WITH_EXAMPLES)
 
 
@@ -124,7 +129,8 @@ def test_examples_run(name, has_fp64):
 def test_dir_shows_only_public_names(module):
     assert set(dir(module)) - {"__version__"} == set(module.__all__)
     if module is not clb:
-        assert all(getattr(module, name).__module__.startswith("clblas_py") for name in dir(module))
+        ours = {getattr(module, name) for name in dir(module)} - {clb.linalg.LinAlgError}
+        assert all(each.__module__.startswith("clblas_py") for each in ours)
 
 
 def test_import_without_docstrings():

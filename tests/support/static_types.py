@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import clblas_py as clb
-from clblas_py import Array, blas, fft
+from clblas_py import Array, blas, fft, linalg
 
 Host = NDArray[Any]
 Single = NDArray[np.float32]
@@ -31,6 +31,9 @@ def results_follow_the_operands(d: Array, h: Single) -> None:
     assert_type(fft.rfft2(h, norm="ortho"), Host)
     assert_type(fft.fftshift(d), Array)
     assert_type(fft.fftfreq(8), Host)
+    assert_type(linalg.cholesky(d), Array)
+    assert_type(linalg.solve(h, d), Array)
+    assert_type(linalg.lu_factor(d), tuple[Array, Array])
 
 
 def passed_outputs_are_returned(d: Array, h: Single) -> None:
