@@ -1,6 +1,7 @@
 """LAPACK's test ratios on its kinds of matrix, for each shape of team and each route."""
 
 import functools
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -201,8 +202,10 @@ def test_scratch_memory(routine, results, scratch):
     a = clb.asarray(ratios.POSITIVE_DEFINITE["cond 2"](700, 700, "float32", 0))
     in_use = a.device.connect().allocator.active_bytes
     clb.set_memory_limit(in_use + (results + scratch) * a.nbytes)
+    gc.disable()  # No buffer may wait for it.
     try:
         for _ in range(3):  # The later calls are replayed.
             assert_equal(np.isfinite(getattr(linalg, routine)(a)[0]).all(), True)
     finally:
+        gc.enable()
         clb.set_memory_limit(None)

@@ -33,23 +33,24 @@ def factor(a: Block, failed: View) -> tuple[Block, View]:
         _factor_panel(_small_plan(a, teams.side_of(m, n)), a, lu, pivots, 0, failed)
         return lu, pivots
     plan = teams.plan("lu", a, teams.for_panels, a.count, m)
-
-    def factor_columns(left: int, right: int) -> None:
-        if right - left <= plan.team.width:
-            panel, done = lu[left:, left:right], range(left, right)
-            _factor_panel(plan, panel, panel, pivots, left, failed)
-            swap_rows(lu, pivots, done, gap=done)
-            return
-        h = left + split(right - left, plan.team.width)
-        factor_columns(left, h)
-        substitute(lu[left:h, left:h], lu[left:h, h:right], lower=True, unit=True)
-        multiply(-1, lu[h:, left:h], lu[left:h, h:right], 1, lu[h:, h:right])
-        factor_columns(h, right)
-
     lu.copy_from(a)
-    factor_columns(0, steps)
+    _factor(plan, lu, pivots, 0, steps, failed)
     substitute(lu[:steps, :steps], lu[:steps, steps:], lower=True, unit=True)
     return lu, pivots
+
+
+def _factor(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: View) -> None:
+    """Factor these columns. Their swaps move whole rows at once, which takes fewest launches."""
+    if right - left <= plan.team.width:
+        panel, done = lu[left:, left:right], range(left, right)
+        _factor_panel(plan, panel, panel, pivots, left, failed)
+        swap_rows(lu, pivots, done, gap=done)
+        return
+    h = left + split(right - left, plan.team.width)
+    _factor(plan, lu, pivots, left, h, failed)
+    substitute(lu[left:h, left:h], lu[left:h, h:right], lower=True, unit=True)
+    multiply(-1, lu[h:, left:h], lu[left:h, h:right], 1, lu[h:, h:right])
+    _factor(plan, lu, pivots, h, right, failed)
 
 
 def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, failed: View) -> None:
