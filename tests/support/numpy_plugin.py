@@ -20,6 +20,7 @@ _FAILURES = {
 
 
 def pytest_configure():
+    clb.ones(1).get()  # The first use checks the driver, with the help of NumPy's own `norm`.
     for name in {*clb.linalg.__all__} & {*np.linalg.__all__}:
         setattr(np.linalg, name, getattr(clb.linalg, name))
 
