@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 THRESHOLD = 30
-SINGULAR = frozenset({"zero", "rank-deficient", "zero column"})  # `solve` may refuse these kinds.
+# `solve` may refuse these kinds.
+SINGULAR = frozenset({"zero", "rank-deficient", "zero column", "repeated columns", "smooth kernel"})
 
 Kind = Callable[[int, int, Any, int], np.ndarray]
 Spectrum = Callable[[int, float], np.ndarray]  # It takes the number of values and the roundoff.
@@ -86,6 +87,12 @@ def _zero_column(m: int, n: int, dtype: Any, seed: int = 0) -> np.ndarray:
     return (_gaussian(m, n, dtype, seed) * (np.arange(n) != n // 2)).astype(dtype)
 
 
+def _smooth_kernel(m: int, n: int, dtype: Any, seed: int = 0) -> np.ndarray:
+    """Neighbouring columns are nearly dependent, which random singular vectors never give."""
+    distances = np.linspace(0, 7, m)[:, None] - np.linspace(0, 7, n)
+    return np.exp(-(distances**2)).astype(dtype)
+
+
 def _hermitian_gaussian(m: int, n: int, dtype: Any, seed: int = 0) -> np.ndarray:
     a = _gaussian(m, n, dtype, seed)
     return (a + _adjoint(a)).astype(dtype)
@@ -121,10 +128,16 @@ GENERAL: dict[str, Kind] = _kinds(_SPECTRA, _general) | {
     "Gaussian": lambda m, n, dtype, seed=0: _gaussian(m, n, dtype, seed).astype(dtype),
     "zero": lambda m, n, dtype, seed=0: np.zeros((m, n), dtype),
     "zero column": _zero_column,
+    "repeated columns": lambda m, n, dtype, seed=0: _gaussian(m, n, dtype, seed)[
+        :, np.arange(n) // 2
+    ].astype(dtype),
+    "smooth kernel": _smooth_kernel,
+    "triangle of ones": lambda m, n, dtype, seed=0: np.tri(m, n, dtype=dtype),
 }
 HERMITIAN: dict[str, Kind] = _kinds(_SPECTRA, lambda values: _hermitian(values, False)) | {
     "Gaussian": _hermitian_gaussian,
     "zero": GENERAL["zero"],
+    "smooth kernel": _smooth_kernel,
 }
 POSITIVE_DEFINITE: dict[str, Kind] = _kinds(
     _DEFINITE_SPECTRA, lambda values: _hermitian(values, True)

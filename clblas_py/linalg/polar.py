@@ -7,10 +7,14 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.creation import empty, zeros
+from clblas_py.functions.grids import tril
 from clblas_py.functions.reduction import euclidean_norm
+from clblas_py.functions.views import broadcast_to, diagonal, writable_diagonal
 from clblas_py.linalg.factored import cholesky_solution
 from clblas_py.linalg.solvers import cholesky_of
-from clblas_py.linalg.stacks import adjoint, block, recorded
+from clblas_py.linalg.stacks import adjoint, block, normalized, recorded
+from clblas_py.ops import philox
 from clblas_py.ops.lapack import qr
 from clblas_py.ops.lapack.blocks import multiply
 
@@ -29,14 +33,30 @@ def _weights(low: float, epsilon: float) -> Iterator[tuple[float, float, float]]
         low *= (a + b * low**2) / (1 + c * low**2)
 
 
+def _random_rotation(like: Array) -> qr.Reflectors:
+    """Stewart's random orthogonal matrix, the same at each call."""
+    count, n, _ = like.shape
+    gaussian = empty((n, n), like.real.dtype, like.device)
+    philox.generate("normal", np.uint64(0), zeros((), "uint64", like.device)._view, gaussian._view)
+    v = tril(gaussian)
+    writable_diagonal(v, 0)[...] = abs(diagonal(v)) + euclidean_norm(v, 0)
+    inverses = (v * v).sum(0, keepdims=True) / 2
+    parts = (
+        broadcast_to(x.astype(like.dtype, copy=False), (count, *x.shape)) for x in (v, inverses)
+    )
+    return qr.Reflectors(*map(block, parts))
+
+
 @recorded
 def polar_factor(matrix: Array) -> Array:
-    """For square matrices near 1: u @ vh, but for singular values that are lost in rounding.
+    """For square matrices: u @ vh, but for singular values that are lost in rounding.
 
-    The steps are the same for any data, so none waits for the device.
+    The steps are the same for any data, so none waits for the device. Their QR is stable only if the
+    leading columns are as independent as any. Mixing the columns does that with no pivoting.
     """
-    precision = np.finfo(matrix.dtype)
-    x: Array = matrix / xp.maximum(euclidean_norm(matrix, (1, 2), True), precision.tiny)
+    precision, x = np.finfo(matrix.dtype), normalized(matrix)[0]
+    x /= xp.maximum(euclidean_norm(x, (1, 2), True), precision.tiny)
+    _random_rotation(x).apply(block(x.mT))
     epsilon = float(precision.eps)
     for a, b, c in _weights(epsilon / math.sqrt(matrix.shape[1]), epsilon):
         quotient = (_by_qr if c > _STABLE_WITH_CHOLESKY else _by_cholesky)(x, c)
@@ -44,6 +64,7 @@ def polar_factor(matrix: Array) -> Array:
         x *= b / c
         x += quotient
         del quotient  # The next step needs the room.
+    _random_rotation(x).apply_adjoint(block(x.mT))
     return x
 
 

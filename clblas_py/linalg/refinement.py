@@ -29,7 +29,10 @@ def solve(a: Array, b: Array) -> Array | None:
     pays = count == 1 and n >= SMALLEST_ORDER and 0 < sides <= n // _ROWS_PER_SIDE
     if not pays or a.dtype not in _SINGLE or dry_run.is_active():
         return None
-    factors, x, residual, earlier = _factor(a), zeros_like(b), b, math.inf
+    *factors, may_be_singular = _factor(a)
+    if may_be_singular:
+        return None
+    x, residual, earlier = zeros_like(b), b, math.inf
     for _ in range(_MOST_STEPS):
         x, residual, worst = _refine(a, b, x, residual, *factors)
         if (error := float(worst)) <= 2 * _EPSILON or not error < earlier / 2:
@@ -39,16 +42,19 @@ def solve(a: Array, b: Array) -> Array | None:
 
 
 @recorded
-def _factor(a: Array) -> tuple[Array, Array, Array]:
-    """L and U, the order of their rows, and the moduli of `a`, all in single precision.
+def _factor(a: Array) -> tuple[Array, ...]:
+    """L and U, the order of their rows, the moduli of `a`, and whether a pivot is only noise.
 
-    An overflow or a zero pivot shows later, as an error that is not a number.
+    Rounding can make a singular matrix regular, and a consistent system would then converge.
     """
     single, n = a.astype(_SINGLE[a.dtype]), a.shape[1]
     factors, pivots = lu.factor(block(single), new_flag(a)._view)
     order = arange(n, dtype=FLOAT32, device=a.device)  # A gather is faster than swaps in turn.
     lu.swap_rows(block(order[None, :, None]), pivots, range(n))
-    return Array(factors.view), order.astype(INT64), abs(single)
+    moduli = abs(single)
+    noise = moduli.max(axis=1) * (n * float(np.finfo(FLOAT32).eps) / 4)
+    is_regular = (abs(Array(factors.diagonal.view)) > noise).all()
+    return Array(factors.view), order.astype(INT64), moduli, ~is_regular
 
 
 def _column_scales(x: Array) -> Array:

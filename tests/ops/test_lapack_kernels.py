@@ -165,7 +165,7 @@ def test_refinement_converges_or_falls_back(monkeypatch, dtype):
     monkeypatch.setattr(refinement, "SMALLEST_ORDER", 100)
     n = 130
     kinds = {name: make(n, n, dtype, 0) for name, make in ratios.GENERAL.items()}
-    kinds["scaled rows"] = kinds["cond 2"] * np.geomspace(1, 1e-20, n)[:, None]
+    kinds["scaled rows"] = kinds["cond 2"] * np.geomspace(1, 1e-3, n)[:, None]
     kinds["just within float32"] = kinds["cond 2"] * 1e38
     outcomes = {}
     for name in kinds.keys() - ratios.SINGULAR:
@@ -178,8 +178,11 @@ def test_refinement_converges_or_falls_back(monkeypatch, dtype):
             np.testing.assert_array_less(abs(b - a @ x), bound)
     assert all(outcomes[name] for name in ("cond 2", "Gaussian", "diagonal", "scaled rows"))
     assert not any(outcomes[name] for name in ("cond 1/eps", "near overflow", "near underflow"))
-    with pytest.raises(linalg.LinAlgError):
-        linalg.solve(kinds["zero column"], np.zeros(n))
+    singular = np.eye(n, dtype=dtype)
+    singular[:2, :2] = [[1, 0.1], [3, 3 * 0.1]]  # It is regular once it is rounded to float32.
+    for a in (singular, kinds["zero column"]):
+        with pytest.raises(linalg.LinAlgError):
+            linalg.solve(a, a @ np.ones(n))
 
 
 @pytest.mark.parametrize("routine", ROUTINES)

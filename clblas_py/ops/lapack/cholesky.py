@@ -28,7 +28,9 @@ def factor(a: Block, low: Block, failed: View) -> None:
     n, block = a.shape[0], 8 if a.view.dtype.itemsize <= 8 else 4
     if n <= teams.SMALL:
         side = teams.side_of(n)
-        plan = teams.plan("cholesky", a, teams.for_small, side, side, side, 1, block=block)
+        plan = teams.plan(
+            "cholesky", a, teams.for_small, Team(side, rows=side, width=side), block=block
+        )
         _factor_panel(plan, a, low, failed)
         return
     work = a.new(n, n)
@@ -51,7 +53,7 @@ def _factor(plan: Plan, a: Block, low: Block, failed: View) -> None:
 def _factor_panel(plan: Plan, a: Block, low: Block, failed: View) -> None:
     (m, n), units = a.shape, a.view.device.specs.compute_units
     most = (plan.team.rows or _CPU_ROWS) - n
-    share = max(clamp(round_up(ceil_div(a.count * (m - n), units), 32), 32, most), 1)
-    pitch = round_up(min(m, n + share), 8) + 4
+    piece_rows = max(clamp(round_up(ceil_div(a.count * (m - n), units), 32), 32, most), 1)
+    pitch = round_up(min(m, n + piece_rows), 8) + 4
     stacks = (*a.passed(reads), *low.passed(writes))
-    plan.launch_tiled("factor", a, m - n, share, pitch, *stacks, updates(failed.buffer))
+    plan.launch_tiled("factor", a, m - n, piece_rows, pitch, *stacks, updates(failed.buffer))

@@ -20,9 +20,9 @@ def decompose(a: Block, u: Block | None, v: Block, failed: View) -> View:
         # A GPU's lane loads 16 bytes of a column at once. An odd number of those avoids conflicts.
         chunk = 1 if a.view.device.specs.is_cpu else 16 // a.view.dtype.itemsize
         pitch = ((ceil_div(m, chunk) + ceil_div(n, chunk)) | 1) * chunk
-        sizes = (2 * side, side, side // 2, 1)
-        plan = teams.plan("jacobi", a, teams.for_small, *sizes, hermitian=not u, chunk=chunk)
-        vectors = (*(u or v).passed(writes), *v.passed(writes))
+        wanted = teams.Team(side // 2, rows=2 * side, width=side)
+        plan = teams.plan("jacobi", a, teams.for_small, wanted, hermitian=u is None, chunk=chunk)
+        vectors = (*(v if u is None else u).passed(writes), *v.passed(writes))
         arguments = (*a.passed(reads), writes(values.buffer), *vectors, updates(failed.buffer))
         plan.launch_tiled("decompose", a, m, m, pitch, *arguments)
     return values

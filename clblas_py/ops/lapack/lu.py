@@ -5,7 +5,7 @@ Pivots are dense, of shape (count, steps), and start their buffer. Row i was swa
 
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, kernels, multiply, split, substitute
-from clblas_py.ops.lapack.teams import Plan
+from clblas_py.ops.lapack.teams import Plan, Team
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -19,7 +19,8 @@ from clblas_py.runtime.programs.program import planner
 
 def _small_plan(a: Block, side: int) -> Plan:
     """The tile has room for as many right-hand sides."""
-    return teams.plan("lu", a, teams.for_small, side, 2 * side, side, max(side // 16, 1))
+    wanted = Team(side, max(side // 16, 1), rows=side, width=2 * side)
+    return teams.plan("lu", a, teams.for_small, wanted)
 
 
 def factor(a: Block, failed: View) -> tuple[Block, View]:
@@ -60,14 +61,18 @@ def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, fai
 
 def solve(a: Block, b: Block | None, failed: View) -> Block:
     """a^-1 @ b. Without b, the inverse."""
-    n, sides = (b or a).shape
+    n, sides = a.shape if b is None else b.shape
     x = a.new(n, sides)
     if n and max(n, sides) <= teams.SMALL and a.count:
-        stacks = (*a.passed(reads), *(b or a[:, :0]).passed(reads), *x.passed(writes))
+        stacks = (
+            *a.passed(reads),
+            *(a[:, :0] if b is None else b).passed(reads),
+            *x.passed(writes),
+        )
         _small_plan(a, teams.side_of(n, sides)).launch("solve", a, *stacks, updates(failed.buffer))
         return x
     lu, pivots = factor(a, failed)
-    if b:
+    if b is not None:
         x.copy_from(b)
     else:
         x.fill(0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, multiply, split, substitute
-from clblas_py.ops.lapack.teams import Plan
+from clblas_py.ops.lapack.teams import Plan, Team
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 
 
@@ -49,6 +49,10 @@ class Reflectors(NamedTuple):
         for first in reversed(starts := self.starts()):
             self.part(first, first + starts.step).apply_at_once(c[first:, first * is_triangular :])
 
+    def apply_adjoint(self, c: Block) -> None:
+        for first in (starts := self.starts()):
+            self.part(first, first + starts.step).apply_at_once(c[first:, :], adjoint=True)
+
     def form(self, q: Block) -> None:
         """Fill q with the first columns of their product."""
         q.fill(0)
@@ -89,5 +93,6 @@ def _factor(plan: Plan, a: Block, reflectors: Reflectors) -> None:
 def decompose_small(a: Block, q: Block, r: Block) -> None:
     """q may have no columns."""
     side = teams.side_of(*a.shape)
-    plan = teams.plan("qr", a, teams.for_small, side, side, side, max(side // 16, 1))
+    wanted = Team(side, max(side // 16, 1), rows=side, width=side)
+    plan = teams.plan("qr", a, teams.for_small, wanted)
     plan.launch("decompose", a, *a.passed(reads), *q.passed(writes), *r.passed(writes))

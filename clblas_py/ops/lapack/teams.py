@@ -56,7 +56,7 @@ class Team:
         return ceil_div(self.lanes, 32) if self.on_nvidia else self.lanes
 
     def local_bytes(self, dtype: DType) -> int:
-        numbers = self.capacity + 4 * self.width + max(self.lanes, self.width)
+        numbers = self.capacity + 5 * self.width + max(self.lanes, self.width)
         return self.per_group * (numbers * dtype.itemsize + 16 * self.slots + 16) + 16
 
     def fits(self, specs: Specs, dtype: DType) -> bool:
@@ -65,29 +65,29 @@ class Team:
 
 
 class Grid(NamedTuple):
-    """`grid_t`. Each of the `matrices` has its `rows` in `pieces` of up to `share`."""
+    """`grid_t`. Each of the `matrices` has its `rows` in `pieces` of up to `piece_rows`."""
 
     matrices: int
     rows: int
     pieces: int
-    share: int
+    piece_rows: int
     pitch: int
-    turns: int  # tasks for each team
-    room: int  # numbers in a team's scratch, or in a matrix's mailbox
+    tasks_per_team: int
+    scratch_step: int  # numbers for each team
+    mailbox_step: int  # numbers for each matrix
 
 
-def for_small(specs: Specs, dtype: DType, rows: int, width: int, down: int, across: int) -> Team:
-    """As many teams in a group as leave room for other groups. The sizes are powers of two."""
+def for_small(specs: Specs, dtype: DType, wanted: Team) -> Team:
+    """As near to the wanted team as fits, with as many in a group as leave room for others."""
     if specs.is_cpu:
         return Team()
-    down = min(down, specs.group_size)
-    across = min(across, specs.group_size // down)
-    team = Team(down, across, 1, width, rows, specs.nvidia_sm >= 70)
+    down = min(wanted.down, specs.group_size)
+    across = min(wanted.across, specs.group_size // down)
+    team = replace(wanted, down=down, across=across, on_nvidia=specs.nvidia_sm >= 70)
     fewest = max(32 // team.lanes, 1) if team.on_nvidia else 1  # Shuffles need whole warps.
     roomy = power_of_two_at_most(specs.local_bytes // 2 // team.local_bytes(dtype))
-    team = replace(
-        team, per_group=max(min(roomy, min(specs.group_size, 128) // team.lanes), fewest)
-    )
+    most = min(roomy, min(specs.group_size, 128) // team.lanes)
+    team = replace(team, per_group=max(most, fewest))
     return team if team.fits(specs, dtype) else replace(team, rows=0)
 
 
@@ -120,26 +120,30 @@ class Plan(NamedTuple):
     def launch(self, name: str, a: Block, *arguments: Argument) -> None:
         """On all rows of a stack. An odd pitch lets lanes go along a row without conflicts."""
         rows = a.shape[0]
-        share = self.team.rows if self.team.is_spread else rows
-        self.launch_tiled(name, a, rows, share, min(rows, share) | 1, *arguments)
+        piece_rows = self.team.rows if self.team.is_spread else rows
+        self.launch_tiled(name, a, rows, piece_rows, min(rows, piece_rows) | 1, *arguments)
 
     def launch_tiled(
-        self, name: str, a: Block, rows: int, share: int, pitch: int, *arguments: Argument
+        self, name: str, a: Block, rows: int, piece_rows: int, pitch: int, *arguments: Argument
     ) -> None:
         team, device, dtype = self.team, a.view.device, a.view.dtype
-        pieces = max(ceil_div(rows, share), 1)
-        groups, turns, room = ceil_div(a.count * pieces, team.per_group), 1, 0
-        scratch = mailbox = None
+        pieces = max(ceil_div(rows, piece_rows), 1)
+        groups = ceil_div(a.count * pieces, team.per_group)
+        grid, scratch, mailbox = Grid(a.count, rows, pieces, piece_rows, pitch, 1, 0, 0), None, None
         if not team.rows:  # Few groups need little scratch.
-            turns = ceil_div(groups, 8 * device.specs.compute_units)
-            groups, room = ceil_div(groups, turns), pitch * team.width
-            scratch = writes(pool.allocate(device, groups * team.per_group * room * dtype.itemsize))
+            tasks = ceil_div(groups, 8 * device.specs.compute_units)
+            # Only a tall panel's tile is large, and that has no columns but the panel's.
+            step = pitch * (team.width if pitch <= 4 * SMALL + _PADDING else a.shape[1])
+            grid, groups = (
+                grid._replace(tasks_per_team=tasks, scratch_step=step),
+                ceil_div(groups, tasks),
+            )
+            scratch = writes(pool.allocate(device, groups * team.per_group * step * dtype.itemsize))
         elif team.is_spread and pieces > 1:
-            room = (team.width + 1) * (pieces + 1) * (team.width + 2)
-            letters = pool.empty(device, (a.count * room * dtype.itemsize // 4,), INT32)
-            elementwise.fill(letters, -1)
-            mailbox = updates(letters.buffer)
-        grid = Grid(a.count, rows, pieces, share, pitch, turns, room)
+            grid = grid._replace(mailbox_step=(team.width + 1) * (pieces + 1) * (team.width + 2))
+            words = pool.empty(device, (a.count * grid.mailbox_step * dtype.itemsize // 4,), INT32)
+            elementwise.fill(words, -1)
+            mailbox = updates(words.buffer)
         self.kernels[name](groups, grid, scratch, mailbox, *arguments)
 
 
@@ -154,7 +158,7 @@ def _plan(
     template: str,
     dtype: DType,
     choose: Callable[..., Team],
-    sizes: tuple[int, ...],
+    sizes: tuple[object, ...],
     options: tuple[tuple[str, object], ...],
 ) -> Plan:
     if specs.nvidia_sm >= 70 and not _works_on_nvidia(device):
@@ -163,7 +167,7 @@ def _plan(
 
 
 def plan(
-    template: str, a: Block, choose: Callable[..., Team], *sizes: int, **options: object
+    template: str, a: Block, choose: Callable[..., Team], *sizes: object, **options: object
 ) -> Plan:
     """A template's kernels, for the team that `choose(specs, dtype, *sizes)` gives."""
     return _plan(a.view.device, template, a.view.dtype, choose, sizes, (*options.items(),))

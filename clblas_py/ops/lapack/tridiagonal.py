@@ -13,7 +13,7 @@ from clblas_py.runtime.programs.arguments import reads, updates
 
 _ROW_LANES = 128
 _SLICES = 8
-_PANEL = 64
+_PANEL = 64  # on a GPU
 
 
 def _for_rows(specs: Specs, dtype: DType) -> Team:
@@ -38,19 +38,19 @@ def reduce(a: Block) -> tuple[View, View, Reflectors]:
     panel = 16 if device.specs.is_cpu else _PANEL
     by_row = teams.plan("tridiagonal", a, _for_rows, kernel="multiply", panel=panel)
     by_span = teams.plan("tridiagonal", a, _for_spans, kernel="extend", panel=panel)
-    work, notes, inverses = a.new(n + 2 * panel, n), a.new(2, n + 2 * panel + 2), a.new(1, n - 1)
+    work, scratch, inverses = a.new(n + 2 * panel, n), a.new(2, n + 2 * panel + 2), a.new(1, n - 1)
     diagonal, subdiagonal = (pool.empty(device, (a.count, n), real_of(a.view.dtype)) for _ in "de")
     work[:n, :].copy_from(a)
 
     spans = ceil_div(n, by_span.team.width)
-    outputs = (work.view, notes.view, diagonal, subdiagonal, inverses.view)
+    outputs = (work.view, scratch.view, diagonal, subdiagonal, inverses.view)
     extend = by_span.kernels["extend_panel"].stepper(
         a.count * spans, n, *(updates(each.buffer) for each in outputs), spans
     )
     for first in range(0, n - 1, panel):
         groups = ceil_div(n - first + panel, by_row.team.per_group)
         multiply_rows = by_row.kernels["multiply_rows"].stepper(
-            a.count * groups, n, reads(work.view.buffer), updates(notes.view.buffer), groups
+            a.count * groups, n, reads(work.view.buffer), updates(scratch.view.buffer), groups
         )
         for step in range(first, min(first + panel, n - 1)):
             multiply_rows(step)
