@@ -12,7 +12,7 @@ from clblas_py.functions.searching import where
 from clblas_py.linalg.singular_values import svd
 from clblas_py.linalg.stacks import adjoint, common_dtype
 
-_LONGEST_SINGLE_SIDE = 1024
+_LONGEST_SINGLE_SIDE = 256
 
 
 def _epsilon(values: Array) -> float:
@@ -52,7 +52,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
         One right-hand side, or columns of them.
     rcond : float, optional
         Singular values up to this share of the largest count as zero. By default it is max(m, n)
-        times the dtype's epsilon; in single precision, the longer side counts as at most 1024.
+        times the dtype's epsilon; in single precision, the longer side counts as at most 256.
         As in LAPACK, one that is not between 0 and 1 stands for that epsilon.
 
     Returns

@@ -56,7 +56,7 @@ def qr_of(a: Array, columns: int) -> tuple[Array, Array]:
         q, r = block(a).new(m, columns), block(a).new(r_rows, n)
         qr_ops.decompose_small(block(a), q, r)
         return Array(q.view), Array(r.view)
-    if count == 1 and n and columns <= n and m >= _FEWEST_SLABS * slab:
+    if a.size and columns <= n and m >= _FEWEST_SLABS * slab:
         return _by_slabs(a, columns, slab)
     reflectors, upper = _factor(a, r_rows)
     q = block(a).new(m, columns)
@@ -74,15 +74,17 @@ def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
 
     The first n rows skip the first stage, which keeps the signs of the plain method.
     """
-    _, m, n = a.shape
+    count, m, n = a.shape
     top = n + (m - n) % height
     reflectors, triangles = _factor(a[:, top:].reshape(-1, height, n), n)
-    inner, r = qr_of(concatenate([a[:, :top], triangles.reshape(1, -1, n)], axis=1), columns)
+    inner, r = qr_of(concatenate([a[:, :top], triangles.reshape(count, -1, n)], axis=1), columns)
     q = Array(block(a).new(m, columns).view)
     if columns:
         slabs = q[:, top:].reshape(-1, height, n)
         q[:, :top], slabs[:, :n], slabs[:, n:] = inner[:, :top], inner[:, top:].reshape(-1, n, n), 0
         reflectors.apply(block(slabs))
+        if count > 1:  # The slabs of several matrices are no view of q.
+            q[:, top:] = slabs.reshape(count, -1, n)
     return q, r
 
 

@@ -41,18 +41,19 @@ def _random_rotation(like: Array) -> qr.Reflectors:
     v = tril(gaussian)
     writable_diagonal(v, 0)[...] = abs(diagonal(v)) + euclidean_norm(v, 0)
     inverses = (v * v).sum(0, keepdims=True) / 2
-    parts = (
-        broadcast_to(x.astype(like.dtype, copy=False), (count, *x.shape)) for x in (v, inverses)
-    )
-    return qr.Reflectors(*map(block, parts))
+    stacks = [
+        block(broadcast_to(x.astype(like.dtype, copy=False), (count, *x.shape)))
+        for x in (v, inverses)
+    ]
+    return qr.Reflectors(stacks[0], stacks[1])
 
 
 @recorded
 def polar_factor(matrix: Array) -> Array:
     """For square matrices: u @ vh, but for singular values that are lost in rounding.
 
-    The steps are the same for any data, so none waits for the device. Their QR is stable only if the
-    leading columns are as independent as any. Mixing the columns does that with no pivoting.
+    The steps are the same for any data, so none waits for the device. Their QR is stable only if
+    the leading columns are as independent as any. Mixing the columns does that with no pivoting.
     """
     precision, x = np.finfo(matrix.dtype), normalized(matrix)[0]
     x /= xp.maximum(euclidean_norm(x, (1, 2), True), precision.tiny)

@@ -24,6 +24,7 @@ from clblas_py.linalg.stacks import (
 )
 from clblas_py.ops.lapack import jacobi
 from clblas_py.ops.lapack.teams import SMALL
+from clblas_py.runtime.memory import pool
 
 Parts = tuple[Array, Array, Array, Array]  # u, the values, v, and a flag
 
@@ -110,8 +111,9 @@ def _by_jacobi(a: Array, columns: int) -> Parts:
 
 def _by_polar_factor(a: Array, has_vectors: bool) -> Parts:
     """a = p @ h, where p is unitary and h = v @ diag(values) @ v'. So u = p @ v."""
-    a, scale, failed = normalized(a)
+    pool.require(a.device, *[a.nbytes] * 6)
     p = polar_factor(a)
+    a, scale, failed = normalized(a)
     a = adjoint(p) @ a
     a = a + adjoint(a)
     doubled, v, _ = eigh_of(a, has_vectors)

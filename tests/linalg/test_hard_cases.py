@@ -107,7 +107,17 @@ def test_default_cutoffs_drop_rounding_errors(m, n, dtype):
 
 
 @slow
+def test_default_cutoffs_drop_the_errors_of_long_constant_columns():
+    for m in (16_000, 200_000):
+        a = np.ones((2, m, 3), "float32") * np.float32([0.1, 0.3, 0.7])
+        assert linalg.lstsq(a[0], a[0, :, 0])[2] == 1
+        assert_close(linalg.pinv(a) * m, np.linalg.pinv(wide(a), 1e-9) * m, "float32")
+
+
+@slow
 def test_default_cutoffs_keep_the_small_values_of_a_long_matrix():
+    powers = np.vander(np.linspace(0, 1, 1000, dtype="float32"), 7)
+    assert linalg.lstsq(powers, powers.sum(1))[2] == 7
     a = integers((1 << 16, 3)) * np.float32([1, 1, 1e-3])
     x, _, rank, _ = linalg.lstsq(a, a.sum(1))
     assert rank == 3

@@ -150,8 +150,7 @@ def test_matrices_that_deflate_or_have_close_eigenvalues():
 
 def test_slabs_of_a_tall_matrix_give_lapacks_signs(monkeypatch):
     monkeypatch.setattr(orthogonal, "SHORTEST_SLAB", 70)
-    for a in every_kind("qr", 1201, 5, "float32"):
-        assert_passes("qr", a)
+    assert_passes("qr", every_kind("qr", 1201, 5, "float32"))
     a = random((20_011, 5))  # Its triangles are cut into slabs again.
     expected = np.linalg.qr(a).R
     bound = ratios.THRESHOLD * 5 * roundoff(a.dtype) * abs(expected).max()

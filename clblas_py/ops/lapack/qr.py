@@ -18,8 +18,9 @@ class Reflectors(NamedTuple):
 
     @property
     def _widest(self) -> int:
-        """A wider block has faster products, but more of its work is on its own triangle."""
-        return 128 if self.v.view.device.specs.is_cpu else 512 if self.v.shape[1] < 8192 else 1024
+        """A wider block has faster products, but more work and more rounding in its triangle."""
+        k = self.v.shape[1]
+        return 128 if self.v.view.device.specs.is_cpu or k < 2048 else 512 if k < 8192 else 1024
 
     def part(self, first: int, end: int) -> "Reflectors":
         """Only with the rows that they change."""
