@@ -148,6 +148,15 @@ def test_matrices_that_deflate_or_have_close_eigenvalues():
         assert_passes(routine, a[:, :63, :63])
 
 
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=pytest.mark.slow)])
+def test_rounding_does_not_keep_jacobis_sweeps_going(dtype):
+    rng = np.random.default_rng(0)
+    for shape in ((200_000, 2, 2), (2000, 16, 16)):
+        a = np.exp(4 * rng.standard_normal(shape)).astype(dtype)
+        assert_passes("svd", a)
+        assert_passes("eigh", a + a.mT)
+
+
 def test_slabs_of_a_tall_matrix_give_lapacks_signs(monkeypatch):
     monkeypatch.setattr(orthogonal, "SHORTEST_SLAB", 70)
     assert_passes("qr", every_kind("qr", 1201, 5, "float32"))
