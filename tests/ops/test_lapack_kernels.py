@@ -187,7 +187,7 @@ def test_refinement_converges_or_falls_back(monkeypatch, dtype):
     assert all(outcomes[name] for name in ("cond 2", "Gaussian", "diagonal", "scaled rows"))
     assert not any(outcomes[name] for name in ("cond 1/eps", "near overflow", "near underflow"))
     singular = np.eye(n, dtype=dtype)
-    singular[:2, :2] = [[1, 0.1], [3, 3 * 0.1]]  # It is regular once it is rounded to float32.
+    singular[:2, :2] = np.outer([4, 3], [1, 1 + 2**-24 + 2**-30])  # In float32 it is regular.
     for a in (singular, kinds["zero column"]):
         with pytest.raises(linalg.LinAlgError):
             linalg.solve(a, a @ np.ones(n))

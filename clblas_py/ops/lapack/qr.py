@@ -6,7 +6,11 @@ from typing import NamedTuple
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
+from clblas_py.ops.sizes import ceil_div, round_up
+from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
 from clblas_py.runtime.programs.arguments import reads, updates, writes
+
+_COLUMNS_PER_RUN = 48
 
 
 class Reflectors(NamedTuple):
@@ -36,12 +40,9 @@ class Reflectors(NamedTuple):
         inverses on its diagonal. That is the UT transform of Joffrain and others."""
         if not c.view.size:
             return
-        v, (m, k) = self.v, self.v.shape
-        c = c[:m, :]
-        t, w = c.new(k, k), c.new(k, c.shape[1])
-        multiply(1, v.H, v, 0, t)
+        v, c = self.v, c[: self.v.shape[0], :]
+        t, w = _dot_products(v, v), _dot_products(v, c)
         t.diagonal.copy_from(self.inverses)
-        multiply(1, v.H, c, 0, w)
         substitute(t.H if adjoint else t, w, lower=adjoint)
         multiply(-1, v, w, 1, c)
 
@@ -59,6 +60,19 @@ class Reflectors(NamedTuple):
         q.fill(0)
         q.diagonal.fill(1)
         self.apply(q, is_triangular=True)
+
+
+def _dot_products(v: Block, c: Block) -> Block:
+    """v.H @ c. If the terms are alike, its errors add up over a sum and over the columns of v.
+
+    So a wider v is summed in shorter runs. The float16 split has short ones already.
+    """
+    (m, k), products = v.shape, c.new(v.shape[1], c.shape[1])
+    is_split = v.view.device.specs.nvidia_sm >= 80 and v.view.dtype in (FLOAT32, COMPLEX64)
+    run = m if is_split else round_up(ceil_div(m * _COLUMNS_PER_RUN, k), 16)
+    for top in range(0, m, run):
+        multiply(1, v[top : top + run, :].H, c[top : top + run, :], int(top > 0), products)
+    return products
 
 
 def factor(a: Block, below: int = sys.maxsize) -> Reflectors:
