@@ -1,7 +1,6 @@
 """The polar factor, by Nakatsukasa, Bai and Gygi's dynamically weighted Halley iteration (QDWH)."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -21,16 +20,13 @@ from clblas_py.ops.lapack.blocks import multiply
 _STABLE_WITH_CHOLESKY = 200  # Up to this weight c, I + c * X' * X is well conditioned.
 
 
-def _weights(low: float, epsilon: float) -> Iterator[tuple[float, float, float]]:
-    """Of the steps x * (a + b * x^2) / (1 + c * x^2) that take all of [low, 1] to 1 soonest."""
-    while 1 - low > 4 * epsilon:
-        gamma = (4 * (1 - low**2) / low**4) ** (1 / 3)
-        root = math.sqrt(1 + gamma)
-        a = root + math.sqrt(2 - gamma + 2 * (2 - low**2) / (low**2 * root))
-        b = (a - 1) ** 2 / 4
-        c = a + b - 1
-        yield a, b, c
-        low *= (a + b * low**2) / (1 + c * low**2)
+def _weights(low: float) -> tuple[float, float, float]:
+    """Of the step x * (a + b * x^2) / (1 + c * x^2) that takes all of [low, 1] nearest to 1."""
+    gamma = (4 * (1 - low**2) / low**4) ** (1 / 3)
+    root = math.sqrt(1 + gamma)
+    a = root + math.sqrt(2 - gamma + 2 * (2 - low**2) / (low**2 * root))
+    b = (a - 1) ** 2 / 4
+    return a, b, a + b - 1
 
 
 def _random_rotation(like: Array) -> qr.Reflectors:
@@ -59,12 +55,17 @@ def polar_factor(matrix: Array) -> Array:
     x /= xp.maximum(euclidean_norm(x, (1, 2), True), precision.tiny)
     _random_rotation(x).apply(block(x.mT))
     epsilon = float(precision.eps)
-    for a, b, c in _weights(epsilon / math.sqrt(matrix.shape[1]), epsilon):
+    low = epsilon / math.sqrt(matrix.shape[1])  # a bound for the singular values that matter
+    while (1 - low) ** 2 > 2 * epsilon:
+        a, b, c = _weights(low)
         quotient = (_by_qr if c > _STABLE_WITH_CHOLESKY else _by_cholesky)(x, c)
         quotient *= a - b / c
         x *= b / c
         x += quotient
         del quotient  # The next step needs the room.
+        low *= (a + b * low**2) / (1 + c * low**2)
+    if 1 - low > 4 * epsilon:  # A step of Newton and Schulz squares the error with two products.
+        x = x @ _gram(x, 1.5, -0.5, lower=False)
     _random_rotation(x).apply_adjoint(block(x.mT))
     return x
 
@@ -82,9 +83,15 @@ def _by_qr(x: Array, c: float) -> Array:
     return Array(quotient.view)
 
 
-def _by_cholesky(x: Array, c: float) -> Array:
+def _gram(x: Array, shift: float, scale: float, lower: bool) -> Array:
+    """shift * I + scale * x' * x."""
     gram = block(x).new(*block(x).shape)
     gram.fill(0)
-    gram.diagonal.fill(1)
-    multiply(c, block(x).H, block(x), 1, gram, lower=True)
-    return adjoint(cholesky_solution(cholesky_of(Array(gram.view))[0], adjoint(x), True))
+    gram.diagonal.fill(shift)
+    multiply(scale, block(x).H, block(x), 1, gram, lower)
+    return Array(gram.view)
+
+
+def _by_cholesky(x: Array, c: float) -> Array:
+    factor = cholesky_of(_gram(x, 1, c, lower=True))[0]
+    return adjoint(cholesky_solution(factor, adjoint(x), True))

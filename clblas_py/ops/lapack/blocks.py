@@ -67,7 +67,7 @@ class Block:
         shape, order = (self.count, rows, columns), (0, 2, 1) if by_columns else None
         return Block(pool.empty(self.view.device, shape, self.view.dtype, order))
 
-    def fill(self, value: int) -> None:
+    def fill(self, value: float) -> None:
         elementwise.fill(self.view, value)
 
     def copy_from(self, source: "Block") -> None:
