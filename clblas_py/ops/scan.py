@@ -82,6 +82,7 @@ def _plan(
         source_dtype=source_dtype,
         target_dtype=target_dtype,
         rank=rows.rank,
+        is_dense=config.schedule == "group" and steps == [1, 1],
         Geometry=Geometry,
     )["scan"]
     chunks = ceil_div(length, chunk_length)
