@@ -1,6 +1,6 @@
 """Running sums and products along the last axis of a view: `scan/`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -63,6 +63,9 @@ def _plan(
         [x[-1] for x in strides],
     )
     config = choose(specs, dtype, length, 0 < abs(rows.strides[0][0]) < abs(steps[0]))
+    is_dense = config.schedule == "group" and steps == [1, 1]
+    if operation == "positions":  # Small groups, and steps at run time, measure a tenth faster.
+        config, is_dense = replace(config, group_size=min(config.group_size, 128)), False
     if config.schedule == "group":
         chunk_length = config.group_size * config.items
         groups = rows.size * ceil_div(length, chunk_length)
@@ -82,7 +85,7 @@ def _plan(
         source_dtype=source_dtype,
         target_dtype=target_dtype,
         rank=rows.rank,
-        is_dense=config.schedule == "group" and steps == [1, 1],
+        is_dense=is_dense,
         Geometry=Geometry,
     )["scan"]
     chunks = ceil_div(length, chunk_length)
