@@ -108,6 +108,7 @@ def test_triangular_products_and_solves(sizes, dtype, storage):
         assert_equal(product, x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("storage", "dtype"),
     [("dense", "float32"), ("band", "complex64"), ("packed", "float64"), ("dense", "complex128")],
@@ -208,6 +209,7 @@ def test_a_solve_of_several_blocks_under_the_simulator(simulator):
     assert_equal(blas.tbsv(stored(given, "band", False, 2), full @ x), x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("letter", "sdcz")
 def test_names_and_storage_match_scipy(put, letter):
     dtype, n = PREFIXES[letter], 40

@@ -66,6 +66,7 @@ def test_products(dtype, n, m):
     check_products(n, m, dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [

@@ -89,6 +89,7 @@ def test_files_go_through_as_they_are(limited, tmp_path):
     assert relative_error(fft.ifft(stored), original) < 12 * roundoff("float32")
 
 
+@pytest.mark.slow
 def test_level_1(limited):
     x, y = integers((7, 30011)), integers((7, 30011), seed=1)
     assert_equal(blas.axpy(2, x[:, ::-1], y.copy("F")), 2 * x[:, ::-1] + y)

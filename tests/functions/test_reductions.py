@@ -68,6 +68,7 @@ def test_complex_numbers_are_ordered_by_real_then_imaginary_part(device):
     assert (clb.max(x), clb.argmin(x)) == (2 + 1j, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32"])
 def test_integers_keep_numpys_dtypes(device, put, dtype):
     x = (np.arange(600).reshape(20, 30) * 7919 - 1000).astype(dtype)

@@ -322,6 +322,7 @@ def test_a_new_fill_value_causes_no_recording():
     assert len(runs) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
 def test_fusion_keeps_every_bit(dtype):
     rng = np.random.default_rng(0)

@@ -117,6 +117,7 @@ def test_complex_matrices(gpu, code):
     check(code, operands(4, "complex128"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", MAIN)
 @pytest.mark.parametrize("n", [64, 65])
 def test_both_sides_of_the_change_of_method(n, code):

@@ -89,6 +89,7 @@ if os.environ.get("ALL_FFT_LENGTHS"):
     LENGTHS += [37 << 10, 37 << 13, 1000003]
 
 
+@pytest.mark.slow
 @each_dtype
 @pytest.mark.parametrize("length", sorted(set(LENGTHS)))
 def test_errors_are_within_twice_scipys(dtype, length):
@@ -194,6 +195,7 @@ def any_passes(request, monkeypatch):
     forget_plans()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", REFERENCES)
 @pytest.mark.parametrize("length", [45, 74, 120])
 def test_all_that_is_fused_under_the_simulator(simulator, any_passes, kind, length):

@@ -70,6 +70,7 @@ def test_tiled_kernel(dtype, config):
     check_edges(config, dtype, config.tile_m, config.tile_n, config.tile_k)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "config"), TILED)
 def test_tiled_kernel_under_the_simulator(simulator, dtype, config):
     if dtype in ("float16", "float64") and config.group_size > 64:
@@ -111,6 +112,7 @@ TENSOR = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "config"), TENSOR)
 def test_tensor_kernel(dtype, config):
     require_support(config)
@@ -161,6 +163,7 @@ def test_unpacked_kernel(dtype, config):
     check(config, dtype, 35, 45, 200, [config.transposed], splits=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", FORMATS["split"])
 def test_unpacked_kernel_under_the_simulator(simulator, dtype):
     check(unpacked.Config("portable", 32, 32, transposed=True), dtype, 9, 10, 37)
