@@ -3,6 +3,7 @@
 import functools
 import json
 import multiprocessing
+import re
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 
@@ -213,18 +214,18 @@ def test_shipped_files_are_sound():
 
 
 def test_a_stored_winner_reaches_the_kernel(path):
-    def axpy():
+    def share_of_a_group():
         with clb.use_device(reopened()), recording_sources() as sources:
             assert_equal(blas.saxpy(2, [1, 2], [1, 1]), [3, 5])
-        return "".join(sources)
+        found = re.findall(r"#define GROUP_SIZE (\d+)\n#define ITEMS (\d+)\n", "".join(sources))
+        return {int(size) * int(items) for size, items in found}
 
     with recording_choices() as choices:
-        untuned = axpy()
+        untuned = share_of_a_group()
     winner = choices["elementwise float32"].candidates[1]
     entries = {"elementwise float32": {"config": json.loads(describe(winner))}}
     replace(clb.current_device().blank_tuning, entries=entries).write(path)
-    assert f"#define ITEMS {winner.items}\n" not in untuned
-    assert f"#define ITEMS {winner.items}\n" in axpy()
+    assert untuned != share_of_a_group() == {winner.group_size * winner.items}
 
 
 def test_a_cache_that_cannot_be_written_stops_the_command_at_once(path, monkeypatch, capsys):
