@@ -25,7 +25,10 @@ def _build_unoptimized(device, template, **parameters):
 
 @contextlib.contextmanager
 def forced(config, splits=1):
-    current_device()  # A new driver is checked now, on the usual kernels.
+    specs = current_device().specs  # A new driver is checked now, on the usual kernels.
+    is_stand_in = getattr(config, "micro_kernel", None) == "portable"
+    if is_stand_in and specs.local_bytes < 48 * 1024:
+        pytest.skip("the stand-in for tensor cores needs 48 KiB of local memory")
     forget_plans()
     try:
         with (
