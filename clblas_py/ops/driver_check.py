@@ -44,7 +44,7 @@ def _integers(*shape: int) -> HostArray:
 
 
 def _fft_is_right(device: Device) -> bool:
-    length = 64
+    length = 60  # On a GPU it has staged rows, several radices and an exchange.
     signals = _integers(9, length) + 1j * _integers(length, 9).T
     view = transfers.upload(device, np.ascontiguousarray(signals), COMPLEX64)
     execute.transform("complex", view, view, length, inverse=False, scale=1)

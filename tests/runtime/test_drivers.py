@@ -307,6 +307,8 @@ def test_what_mesa_once_miscompiled():
         clb.fft.fft(np.complex64([3 + 1j, 4 + 2j, 0, 0])), [7 + 3j, 5 - 3j, -1 - 1j, 1 + 5j]
     )
     assert blas.nrm2(np.ones(10000, "float32")) == 100
+    short_rows = np.eye(9, dtype="complex64")
+    np.testing.assert_allclose(clb.fft.fft(short_rows), np.fft.fft(np.eye(9)), 4 * 2**-23)
 
 
 def test_what_intels_cpu_compiler_once_crashed_on():
