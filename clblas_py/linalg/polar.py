@@ -75,8 +75,7 @@ def _by_qr(x: Array, c: float) -> Array:
     n = x.shape[1]
     q = block(x).new(2 * n, n)
     xp.multiply(x, math.sqrt(c), out=Array(q[:n, :].view))
-    q[n:, :].fill(0)
-    q[n:, :].diagonal.fill(1)
+    q[n:, :].set_identity()
     qr.factor(q, below=n).form(q)
     quotient = q.new(n, n)
     multiply(1 / math.sqrt(c), q[:n, :], q[n:, :].H, 0, quotient)
@@ -86,8 +85,7 @@ def _by_qr(x: Array, c: float) -> Array:
 def _gram(x: Array, shift: float, scale: float, lower: bool) -> Array:
     """shift * I + scale * x' * x."""
     gram = block(x).new(*block(x).shape)
-    gram.fill(0)
-    gram.diagonal.fill(shift)
+    gram.set_identity(shift)
     multiply(scale, block(x).H, block(x), 1, gram, lower)
     return Array(gram.view)
 

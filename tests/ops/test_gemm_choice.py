@@ -50,6 +50,13 @@ def test_large_products(specs, dtype, precision, expected):
     )
 
 
+@pytest.mark.parametrize("specs", [H100, A100, GEFORCE, TURING, SMALL_GPU])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_qr_is_told_of_the_split_only_where_it_is_chosen(specs, dtype):
+    chosen = gemm.choose(specs, dense_problem(4096, 4096, 4096, dtype), None)
+    assert tensor.splits(specs, np.dtype(dtype)) == summary(chosen).startswith("split")
+
+
 @pytest.mark.parametrize(
     ("batch", "sizes", "expected"),
     [

@@ -70,6 +70,10 @@ class Block:
     def fill(self, value: float) -> None:
         elementwise.fill(self.view, value)
 
+    def set_identity(self, scale: float = 1) -> None:
+        self.fill(0)
+        self.diagonal.fill(scale)
+
     def copy_from(self, source: "Block") -> None:
         elementwise.copy(source.view, self.view)
 

@@ -75,8 +75,7 @@ def solve(a: Block, b: Block | None, failed: View) -> Block:
     if b is not None:
         x.copy_from(b)
     else:
-        x.fill(0)
-        x.diagonal.fill(1)
+        x.set_identity()
     solve_factored(lu, pivots, x)
     return x
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
+from clblas_py.ops.level3 import tensor
 from clblas_py.ops.sizes import ceil_div, round_up
-from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 
 _COLUMNS_PER_RUN = 48
@@ -57,8 +57,7 @@ class Reflectors(NamedTuple):
 
     def form(self, q: Block) -> None:
         """Fill q with the first columns of their product."""
-        q.fill(0)
-        q.diagonal.fill(1)
+        q.set_identity()
         self.apply(q, is_triangular=True)
 
 
@@ -68,7 +67,7 @@ def _dot_products(v: Block, c: Block) -> Block:
     So a wider v is summed in shorter runs. The float16 split has short ones already.
     """
     (m, k), products = v.shape, c.new(v.shape[1], c.shape[1])
-    is_split = v.view.device.specs.nvidia_sm >= 80 and v.view.dtype in (FLOAT32, COMPLEX64)
+    is_split = tensor.splits(v.view.device.specs, v.view.dtype)
     run = m if is_split else round_up(ceil_div(m * _COLUMNS_PER_RUN, k), 16)
     for top in range(0, m, run):
         multiply(1, v[top : top + run, :].H, c[top : top + run, :], int(top > 0), products)

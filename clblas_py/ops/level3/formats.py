@@ -6,6 +6,8 @@ needs `encode` and `decode` in `level3/encodings.cl.j2`.
 
 from dataclasses import dataclass
 
+from clblas_py.runtime.devices.specs import Specs
+
 PieceProduct = tuple[int, int]  # It names a piece of A and a piece of B.
 
 
@@ -53,6 +55,9 @@ class Format:
     @property
     def stored_name(self) -> str:
         return self.name
+
+    def pays_on(self, specs: Specs) -> bool:
+        return self.architectures is None or specs.nvidia_sm in self.architectures
 
     def __str__(self) -> str:
         return self.name

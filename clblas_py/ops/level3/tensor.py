@@ -172,6 +172,11 @@ def _format_for(dtype: DType, precision: str | None) -> Format:
     return TF32 if precision == "tf32" else SPLIT
 
 
+def splits(specs: Specs, dtype: DType) -> bool:
+    """Whether large products of this dtype use the float16 split by default."""
+    return _format_for(dtype, None) is SPLIT and SPLIT.pays_on(specs)
+
+
 def preferred(specs: Specs, format: Format, dtype: DType, size: int) -> Config:
     fitting = [config for config in CANDIDATES[format][size] if config.fits(specs)]
     return specs.preferred(f"gemm {format} {dtype} size {size}", fitting)
@@ -204,7 +209,7 @@ def choose(
     products = problem.batch_size * problem.m * problem.n * problem.k * parts_of(dtype) ** 2
     if (
         precision == "plain"
-        or (format.architectures is not None and specs.nvidia_sm not in format.architectures)
+        or not format.pays_on(specs)
         or min(problem.m, problem.n) < 128
         or problem.k < SHORTEST_K
         or products < _LEAST_PRODUCTS
