@@ -1,6 +1,6 @@
 """Running sums and products along the last axis of a view: `scan/`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class Config:
     schedule: Literal["serial", "group"]
     group_size: int
     items: int  # A work-item takes this many rows in the first, and elements in the second.
+    is_dense: bool = False  # Then the steps along a row are the constant 1.
 
 
 class Geometry(NamedTuple):
@@ -39,13 +40,18 @@ class Geometry(NamedTuple):
     rows: StridedIterator
 
 
-def choose(specs: Specs, dtype: DType, length: int, across: bool) -> Config:
+def choose(
+    specs: Specs, operation: Operation, dtype: DType, length: int, steps: Strides, across: bool
+) -> Config:
     """With `across`, neighbouring rows lie closer than neighbouring elements of a row."""
     if specs.is_cpu:
         return Config("serial", 1, 32 if across else 1)
     if across or length <= 64:
         return Config("serial", specs.group_size, 1)
-    return Config("group", specs.group_size, min(64 // dtype.itemsize, 16) - 1)
+    items = min(64 // dtype.itemsize, 16) - 1
+    if operation == "positions":  # Small groups, and steps at run time, measure a tenth faster.
+        return Config("group", min(specs.group_size, 128), items)
+    return Config("group", specs.group_size, items, is_dense=steps == (1, 1))
 
 
 @planner
@@ -58,14 +64,10 @@ def _plan(
     strides: tuple[Strides, Strides],
 ) -> tuple[Kernel, int, Geometry]:
     (*batch, length), (dtype, source_dtype, target_dtype) = shape, dtypes
-    rows, steps = (
-        StridedIterator.over(tuple(batch), [x[:-1] for x in strides]),
-        [x[-1] for x in strides],
-    )
-    config = choose(specs, dtype, length, 0 < abs(rows.strides[0][0]) < abs(steps[0]))
-    is_dense = config.schedule == "group" and steps == [1, 1]
-    if operation == "positions":  # Small groups, and steps at run time, measure a tenth faster.
-        config, is_dense = replace(config, group_size=min(config.group_size, 128)), False
+    rows = StridedIterator.over(tuple(batch), [x[:-1] for x in strides])
+    steps = tuple(x[-1] for x in strides)
+    across = 0 < abs(rows.strides[0][0]) < abs(steps[0])
+    config = choose(specs, operation, dtype, length, steps, across)
     if config.schedule == "group":
         chunk_length = config.group_size * config.items
         groups = rows.size * ceil_div(length, chunk_length)
@@ -85,7 +87,6 @@ def _plan(
         source_dtype=source_dtype,
         target_dtype=target_dtype,
         rank=rows.rank,
-        is_dense=is_dense,
         Geometry=Geometry,
     )["scan"]
     chunks = ceil_div(length, chunk_length)

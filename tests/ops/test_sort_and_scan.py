@@ -77,7 +77,7 @@ def test_partitions(gpu, kth):
 
 
 def test_scans_at_the_edges_of_chunks(small):
-    config = scan.choose(small.specs, np.dtype("float32"), 1 << 20, across=False)
+    config = scan.choose(small.specs, "sum", np.dtype("float32"), 1 << 20, (1, 1), across=False)
     chunk = 4096 if small.kind == "cpu" else config.group_size * config.items
     for shape in ((1,), (chunk,), (chunk + 1,), (3, 2 * chunk - 1), (70, 9), (chunk + 5, 35)):
         x = integers(shape)
