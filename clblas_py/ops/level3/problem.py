@@ -150,6 +150,12 @@ class Problem(NamedTuple):
         return bool(self.a.structure or self.b.structure or self.triangle)
 
     @property
+    def is_triangular(self) -> bool:
+        """Whether an operand or C is a triangle, so that a tile may need only a part of k."""
+        structure = max(self.a.structure, self.b.structure)
+        return bool(self.triangle) or structure >= Structure.TRIANGULAR
+
+    @property
     def k_majors(self) -> tuple[bool, bool]:
         return LayoutStruct.of(self.a, self.m).k_major, LayoutStruct.of(self.b, self.n).k_major
 

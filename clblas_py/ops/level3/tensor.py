@@ -90,6 +90,7 @@ class Config:
     def specialization(self, problem: Problem) -> tuple[str, dict[str, object]]:
         parameters = {"config": self, "packing": self.packing, **problem.template_parameters}
         parameters["k_majors"] = problem.k_majors if self.producer != "packed" else None
+        parameters["structured"] = problem.is_triangular  # Packing fills in a symmetric operand.
         parameters["realigns"] = self._realigns(problem)
         # Without packing, B's rows are not permuted, so a work-item has only pairs of neighbours.
         parameters["run_bytes"] = 16 if self.producer == "packed" else 2 * problem.c_dtype.itemsize
