@@ -15,7 +15,7 @@ from clblas_py import blas
 from clblas_py.ops.level3 import gemm, tensor, tiled, unpacked
 from clblas_py.runtime.devices import discovery, pip_runtimes, probe
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.programs import launch, program
+from clblas_py.runtime.programs import compiler, launch, program
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, run_python
 from tests.support.forcing import dense_problem
@@ -159,6 +159,15 @@ def test_a_drivers_errors_become_ours(monkeypatch, code, error, message, failing
         with pytest.raises(error, match=message):
             (x + x).get()
     assert_equal(x + x, [2] * 4)
+
+
+def test_a_limit_on_registers_reaches_nvidias_assembler():
+    device = clb.current_device()
+    if not device.specs.nvidia_sm:
+        pytest.skip("needs NVIDIA's driver")
+    source = """#define NVIDIA_REGISTERS 40
+        kernel __attribute__((reqd_work_group_size(64, 1, 1))) void f(global int *x) { *x = 1; }"""
+    assert b".maxnreg 40" in compiler._binary_of(compiler.compile_source(device, source))
 
 
 def test_a_kernel_that_faults_on_a_gpu_is_named_as_the_cause(tmp_path):

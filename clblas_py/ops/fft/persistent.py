@@ -35,7 +35,7 @@ _LEAST_BYTES = 64 << 20  # A smaller batch stays in the cache between two kernel
 _GROUP_SIZE = 256
 _LAG_BYTES = 12 << 20  # more than the groups in flight cover, so that they seldom wait
 _REAL_LAG_BYTES = 8 << 20
-_GROUPS = {16: 4, 32: 2}  # on a multiprocessor, by the points of a work-item
+_GROUPS = {16: 4, 32: 2}  # at most, on a multiprocessor, by the points of a work-item
 
 _streaming = functools.partial(
     Callback, "fft/nvidia/callbacks", parameters=(Parameter("reads_ring", "scalar", "bool"),)
@@ -61,7 +61,6 @@ class PersistentFFT:
             "configs": configs,
             "first_callbacks": Callbacks(_LOADS, (), _STORES),
             "callbacks": Callbacks(_LOADS, (), _STORES + (POST_PROCESS,) * self.is_real),
-            "registers": 256 // self.groups_per_unit // 8 * 8,
             "butterflies": twiddles.butterflies(configs[0].radices + configs[1].radices),
         }
 

@@ -20,15 +20,13 @@ _REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 
 def compile_source(device: Device, source: str) -> cl.Program:
     options = _options(device)
-    limit = _REGISTER_LIMIT.search(source)
-    if device.specs.nvidia_sm and limit:
-        options.append(f"-cl-nv-maxrregcount={limit[1]}")
+    limit = _REGISTER_LIMIT.search(source) if device.specs.nvidia_sm else None
     with _quietly():
         if has_src_build_cache(device.handle):
             program = _from_source(device, source, options)
         else:
             program = _through_cache(device, source, options)
-        return _retarget(device, program, limit) if _SM_90A_MARKER in source else program
+        return _reassemble(device, program, limit) if limit or _SM_90A_MARKER in source else program
 
 
 def compile_with_signatures(device: Device, source: str) -> cl.Program:
@@ -88,10 +86,14 @@ def _through_cache(device: Device, source: str, options: list[str]) -> cl.Progra
     return program
 
 
-def _retarget(device: Device, program: cl.Program, limit: re.Match[str] | None) -> cl.Program:
-    """Rebuild the driver's own PTX for sm_90a, with the marked instructions uncovered."""
+def _reassemble(device: Device, program: cl.Program, limit: re.Match[str] | None) -> cl.Program:
+    """Rebuild the driver's own PTX with the limit on registers, and for sm_90a if it is marked.
+
+    The driver ignores -cl-nv-maxrregcount for a kernel with a fixed group size.
+    """
     ptx = _binary_of(program).decode().rstrip("\0")
-    ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
+    if _SM_90A_MARKER in ptx:
+        ptx = re.sub(r"\.target sm_90\b", ".target sm_90a", ptx).replace(_SM_90A_MARKER, "")
     # setmaxnreg is ignored unless the number of registers at entry is pinned.
     registers = f".maxnreg {limit[1]}" if limit else ".minnctapersm 1"
     ptx = re.sub(r"^\.reqntid .*$", rf"\g<0>\n{registers}", ptx, flags=re.MULTILINE)
