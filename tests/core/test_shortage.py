@@ -14,7 +14,7 @@ import scipy.fft
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.ops.fft import bluestein
+from clblas_py.ops.fft import bluestein, twiddles
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.programs import program
 from tests.conftest import disguised
@@ -58,12 +58,14 @@ def test_repeated_calls_hold_no_memory_that_is_needed():
         assert clb.empty(1 << 20, "uint8").size == 1 << 20
 
 
-def test_a_transform_that_cannot_fit_is_refused_before_any_work(monkeypatch):
+@pytest.mark.parametrize("transform", [fft.fft, fft.rfft, fft.dct, fft.idst])
+def test_a_transform_that_cannot_fit_is_refused_before_any_work(monkeypatch, transform):
     clb.current_device()
     monkeypatch.setattr(bluestein, "chirp", None)
+    monkeypatch.setattr(twiddles, "unit_roots", None)
     monkeypatch.setattr(program, "compile_source", None)
     with room_for(200 << 20), pytest.raises(MemoryError):
-        fft.fft(np.ones(10), n=10**7 + 19)
+        transform(np.ones(10), n=10**7 + 19)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the address space from /proc")

@@ -18,9 +18,8 @@ from typing import NamedTuple
 from clblas_py.ops.fft import execute, twiddles
 from clblas_py.ops.fft.callbacks import Callback, Level, Parameter
 from clblas_py.ops.fft.execute import Adapter, Kind
-from clblas_py.runtime.dtypes import complex_of
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.arguments import Argument, reads
+from clblas_py.runtime.programs.arguments import Argument
 
 _REALS = Parameter("reals", "scalar", "long")
 _WEIGHT = Parameter("edge_weight", "scalar", "real_t")
@@ -109,12 +108,10 @@ def transform(variant: Variant, source: View, target: View, scale: float) -> Non
     values: dict[str, Argument] = {"reals": n, "given_reals": given, "edge_weight": weight}
     # The callbacks look up positions up to the length of the complex FFT that does the work.
     count = (length if kind == "complex" or length % 2 else length // 2) + 1
-    for name, powers in tables.items():
-        table = twiddles.progression(target.device, complex_of(target.dtype), powers, count)
-        values[name] = reads(table)
+    wanted = tuple((name, powers, count) for name, powers in tables.items())
 
     inputs = length // 2 + 1 if kind == "hermitian" else length
     outputs = min(length // 2 + 1, n) if kind == "real" else length
     start = 1 if IMAGINARY_PART in stores else 0  # An odd extension has no DC term.
-    adapter = Adapter(loads, inputs, stores, outputs, tuple(values.items()))
+    adapter = Adapter(loads, inputs, stores, outputs, tuple(values.items()), wanted)
     execute.transform(kind, source, target, length, False, factor * scale, start, adapter)

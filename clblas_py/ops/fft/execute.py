@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from clblas_py.ops import elementwise, expressions
 from clblas_py.ops.elementwise import Scalar
 from clblas_py.ops.expressions import Expression
-from clblas_py.ops.fft import bluestein, launch, persistent
+from clblas_py.ops.fft import bluestein, launch, persistent, twiddles
 from clblas_py.ops.fft.callbacks import Callback, for_hook
 from clblas_py.ops.fft.config import pass_lengths
 from clblas_py.ops.fft.lengths import fast_length as fast_length
@@ -30,6 +30,7 @@ class Adapter(NamedTuple):
     stores: tuple[Callback, ...]
     outputs: int
     values: tuple[tuple[str, Argument], ...]  # of their parameters, by name
+    tables: tuple[tuple[str, twiddles.Progression, int], ...]  # name, powers and their count
 
 
 class Request(NamedTuple):
@@ -164,9 +165,12 @@ def _execute(
         copy = elementwise.duplicate(source)
         _execute(request, copy, target, operands)
         return
-    if plan.chirp:
-        dtype = complex_of(target.dtype)
+    dtype, tables = complex_of(target.dtype), adapter.tables if adapter else ()
+    if plan.chirp or tables:
         launch.require_scratch(device, plan, dtype)
+    for name, powers, count in tables:
+        values[name] = reads(twiddles.progression(device, dtype, powers, count))
+    if plan.chirp:
         chirp, spectrum = bluestein.tables(device, dtype, *plan.chirp, _fft_in_place)
         values |= {"chirp": reads(chirp), "filter": reads(spectrum)}
         scale /= plan.chirp[1]
