@@ -49,6 +49,22 @@ def test_a_determinant_overflows_only_if_the_result_does(gpu):
     assert result == pytest.approx(1e20, rel=6 * roundoff("float32"))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", pytest.param("complex128", marks=slow)])
+def test_complex_numbers_whose_parts_sum_to_overflow(gpu, dtype):
+    big, tolerance = np.finfo(dtype).max * 0.75, 4 * roundoff(dtype)
+    z = np.array([[big + big * 1j]], dtype)
+    one = np.array([big], dtype)
+    assert linalg.det(z).item() / big == pytest.approx(1 + 1j, rel=tolerance)
+    assert linalg.det(np.diag([z[0, 0], 8 / big])) == pytest.approx(8 + 8j, rel=tolerance)
+    sign, logarithm = linalg.slogdet(z)
+    assert sign == pytest.approx((1 + 1j) / 2**0.5, rel=tolerance)
+    assert logarithm == pytest.approx(np.log(big) + np.log(2) / 2, rel=tolerance)
+    assert_equal(linalg.solve(z, one), [0.5 - 0.5j])
+    assert_equal(linalg.solve(np.array([[2 + 2j]], dtype), z[0]), one / 2)
+    for n in (1, 600):  # The longer solve has its own kernel on NVIDIA's GPUs.
+        assert_equal(clb.blas.trsv(np.diag(z[0].repeat(n)), one.repeat(n)), [0.5 - 0.5j] * n)
+
+
 def test_a_complex_cholesky_factor(gpu):
     assert_equal(linalg.cholesky([[4, np.nan], [2 + 2j, 11]]), [[2, 0], [1 + 1j, 3]])
 
