@@ -30,7 +30,7 @@ from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import one_axis
-from clblas_py.functions.creation import asarray, empty, zeros
+from clblas_py.functions.creation import arange, asarray, empty, zeros
 from clblas_py.functions.indexing import take_unchecked
 from clblas_py.functions.sorting import argsort, searchsorted
 from clblas_py.functions.statistical import cumsum
@@ -107,10 +107,13 @@ class Generator:
         """
         device = self._counter.device
         low, high = (
-            x if isinstance(x, float) else asarray(x, device.default_float, device)
+            1.0 * x if isinstance(x, int | float) else asarray(x, device.default_float, device)
             for x in (low, high)
         )
-        return self._scaled("uniform", low, high - low, size)
+        width, largest = high - low, float(np.finfo(device.default_float).max)
+        if isinstance(width, float) and not abs(width) <= largest:
+            raise OverflowError(f"uniform: high - low must be a finite {device.default_float}")
+        return self._scaled("uniform", low, width, size)
 
     def standard_normal(
         self, size: ShapeLike | None = None, dtype: DTypeLike | None = None
@@ -218,7 +221,7 @@ class Generator:
         if not count:
             chosen: Any = empty(shape, "int64", device)
         elif p is None:
-            chosen = self.integers(n, size=shape) if replace else self.permutation(n)[:count].copy()
+            chosen = self.integers(n, size=shape) if replace else self._distinct(n, count)
         else:
             chosen = self._weighted(
                 _probabilities(asarray(p, device=device), n, count, replace), count, replace
@@ -228,6 +231,16 @@ class Generator:
             if items is None
             else take_unchecked(items, axis, chosen.reshape(shape))
         )
+
+    def _distinct(self, n: int, count: int) -> Any:
+        draws = 2 * count + 64  # From 8 times as many, too few are distinct once in 2^192 calls.
+        if n < 8 * draws:
+            return self.permutation(n)[:count].copy()
+        drawn = self.integers(n, size=draws)
+        order = argsort(drawn)
+        firsts = take_unchecked(order, 0, searchsorted(take_unchecked(drawn, 0, order), drawn))
+        is_repeat = firsts != arange(draws, device=drawn.device)
+        return take_unchecked(drawn, 0, argsort(is_repeat)[:count])
 
     def _weighted(self, p: Array, count: int, replace: bool) -> Any:
         if replace:

@@ -103,6 +103,22 @@ def test_permutations_and_choices(gpu):
             bad()
 
 
+def test_a_few_of_many_are_drawn_without_replacement(gpu):
+    rng = clb.random.default_rng(0)
+    chosen = rng.choice(10**12, 200, replace=False).get()
+    assert scipy.stats.kstest(chosen / 10**12, "uniform").pvalue > LEVEL
+    chosen = rng.choice(20_000, 1000, replace=False).get()  # About 25 of these draws are repeats.
+    assert len({*chosen}) == 1000
+    assert scipy.stats.kstest(chosen / 20_000, "uniform").pvalue > LEVEL
+    assert scipy.stats.pearsonr(chosen, range(1000)).pvalue > LEVEL
+
+
+@pytest.mark.parametrize("bounds", [(-1e308, 1e308), (0, np.inf), (np.nan, 1.0)])
+def test_uniform_refuses_a_range_that_is_not_finite(bounds):
+    with pytest.raises(OverflowError, match="finite"):
+        clb.random.default_rng(0).uniform(*bounds)
+
+
 def test_the_stream_advances_inside_a_compiled_function(gpu):
     rng = clb.random.default_rng(0)
     twin = copy.deepcopy(rng)

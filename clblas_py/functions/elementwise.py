@@ -105,6 +105,8 @@ def round(a: Array, /, decimals: int = 0, out: Output | None = None) -> Array:
         return ROUTINES[np.positive](a, out=out)
     if places == 0:
         return ROUTINES[np.rint](a, out=out)
+    if abs(places) > 308:
+        raise ValueError(f"round: decimals must be from -308 to 308, got {places}")
     there, back = (np.multiply, np.divide) if places > 0 else (np.divide, np.multiply)
     scale = 10.0 ** abs(places)
     whole = ROUTINES[np.rint](ROUTINES[there](a, scale))

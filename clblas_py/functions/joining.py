@@ -108,6 +108,8 @@ def repeat(x: Array, repeats: Any, axis: int | None = None) -> Array:
         counts = broadcast_to(asarray(repeats, device=x.device), n)
         if n and (counts.dtype.kind not in "biu" or counts.min() < 0):
             raise ValueError("repeat: repeats must be integers that are not negative")
+        if counts.sum(dtype="float32") >= 2**62:
+            raise ValueError("repeat: the sum of repeats is too large for any array")
         ends = cumsum(counts, dtype="int64")
         sources = searchsorted(ends, arange(int(ends[-1]) if n else 0, device=x.device), "right")
     return indexing.take_unchecked(x, axis, sources)

@@ -234,6 +234,8 @@ def test_a_bad_index_writes_nothing():
         ("b + 300", OverflowError, "300"),
         ("b[0] = -1; b", OverflowError, "-1"),
         ("b[:] = [1, 2, 300]; b", OverflowError, "300"),
+        ("np.round(x, 400)", ValueError, "decimals must be from"),
+        ("np.repeat(y, [2**62] * y.size)", ValueError, "too large"),
         ("i ** -1", ValueError, "negative integer powers"),
         ("np.add(y, 1j, out=host); host", TypeError, "Cannot cast"),
         ("np.add(x, 1, where=True)", TypeError, "keyword argument 'where'"),
