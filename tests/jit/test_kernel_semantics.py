@@ -64,6 +64,9 @@ def expression(rng, depth):
             *(f"wrap(wrap({x}) {op} {y})" for op in "+-*"),
             f"(wrap(big[0] + {x}) > {y})",
             f"wrap(-{x})",
+            f"({x} < huge[{y} % 4])",
+            f"(max({x}, huge[{y} % 4]) == huge[2])",
+            f"(int(huge[{x} % 4]) - int(huge[{y} % 4]) >= {z})",
             f"({x} or {y} or {z})",
             f"({x} and {y} or not {z})",
             f"({x} <= {y} != {z} >= {w})",
@@ -106,12 +109,13 @@ def test_generated_kernels(load, seed):
         f" {statement(rng)}\n log[{i}][0], log[{i}][1], log[{i}][2] = n, m, state[0]\n"
         for i in range(count)
     )
-    f = load(f"{HELPERS}PAIR = (0, 1)\ndef f(n, m, state, cells, big, log):\n{body}")
+    f = load(f"{HELPERS}PAIR = (0, 1)\ndef f(n, m, state, cells, big, log, huge):\n{body}")
     lists = [[seed], [[1, 2], [0, -3]], [LARGEST, LEAST, 3**39, -1], np.zeros((count, 3), int)]
     arrays = [np.array(each) for each in lists]
-    clb.kernel(f).over(1, checked=seed == 0)(2, -1, *arrays)
+    huge = [0, 2, 2**63, 2**64 - 1]
+    clb.kernel(f).over(1, checked=seed == 0)(2, -1, *arrays, np.uint64(huge))
     f.__globals__["wrap"] = lambda x: (x - LEAST) % 2**64 + LEAST
-    f(2, -1, *lists)
+    f(2, -1, *lists, huge)
     for actual, expected in zip(arrays, lists, strict=True):
         assert_equal(actual, expected)
 
