@@ -1,4 +1,4 @@
-"""One step of a whole program: compiled here, as it stands on CuPy, and as torch's CUDA graph."""
+"""One step of a whole program: compiled here, plain or fused on CuPy, and as torch's CUDA graph."""
 
 import functools
 import math
@@ -10,6 +10,7 @@ import numpy as np
 import scipy.fft
 
 import clblas_py as clb
+from benchmarks import fused_programs
 from benchmarks.data import EPSILON, random, wide
 from benchmarks.measure import Case
 from benchmarks.peers import OURS
@@ -107,7 +108,11 @@ def _case(on_gpu: bool, program: Callable[..., Any], n: int, target: float) -> C
             return program(SimpleNamespace(fft=scipy.fft, **_NUMPY), *map(wide, arrays))[0]
 
     calls: dict[str, Any] = {OURS: lambda _, *operands: compiled(*operands)}
-    calls |= {"CuPy": program, "torch graph": _as_graph(program)} if on_gpu else {"NumPy": program}
+    if on_gpu:
+        fused = getattr(fused_programs, program.__name__)
+        calls |= {"CuPy": program, "cupy.fuse": fused, "torch graph": _as_graph(program)}
+    else:
+        calls["NumPy"] = program
     calls["not compiled"] = lambda _, *operands: program(ON_ARRAYS, *operands)
     return Case(
         family="programs",

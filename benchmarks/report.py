@@ -259,25 +259,42 @@ def headline(gpu: Record, cpu: Record) -> str:
     )
 
 
-def plot(cases: list[Record], title: str, path: Path) -> None:
+def plot(run: Record, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    peers, values = zip(*(next(iter(ratios(case).items())) for case in cases), strict=True)
-    is_shared = len(set(peers)) == 1
-    labels = [
-        case["name"] + f" / {peer}" * (not is_shared)
-        for case, peer in zip(cases, peers, strict=True)
-    ]
+    cases = [case for case in _listed(run) if ratios(case)]
+    labels = [f"{case['name']} / {next(iter(ratios(case)))}" for case in cases]
+    values = [*map(_first_ratio, cases)]
     figure = Figure(figsize=(8, 1 + 0.22 * len(cases)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(labels, values, color=["C0" if value >= 1 else "C7" for value in values])
     axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
-    peer = peers[0] if is_shared else "the peer"
-    axes.set(title=title, xlabel=f"speed as a multiple of {peer}'s")
+    axes.set(title=run["device"], xlabel="speed as a multiple of the peer's")
     axes.set_ylim(len(cases) - 0.4, -0.6)
     axes.margins(x=0.08)
     axes.tick_params(axis="y", labelsize=8)
+    figure.savefig(path, dpi=100)
+
+
+def plot_programs(run: Record, path: Path) -> None:
+    """Each program has a bar for each way of running it on NVIDIA's libraries."""
+    from matplotlib.figure import Figure
+
+    cases = _family(run, *GROUPS["Whole programs"])
+    peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
+    figure = Figure(figsize=(8, 1 + 0.45 * len(cases)), layout="constrained")
+    axes = figure.subplots()
+    for shift, (peer, label) in enumerate(peers.items(), -1):
+        values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}
+        bars = axes.barh([i + 0.28 * shift for i in values], [*values.values()], 0.28, label=label)
+        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(cases)), [case["name"] for case in cases], fontsize=8)
+    axes.set(title=f"Whole programs on an {run['device']}", ylim=(len(cases) - 0.4, -0.6))
+    axes.set_xlabel("speed as a multiple of the peer's")
+    axes.margins(x=0.08)
+    axes.legend(loc="lower right", fontsize=8)
     figure.savefig(path, dpi=100)
 
 
@@ -305,11 +322,8 @@ def main() -> None:
     for path, text in pages(runs).items():
         path.write_text(text, encoding="utf-8")
     for name, run in runs.items():
-        compared = [case for case in _listed(run) if ratios(case)]
-        plot(compared, run["device"], ROOT / "docs" / f"performance-{name}.png")
-    programs = _family(runs["gpu"], *GROUPS["Whole programs"])
-    title = f"Whole programs on an {runs['gpu']['device']}"
-    plot(programs, title, ROOT / "docs" / "performance-programs.png")
+        plot(run, ROOT / "docs" / f"performance-{name}.png")
+    plot_programs(runs["gpu"], ROOT / "docs" / "performance-programs.png")
 
 
 if __name__ == "__main__":

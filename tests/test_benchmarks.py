@@ -9,9 +9,18 @@ import pytest
 import scipy.linalg
 
 import clblas_py as clb
-from benchmarks import cases, lapack_ratios, linalg, linalg_accuracy, measure, report
+from benchmarks import (
+    cases,
+    fused_programs,
+    lapack_ratios,
+    linalg,
+    linalg_accuracy,
+    measure,
+    programs,
+    report,
+)
 from benchmarks.peers import OURS
-from tests.support.checks import run_python
+from tests.support.checks import relative_error, roundoff, run_python
 
 ROUTINES = ("cholesky", "solve", "inv", "qr", "eigh", "svd")
 # Two cases, of which the first gives a wrong result.
@@ -101,6 +110,17 @@ def test_the_gaussian_process_has_the_mean_that_is_expected():
     mean, variance = linalg.gaussian_process(np, scipy.linalg.solve_triangular, *inputs)
     np.testing.assert_allclose(mean, case.exact(*inputs), atol=case.tolerance)
     assert ((variance > 0) & (variance < 1)).all()
+
+
+@pytest.mark.parametrize("program", programs.PROGRAMS)
+def test_a_step_that_is_fused_by_hand_is_the_same_step(monkeypatch, program):
+    monkeypatch.setattr(np, "fuse", lambda chain: chain, raising=False)
+    inputs, terms = programs.PROGRAMS[program]
+    operands = inputs(16)
+    results = getattr(fused_programs, program.__name__)(np, *operands)
+    for result, expected in zip(results, program(np, *operands), strict=True):
+        assert result.dtype == expected.dtype
+        assert relative_error(result, expected) < roundoff("float32") * math.sqrt(terms(16))
 
 
 @pytest.mark.parametrize("known", [cases.gpu_cases, cases.cpu_cases])
