@@ -38,7 +38,8 @@ def limited(monkeypatch):
 
     def watched(device, nbytes):
         buffer = allocate(device, nbytes)
-        peaks.append(allocator.active_bytes)
+        if pool.has_limit():  # A driver's checks are exempt, and run in whichever test is first.
+            peaks.append(allocator.active_bytes)
         return buffer
 
     monkeypatch.setattr(pool, "allocate", watched)
