@@ -13,7 +13,7 @@ def _fused(xp: Any, chain: Callable[..., Any]) -> Any:
     """A lambda is a new object at each call, but its code is not."""
     key = xp, chain.__code__
     if key not in _KERNELS:
-        _KERNELS[key] = xp.fuse(chain)
+        _KERNELS[key] = xp.fuse(kernel_name="chain")(chain)
     return _KERNELS[key]
 
 

@@ -114,7 +114,7 @@ def test_the_gaussian_process_has_the_mean_that_is_expected():
 
 @pytest.mark.parametrize("program", programs.PROGRAMS)
 def test_a_step_that_is_fused_by_hand_is_the_same_step(monkeypatch, program):
-    monkeypatch.setattr(np, "fuse", lambda chain: chain, raising=False)
+    monkeypatch.setattr(np, "fuse", lambda kernel_name: lambda chain: chain, raising=False)
     inputs, terms = programs.PROGRAMS[program]
     operands = inputs(16)
     results = getattr(fused_programs, program.__name__)(np, *operands)
