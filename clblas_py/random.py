@@ -32,7 +32,7 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import one_axis
 from clblas_py.functions.creation import arange, asarray, empty, zeros
 from clblas_py.functions.indexing import take_unchecked
-from clblas_py.functions.sorting import argsort, searchsorted
+from clblas_py.functions.sorting import argsort, searchsorted, sorted_with_order
 from clblas_py.functions.statistical import cumsum
 from clblas_py.ops import philox
 from clblas_py.runtime import dry_run
@@ -237,8 +237,8 @@ class Generator:
         if n < 8 * draws:
             return self.permutation(n)[:count].copy()
         drawn = self.integers(n, size=draws)
-        order = argsort(drawn)
-        firsts = take_unchecked(order, 0, searchsorted(take_unchecked(drawn, 0, order), drawn))
+        ordered, order = sorted_with_order(drawn, 0)
+        firsts = take_unchecked(order, 0, searchsorted(ordered, drawn))
         is_repeat = firsts != arange(draws, device=drawn.device)
         return take_unchecked(drawn, 0, argsort(is_repeat)[:count])
 
