@@ -1,9 +1,11 @@
 """Remake the figures and plots of docs/performance.md and the README from the stored runs."""
 
+import contextlib
 import json
 import math
 import re
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -259,43 +261,44 @@ def headline(gpu: Record, cpu: Record) -> str:
     )
 
 
-def plot(run: Record, path: Path) -> None:
+@contextlib.contextmanager
+def _chart(path: Path, title: str, labels: list[str], row_inches: float) -> Iterator[Any]:
+    """Axes for ratios, with a row for each label. They are saved at the end."""
     from matplotlib.figure import Figure
 
+    figure = Figure(figsize=(8, 1 + row_inches * len(labels)), layout="constrained")
+    axes = figure.subplots()
+    yield axes
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(labels)), labels, fontsize=8)
+    axes.set(title=title, xlabel="speed as a multiple of the peer's")
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    figure.savefig(path, dpi=100)
+
+
+def plot(run: Record, path: Path) -> None:
     cases = [case for case in _listed(run) if ratios(case)]
     labels = [f"{case['name']} / {next(iter(ratios(case)))}" for case in cases]
     values = [*map(_first_ratio, cases)]
-    figure = Figure(figsize=(8, 1 + 0.22 * len(cases)), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(labels, values, color=["C0" if value >= 1 else "C7" for value in values])
-    axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(title=run["device"], xlabel="speed as a multiple of the peer's")
-    axes.set_ylim(len(cases) - 0.4, -0.6)
-    axes.margins(x=0.08)
-    axes.tick_params(axis="y", labelsize=8)
-    figure.savefig(path, dpi=100)
+    with _chart(path, run["device"], labels, 0.22) as axes:
+        colours = ["C0" if value >= 1 else "C7" for value in values]
+        bars = axes.barh(range(len(cases)), values, color=colours)
+        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
 
 
 def plot_programs(run: Record, path: Path) -> None:
     """Each program has a bar for each way of running it on NVIDIA's libraries."""
-    from matplotlib.figure import Figure
-
     cases = _family(run, *GROUPS["Whole programs"])
     peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
-    figure = Figure(figsize=(8, 1 + 0.45 * len(cases)), layout="constrained")
-    axes = figure.subplots()
-    for shift, (peer, label) in enumerate(peers.items(), -1):
-        values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}
-        bars = axes.barh([i + 0.28 * shift for i in values], [*values.values()], 0.28, label=label)
-        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(cases)), [case["name"] for case in cases], fontsize=8)
-    axes.set(title=f"Whole programs on an {run['device']}", ylim=(len(cases) - 0.4, -0.6))
-    axes.set_xlabel("speed as a multiple of the peer's")
-    axes.margins(x=0.08)
-    axes.legend(loc="lower right", fontsize=8)
-    figure.savefig(path, dpi=100)
+    title = f"Whole programs on an {run['device']}"
+    with _chart(path, title, [case["name"] for case in cases], 0.45) as axes:
+        for shift, (peer, label) in enumerate(peers.items(), -1):
+            values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}
+            places = [i + 0.28 * shift for i in values]
+            bars = axes.barh(places, [*values.values()], 0.28, label=label)
+            axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
+        axes.legend(loc="lower right", fontsize=8)
 
 
 def stored_runs() -> dict[str, Record]:
