@@ -130,7 +130,7 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.discovery import devices, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __array_api_version__ = "2024.12"
 __array_namespace_info__ = _NamespaceInfo
 

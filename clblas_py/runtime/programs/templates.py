@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clblas_py import kernels
 from clblas_py.runtime import dtypes
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.programs import structs
@@ -16,13 +15,17 @@ from clblas_py.runtime.programs import structs
 if TYPE_CHECKING:
     import jinja2
 
+# A wheel has the templates inside the package, and a checkout has them beside it.
+_PACKAGE = Path(__file__).parents[2]
+_FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+
 
 @functools.cache
 def environment() -> "jinja2.Environment":
     import jinja2  # it is slow to import, so it waits for the first kernel
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("clblas_py.kernels", ""),
+        loader=jinja2.FileSystemLoader(_FOLDER),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -54,7 +57,7 @@ def _literal(value: float, dtype: dtypes.DType) -> str:
 @functools.cache
 def digest() -> str:
     """A hash of all templates, which changes whenever a kernel may have."""
-    paths = sorted(Path(kernels.__file__).parent.rglob("*.j2"))
+    paths = sorted(_FOLDER.rglob("*.j2"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 

@@ -1,1 +1,0 @@
-"""OpenCL C templates, installed as `clblas_py.kernels`."""
