@@ -5,6 +5,7 @@ import importlib
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -197,7 +198,8 @@ def gpu_cases() -> Iterator[Case]:
         yield from (routine(True, name, (n,), target) for n, target in targets.items())
     yield routine(True, "qr", (1 << 20, 128), 1.5)
     yield routine(True, "cholesky", (16384,), 0.8, np.float64)
-    yield routine(True, "solve", (16384,), 1.2, np.float64)
+    for n in (10000, 11000, 12000, 13000, 14000, 15000, 16384):  # Refinement varies by matrix.
+        yield replace(routine(True, "solve", (n,), None, np.float64), family="float64 solves")
     for name in ("cholesky", "solve", "eigh", "svd"):
         for count, n in ((100000, 8), (10000, 32), (1000, 64)):
             yield routine(True, name, (count, n, n), 0.7)

@@ -149,7 +149,11 @@ def measure(case: Case) -> dict[str, Any]:
             results[name]["bytes"] = _peak_bytes(each.call)
 
     # Heavy arithmetic leaves a GPU throttled, and OpenBLAS's idle threads spin for a while.
-    is_heavy = case.unit == "GFLOP/s" or case.family in ("linalg", "linalg programs")
+    is_heavy = case.unit == "GFLOP/s" or case.family in (
+        "linalg",
+        "linalg programs",
+        "float64 solves",
+    )
     rest = REST_SECONDS * (is_heavy or clb.current_device().kind == "cpu")
     turns: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(1 if case.family in _ONE_TURN else TURNS):

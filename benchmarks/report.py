@@ -23,7 +23,7 @@ GROUPS = {
     "float32 products of other shapes": ("drawn gemm shapes", "chosen gemm shapes"),
     "The rest of level 3": ("level 3",),
     "Levels 1 and 2, and sums": ("level 1", "level 2"),
-    "Solvers and decompositions": ("linalg",),
+    "Solvers and decompositions": ("linalg", "float64 solves"),
     "The same on stacks": ("linalg stacks",),
     "FFTs and cosine transforms": ("FFT", "FFT shapes", "rfft shapes"),
     "Sorting, scans and random numbers": ("functions",),
@@ -173,10 +173,12 @@ def _memory(run: Record) -> str:
 
 
 def _means(run: Record) -> str:
-    """A family whose name ends in "shapes", "calls", "data" or "stacks" is judged as a whole."""
+    """A family whose name ends in one of these words is judged as a whole."""
     families: dict[str, list[tuple[float, str]]] = {}
     for case in run["cases"]:
-        if case["family"].endswith(("shapes", "calls", "data", "stacks")) and ratios(case):
+        if case["family"].endswith(("shapes", "calls", "data", "stacks", "solves")) and ratios(
+            case
+        ):
             families.setdefault(case["family"], []).append((_first_ratio(case), case["name"]))
     paragraphs = []
     for family, rows in families.items():

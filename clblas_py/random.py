@@ -17,6 +17,7 @@ Array
     On the generator's device.
 """
 
+import copy
 import operator
 import threading
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
@@ -82,7 +84,7 @@ class Generator:
             raise TypeError(f"random numbers are float32 or float64, got dtype {result.dtype}")
         with self._lock:
             philox.generate(distribution, self._key, self._counter._view, result._view, integers)
-        return result
+        return scalar_if_0d(result)
 
     def _scaled(self, distribution: philox.Distribution, shift: Any, scale: Any, size: Any) -> Any:
         shapes = [np.shape(sample(shift)), np.shape(sample(scale))]
@@ -111,8 +113,9 @@ class Generator:
             for x in (low, high)
         )
         width, largest = high - low, float(np.finfo(device.default_float).max)
-        if isinstance(width, float) and not abs(width) <= largest:
-            raise OverflowError(f"uniform: high - low must be a finite {device.default_float}")
+        too_wide = OverflowError(f"uniform: high - low must be a finite {device.default_float}")
+        _refuse(np.logical_not(abs(width) <= largest), too_wide)
+        _refuse(width < 0, ValueError("uniform: high must not be less than low"))
         return self._scaled("uniform", low, width, size)
 
     def standard_normal(
@@ -129,8 +132,7 @@ class Generator:
         loc, scale : float or array_like
             The mean and the standard deviation, which broadcast.
         """
-        if not isinstance(scale, Array) and np.any(np.less(scale, 0)):
-            raise ValueError("normal: scale must not be negative")
+        _refuse(np.less(scale, 0), ValueError("normal: scale must not be negative"))
         return self._scaled("normal", loc, scale, size)
 
     def integers(
@@ -156,6 +158,8 @@ class Generator:
         span, wanted = range(start, stop + bool(endpoint)), np.dtype(dtype)
         if wanted.kind not in "biu":
             raise TypeError(f"integers: dtype must be an integer, got {wanted}")
+        if size is not None and 0 in as_integers("integers", "size", size):
+            return empty(size, wanted, self._counter.device)
         count = 2 if wanted.kind == "b" else 256**wanted.itemsize
         least = -count // 2 if wanted.kind == "i" else 0
         if not least <= span.start < span.stop <= least + count:
@@ -226,11 +230,8 @@ class Generator:
             chosen = self._weighted(
                 _probabilities(asarray(p, device=device), n, count, replace), count, replace
             )
-        return (
-            chosen.reshape(shape)
-            if items is None
-            else take_unchecked(items, axis, chosen.reshape(shape))
-        )
+        chosen = chosen.reshape(shape)
+        return scalar_if_0d(chosen if items is None else take_unchecked(items, axis, chosen))
 
     def _distinct(self, n: int, count: int) -> Any:
         draws = 2 * count + 64  # From 8 times as many, too few are distinct once in 2^192 calls.
@@ -248,6 +249,19 @@ class Generator:
             return searchsorted(totals / totals[-1], self.random(count), "right")
         # Each element's exponential clock runs at its own rate, and the first to ring are drawn.
         return argsort(-xp.log1p(-self.random(p.size)) / p)[:count].copy()
+
+
+def _refuse(is_wrong: Any, error: Exception) -> None:
+    """Raise the error if any element is true. For an Array, the call waits."""
+
+    def examine(answers: Any) -> None:
+        if np.any(answers):
+            raise copy.copy(error)
+
+    if isinstance(is_wrong, Array):
+        transfers.check(is_wrong.any()._view, examine)
+    else:
+        examine(is_wrong)
 
 
 def _probabilities(p: Array, n: int, count: int, replace: bool) -> Array:

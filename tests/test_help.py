@@ -43,7 +43,8 @@ def public_objects():
     found = {name: x for name, x in found.items() if not is_numpys(x)}
     for owner, each in list(found.items()):
         if isinstance(each, type):
-            found |= {f"{owner}.{name}": x for name, x in vars(each).items() if name[0] != "_"}
+            names = (name for name in vars(each) if name[0] != "_")
+            found |= {f"{owner}.{name}": getattr(each, name) for name in names}
     properties = property | functools.cached_property
     return {name: x for name, x in found.items() if callable(x) or isinstance(x, properties)}
 

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import printing
+from clblas_py.core.host import is_sparse
 from clblas_py.core.manual import documented
 from clblas_py.core.missing import not_offered
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
@@ -38,6 +39,15 @@ _Operator = Callable[["Array", Any], "Array"]
 is_guarded: ContextVar[bool] = ContextVar("is_guarded", default=False)  # see `transfer_guard`
 
 DLPACK_CPU, _DLPACK_OPENCL = 1, 4
+_TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
+
+
+def _refuse_if_guarded() -> None:
+    if is_guarded.get():
+        raise TypeError(
+            "an Array would be copied to the host within transfer_guard; "
+            "use a function of clblas_py, or copy it yourself with get()"
+        )
 
 
 class _Method:
@@ -51,15 +61,15 @@ class _Method:
 
 
 def _operators(key: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
-    """With any other type of operand, that type gets its own turn."""
+    """Any other type of operand gets its own turn, but a sparse array is refused."""
 
     def forward(self: "Array", other: Any) -> "Array":
-        if not isinstance(other, _OPERAND_TYPES):
+        if not isinstance(other, _OPERAND_TYPES) and not is_sparse(other):
             return NotImplemented  # type: ignore[no-any-return]
         return self._functions[key](self, other)
 
     def reflected(self: "Array", other: Any) -> "Array":
-        if not isinstance(other, _OPERAND_TYPES):
+        if not isinstance(other, _OPERAND_TYPES) and not is_sparse(other):
             return NotImplemented  # type: ignore[no-any-return]
         return self._functions[key](other, self)
 
@@ -74,7 +84,8 @@ def _equality(ufunc: np.ufunc) -> _Operator:
 
     def compare(self: "Array", other: Any) -> "Array":
         if other is None or isinstance(other, str | bytes):  # No number equals those.
-            return self._functions[np.full_like](self, ufunc is np.not_equal, bool)
+            answers = self._functions[np.full_like](self, ufunc is np.not_equal, bool)
+            return answers if answers.shape else answers[()]
         return forward(self, other)
 
     return compare
@@ -89,7 +100,8 @@ class Array:
     """An array on a device. Make one with `asarray`, `empty`, `zeros`, `ones` or `full`.
 
     It holds bool, integers, float16, float32, float64, complex64 or complex128. Operators,
-    indexing and NumPy's ufuncs work on it and give Arrays. A slice is a view.
+    indexing and NumPy's ufuncs work on it and give Arrays. A slice is a view. An element or a full
+    reduction is a 0-d Array that is immutable and hashable, as NumPy's scalars are.
 
     Work on Arrays is queued. Only `get`, `numpy.asarray`, printing, conversions to a scalar,
     indexing by an Array and results whose shape depends on the data wait for it.
@@ -183,7 +195,7 @@ class Array:
         """A view of the imaginary parts, or read-only zeros if the dtype has none."""
         if self.dtype.kind == "c":
             return self._part(1)
-        return Array(replace(self._functions[np.zeros_like](self)._view, is_writable=False))
+        return type(self)(replace(self._functions[np.zeros_like](self)._view, is_writable=False))
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -509,14 +521,15 @@ class Array:
     ) -> Any:
         """A CPU device's memory is shared. Any other's is copied, if the host's is asked for."""
         options: dict[str, Any] = {"stream": stream, "max_version": max_version}
-        if self.device.specs.is_cpu and not copy:
-            return zero_copy.exposed(self._view).__dlpack__(dl_device=dl_device, **options)
+        if self.device.specs.is_cpu:
+            exposed = zero_copy.exposed(self._view)
+            return exposed.__dlpack__(dl_device=dl_device, copy=copy, **options)
         if copy is False or (dl_device or self.__dlpack_device__())[0] != DLPACK_CPU:
             raise BufferError(
                 f"the memory of {self.device.name} can only be copied to the host; ask for that, "
                 "as numpy.from_dlpack(x, device='cpu') does"
             )
-        return self.get().__dlpack__(**options)
+        return self.get().__dlpack__(copy=True, **options)  # That marks the capsule as a copy.
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         for operand in inputs:
@@ -527,6 +540,8 @@ class Array:
             raise TypeError(not_offered(name))
         if "out" in kwargs:
             (kwargs["out"],) = kwargs["out"]
+            if not isinstance(kwargs["out"], Array):  # as in `host += array`
+                _refuse_if_guarded()
         return self._functions[ufunc](*inputs, **kwargs)
 
     def __array_function__(
@@ -536,8 +551,13 @@ class Array:
             return NotImplemented
         if function not in self._functions:
             raise TypeError(not_offered(function.__name__))
-        if not args:  # NumPy's name for the first parameter may differ from ours
-            args = (kwargs.pop(next(iter(inspect.signature(function).parameters))),)
+        if function in _TAKE_LIKE:
+            kwargs = {**kwargs, "device": self.device}
+            if kwargs.get("order") == "C":  # NumPy passes its own default on.
+                del kwargs["order"]
+        if not args:  # NumPy's name for the first parameter may differ from ours.
+            first = next(iter(inspect.signature(function).parameters))
+            args = (kwargs.pop(first),) if first in kwargs else ()
         return self._functions[function](*args, **kwargs)
 
     def __len__(self) -> int:
@@ -555,11 +575,7 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("an Array can't become a NumPy array without a copy")
-        if is_guarded.get():
-            raise TypeError(
-                "an Array would be copied to the host within transfer_guard; "
-                "use a function of clblas_py, or copy it yourself with get()"
-            )
+        _refuse_if_guarded()
         return np.asarray(self.get(), dtype)
 
     def __copy__(self) -> "Array":
@@ -568,7 +584,7 @@ class Array:
     def __deepcopy__(self, memo: object) -> "Array":
         return self.__copy__()
 
-    def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[HostArray]]:
+    def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[Any, ...]]:
         """By value: the elements alone, which go to the current device of whoever loads them."""
         return self._functions[np.asarray], (self.get(),)
 
@@ -586,7 +602,7 @@ class Array:
         return float(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self.item(), digits)
+        return round(self.dtype.type(self.item()), digits)
 
     def __complex__(self) -> complex:
         return complex(self.item())

@@ -7,7 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from clblas_py.core.array import Array
-from clblas_py.core.host import NUMBERS, as_host_array, converted, repeats_elements
+from clblas_py.core.array_scalar import IS_IMMUTABLE, ArrayScalar, scalar_if_0d
+from clblas_py.core.host import (
+    NUMBERS,
+    as_host_array,
+    converted,
+    repeats_elements,
+    require_plain_data,
+)
 from clblas_py.core.operand import Operand
 from clblas_py.core.selection import find_device
 from clblas_py.ops import elementwise
@@ -41,8 +48,11 @@ class Call:
     stream: Generator[Any, None, None] | None = None  # of blocks, with copies under way
     device_scalars: tuple[View, ...] = ()  # the call's own views, which may be pointed elsewhere
 
-    def __init__(self, name: str, prefix: DType | None = None, usage: str = "") -> None:
+    def __init__(
+        self, name: str, prefix: DType | None = None, usage: str = "", converts: bool = False
+    ) -> None:
         self.name = name
+        self._converts = converts  # whether any array-like counts as its bare numbers, as in SciPy
         self.prefix = prefix  # the dtype that a BLAS prefix asks for
         self._hint = usage and f"; the order is {usage}"
         self.operands: list[Operand] = []
@@ -75,12 +85,17 @@ class Call:
             self._device, self.has_arrays = view.device, True
         return view
 
+    def _on_host(self, name: str, value: Any) -> HostArray:
+        if not self._converts:
+            require_plain_data(self.name, name, value)
+        return as_host_array(self.name, name, value)
+
     def input(self, name: str, value: Any, host: HostArray | None = None) -> Operand:
         """Declare an array to read. `host` is `value` as a NumPy array, if the caller has that."""
         if isinstance(value, Array):
             operand = Operand(name, value, self._view_of(name, value))
         else:
-            host = as_host_array(self.name, name, value) if host is None else host
+            host = self._on_host(name, value) if host is None else host
             operand = Operand(name, value, host)
             self.has_host_operands = True
         self.operands.append(operand)
@@ -90,7 +105,7 @@ class Call:
         """Like `input`, but a number or a 0-d NumPy array stays on the host, and is returned."""
         if value.__class__ in NUMBERS:
             return value
-        host = None if isinstance(value, Array) else as_host_array(self.name, name, value)
+        host = None if isinstance(value, Array) else self._on_host(name, value)
         return self.input(name, value, host) if host is None or host.shape else host[()]
 
     def scalar(self, name: str, value: Any) -> Any:
@@ -116,6 +131,8 @@ class Call:
         """Make an output of an input."""
         operand.is_output, operand.is_read = True, is_read
         name, value = operand.name, operand.given
+        if isinstance(value, ArrayScalar):
+            raise TypeError(f"{self.name}: {name} {IS_IMMUTABLE}")
         if operand.host is None:
             is_writable = operand.view.is_writable
         elif isinstance(value, list | tuple):
@@ -235,10 +252,12 @@ class Call:
         return operand.given
 
     def scalar_result(self, operand: Operand) -> Any:
-        """Like `result`, but a 0-d NumPy array becomes a NumPy scalar."""
+        """Like `result`, but a 0-d array becomes a scalar."""
         result = self.result(operand)
         self._close()
-        return result[()] if isinstance(result, np.ndarray) and not operand.shape else result
+        if isinstance(result, Array):
+            return scalar_if_0d(result)
+        return result if operand.shape else result[()]
 
     def _close(self) -> None:
         if self.stream is not None:

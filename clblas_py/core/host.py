@@ -1,5 +1,6 @@
 """Users' host data as NumPy arrays."""
 
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -19,7 +20,7 @@ def as_host_array(routine: str, name: str, value: Any, dtype: DType | None = Non
     If it is to become `dtype`, Python's numbers go straight there: they lose no bits on the way,
     and an integer that doesn't fit raises `OverflowError`.
     """
-    if type(value) is not np.ndarray and np.ma.is_masked(value):
+    if type(value) is not np.ndarray and any(map(np.ma.is_masked, array_likes(value))):
         raise TypeError(f"{routine}: {name} has masked elements; replace them with filled() first")
     try:
         array = np.asarray(value)
@@ -35,6 +36,47 @@ def as_host_array(routine: str, name: str, value: Any, dtype: DType | None = Non
             f"{routine}: {name} must hold numbers, got {type(value).__name__} of {array.dtype}"
         )
     return array
+
+
+def array_likes(value: Any) -> Iterator[Any]:
+    """The value itself, or whatever a nested list holds besides numbers."""
+    if not isinstance(value, list | tuple):
+        yield value
+    elif not {*map(type, value)} <= NUMBERS:
+        for item in value:
+            yield from array_likes(item)
+
+
+def require_plain_data(routine: str, name: str, value: Any, *, converts: bool = False) -> None:
+    """Refuse a class that gives its numbers a meaning, such as units, a mask or labels.
+
+    With `converts`, NumPy's function takes the bare numbers of a class that only overrides ufuncs,
+    as pandas's do, unless the class has a method of that name.
+    """
+    for each in () if type(value) is np.ndarray else array_likes(value):
+        kind = type(each)
+        if kind.__module__.startswith("clblas_py.") or kind in NUMBERS:
+            continue
+        minds_ufuncs = _overrides(kind, "__array_ufunc__") and each is value
+        if (
+            isinstance(each, np.matrix | np.ma.MaskedArray)
+            or _overrides(kind, "__array_function__")
+            or (minds_ufuncs and (not converts or hasattr(kind, routine)))
+            or is_sparse(each)
+        ):
+            raise TypeError(
+                f"{routine}: {name} is or holds a {kind.__name__}, whose own rules would be lost; "
+                "if its bare numbers are meant, pass those as an ndarray or an Array"
+            )
+
+
+def _overrides(kind: type, protocol: str) -> bool:
+    return getattr(kind, protocol, None) not in (None, getattr(np.ndarray, protocol))
+
+
+def is_sparse(value: Any) -> bool:
+    """Whether it is one of SciPy's sparse arrays, which copy the other operand to the host."""
+    return type(value).__module__.startswith("scipy.sparse._")
 
 
 def converted(array: HostArray, dtype: DType) -> HostArray:

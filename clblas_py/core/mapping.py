@@ -39,7 +39,15 @@ def run(call: Call, function: elementwise.Function, operands: Sequence[Any]) -> 
 def apply(
     call: Call, function: elementwise.Function, inputs: Sequence[Any], out: Operand | None = None
 ) -> Any:
-    """The one result of a function of operands and numbers. A new one has their memory order."""
+    """The one result of a function of operands and numbers, as a ufunc returns it."""
+    output = computed(call, function, inputs, out)
+    return call.result(output) if out else call.scalar_result(output)
+
+
+def computed(
+    call: Call, function: elementwise.Function, inputs: Sequence[Any], out: Operand | None = None
+) -> Operand:
+    """The output, once it is filled. A new one has the memory order of the operands."""
     shape, output = common_shape(call), out
     if output is None:
         order = next((x.memory_order for x in call.operands if x.shape == shape), None)
@@ -50,7 +58,7 @@ def apply(
         function,
         [*(x if isinstance(x, Operand) else rounded(x, t) for x, t in pairs), output],
     )
-    return call.result(output) if out else call.scalar_result(output)
+    return output
 
 
 def rounded(number: Any, dtype: DType) -> np.generic:

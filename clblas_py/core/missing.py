@@ -1,36 +1,29 @@
 """What to say of a name that NumPy has and this package lacks."""
 
-import difflib
-import sys
-
-_INSTEAD = {
-    "add.accumulate": "cumsum",
-    "add.at": "bincount with weights",
-    "add.reduce": "sum",
-    "append": "concatenate",
-    "argwhere": "stack(nonzero(x), axis=1)",
-    "average": "mean",
-    "column_stack": "stack(arrays, axis=1)",
-    "convolve": "fft.convolve",
-    "correlate": "fft.convolve",
-    "digitize": "searchsorted",
-    "eig": "linalg.eigh if the matrix is symmetric or Hermitian",
-    "eigvals": "linalg.eigvalsh if the matrix is symmetric or Hermitian",
-    "identity": "eye",
-    "inner": "tensordot or vecdot",
-    "maximum.reduce": "max",
-    "minimum.reduce": "min",
-    "multi_dot": "matmul",
-    "multiply.accumulate": "cumprod",
-    "multiply.outer": "outer",
-    "multiply.reduce": "prod",
-    "put": "x[indices] = values",
-    "solve_triangular": "linalg.solve_triangular",
+# Each call of NumPy's, and ours that gives the same result.
+INSTEAD = {
+    "add.accumulate(x)": "cumsum(x, axis=0)",
+    "add.reduce(x)": "sum(x, axis=0)",
+    "append(x, y)": "concatenate([x, y], axis=None)",
+    "argwhere(x)": "stack(nonzero(x), axis=1)",
+    "average(x)": "mean(x)",
+    "column_stack([u, v])": "stack([u, v], axis=1)",
+    "digitize(x, rising)": "searchsorted(rising, x, 'right')",
+    "eig(hermitian)": "linalg.eigh(hermitian)",
+    "eigvals(hermitian)": "linalg.eigvalsh(hermitian)",
+    "identity(n)": "eye(n)",
+    "inner(x, y)": "tensordot(x, y, (-1, -1))",
+    "maximum.reduce(x)": "max(x, axis=0)",
+    "minimum.reduce(x)": "min(x, axis=0)",
+    "multiply.accumulate(x)": "cumprod(x, axis=0)",
+    "multiply.outer(x, y)": "tensordot(x, y, 0)",
+    "multiply.reduce(x)": "prod(x, axis=0)",
 }
 
 
 def not_offered(name: str) -> str:
-    near = difflib.get_close_matches(name, sys.modules["clblas_py"].__all__, 1, cutoff=0.8)
-    ours = _INSTEAD.get(name) or next(iter(near), None)
-    hint = f"try clblas_py's {ours}, or " if ours else ""
-    return f"{name} is not offered for Arrays; {hint}copy the data to the host with get()"
+    """A name that merely looks like one of ours gets no hint, since it means something else."""
+    hints = (
+        f"for {x} use clblas_py's {y}, or " for x, y in INSTEAD.items() if x.startswith(f"{name}(")
+    )
+    return f"{name} is not offered for Arrays; {''.join(hints)}copy the data to the host with get()"

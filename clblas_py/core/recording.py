@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import to_host
 from clblas_py.runtime.dry_run import DryRun, Placeholder
 from clblas_py.runtime.memory.view import ALIGNMENT, View
 from clblas_py.runtime.programs.variables import Variable
@@ -28,21 +29,21 @@ def add_layout(key: list[object], view: View, earlier: list[View]) -> None:
     earlier.append(view)
 
 
-def stand_ins(views: Sequence[View], run: DryRun) -> list[Array]:
-    """Arrays of the same layouts on placeholders, which share memory as the views do."""
+def stand_ins(views: Sequence[View], run: DryRun) -> list[View]:
+    """Views of the same layouts on placeholders, which share memory as the given ones do."""
     buffers: dict[int, Any] = {
         id(view.buffer): Placeholder(view.buffer.size, run) for view in views
     }
-    return [Array(replace(view, buffer=buffers[id(view.buffer)])) for view in views]
+    return [replace(view, buffer=buffers[id(view.buffer)]) for view in views]
 
 
 def deliverer(
-    result: Any, arrays: list[Array], outputs: list[Any], wrap: Callable[[View], Any] = Array
+    result: Any, arrays: list[Array], outputs: list[Any], on_host: bool = False
 ) -> Deliver:
     """New Arrays and run-time numbers are added to `outputs`. A passed array is returned itself."""
     if isinstance(result, dict):
         keys, blank = [*result], copy.copy(result)
-        values = deliverer([*result.values()], arrays, outputs, wrap)
+        values = deliverer([*result.values()], arrays, outputs, on_host)
         blank.clear()
 
         def filled(passed: Sequence[Any], made: list[Any]) -> Any:
@@ -52,7 +53,7 @@ def deliverer(
 
         return filled
     if isinstance(result, tuple | list):
-        parts = [deliverer(part, arrays, outputs, wrap) for part in result]
+        parts = [deliverer(part, arrays, outputs, on_host) for part in result]
         make = getattr(result, "_make", type(result))
         return lambda passed, made: make([part(passed, made) for part in parts])
     index = len(outputs)
@@ -63,7 +64,10 @@ def deliverer(
         return lambda passed, made: passed[found[0]]
     if isinstance(result, Array):
         outputs.append(result._view)
-        return lambda passed, made: wrap(made[index])
+        kind = type(result)
+        if on_host:
+            return lambda passed, made: to_host(kind(made[index]))
+        return lambda passed, made: kind(made[index])
     if isinstance(result, np.ndarray):
         constant = result.copy()
         return lambda passed, made: constant.copy()

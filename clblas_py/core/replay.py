@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.recording import Deliver, add_layout, deliverer, stand_ins
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import host_addresses, pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.script import Script
@@ -56,7 +57,8 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         key: list[object] = [routine, *kwargs]
         for position, value in enumerate((*args, *kwargs.values()) if kwargs else args):
             kind = type(value)
-            if kind is Array:
+            if kind in ARRAY_TYPES:
+                key.append(kind)
                 add_layout(key, value._view, views)
                 arrays.append(value)
             elif kind in _VARIABLE_TYPES or (
@@ -71,6 +73,8 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 return routine(*args, **kwargs)
         if not views or dry_run.current.get() is not None:
             return routine(*args, **kwargs)
+        if host_addresses.shared and host_addresses.are_any_aliased(x.buffer for x in views):
+            return routine(*args, **kwargs)  # Placeholders can't overlap as these buffers do.
 
         history = _history(*key)
         for script, deliver in history.recordings:
@@ -104,9 +108,9 @@ def _record(
     for position, variable in zip(positions, tape.inputs, strict=True):
         values[position] = variable
     run = dry_run.DryRun()
-    arrays = stand_ins(views, run)
-    unused = iter(arrays)
-    values = [next(unused) if type(value) is Array else value for value in values]
+    unused = iter(stand_ins(views, run))
+    values = [type(x)(next(unused)) if isinstance(x, Array) else x for x in values]
+    arrays = [value for value in values if isinstance(value, Array)]
     outputs: list[View] = []
     try:
         with dry_run.inside(run):

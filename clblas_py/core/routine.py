@@ -67,11 +67,12 @@ def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
 def publish(body: Callable[..., Any], name: str, dtype: DType | None = None) -> Callable[..., Any]:
     signature, positional, operands = _parameters_of(body)
     usage = f"{name}({positional})"
+    converts = body.__module__.startswith(("clblas_py.blas", "clblas_py.fft"))
 
     @functools.wraps(body)
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
-            with Call(name, dtype, usage) as call:
+            with Call(name, dtype, usage, converts) as call:
                 return body(call, *args, **kwargs)
         except TypeError:
             try:  # Python's own complaint about the arguments would count the hidden one.

@@ -8,11 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d, to_host
+from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.result_types import Composed, Result
 from clblas_py.core.shapes import as_axes, as_integer
 from clblas_py.functions.creation import asarray
 from clblas_py.runtime import dry_run
+from clblas_py.runtime.errors import name_routine
 
 Arrays = Sequence[Array]
 
@@ -31,51 +34,81 @@ def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
     if (first := next(iter(signature.parameters.values()))).kind is first.VAR_POSITIONAL:
         single, several = single[1:], [first.name]
     takes_one = len(single) == 1 and not several and single[0] == first.name
+    routine = body.__name__.lstrip("_")
 
-    @functools.wraps(body)
-    def public(*args: Any, **kwargs: Any) -> Any:
-        if takes_one and args and type(args[0]) is Array:
-            return body(*args, **kwargs)
-        try:
-            bound = signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(f"{body.__name__}: {error}") from None
+    def with_uploads(args: Any, kwargs: Any) -> Any:
+        bound = signature.bind(*args, **kwargs)
         given = bound.arguments
         given |= {name: tuple(given[name]) for name in several if name in given}
         values = [*given.values(), *(x for name in several for x in given.get(name, ()))]
         device = next((x.device for x in values if isinstance(x, Array)), None)
 
-        def upload(value: Any) -> Any:
-            return value if isinstance(value, Array) else asarray(value, None, device)
+        def upload(name: str, value: Any) -> Any:
+            if isinstance(value, Array):
+                return value
+            require_plain_data(routine, name, value, converts=True)
+            return asarray(value, None, device)
 
         passed = [x for x in single if x in given and (given[x] is not None or x not in optional)]
 
         # With no Array, a compiled function is working on constants, so the call runs at once.
         with dry_run.inside(dry_run.current.get() if device else None):
-            given |= {name: upload(given[name]) for name in passed}
-            given |= {name: tuple(map(upload, given[name])) for name in several if name in given}
+            for name in passed:
+                given[name] = upload(name, given[name])
+            for name in given.keys() & several:
+                given[name] = tuple(upload(name, each) for each in given[name])
             result = body(*bound.args, **bound.kwargs)
             return result if device else _downloaded(result)
 
+    @functools.wraps(body)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        try:
+            if takes_one and args and isinstance(args[0], Array):
+                return body(*args, **kwargs)
+            return with_uploads(args, kwargs)
+        except (TypeError, ValueError) as error:
+            name_routine(routine, error)
+            raise
+
     return cast("Composed[Result]", documented(public))
+
+
+def on_views(body: Callable[..., Result]) -> Composed[Result]:
+    """As `on_arrays`, but NumPy makes the views of its own arrays, so that writes reach those."""
+    for_arrays, signature, name = on_arrays(body), inspect.signature(body), body.__name__
+    for_host = getattr(np, name, None) or getattr(np.lib.stride_tricks, name)
+    takes_several = signature.parameters.keys() == {"arrays"}
+
+    @functools.wraps(for_arrays)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        if args and all(isinstance(x, np.ndarray) for x in (args if takes_several else args[:1])):
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            return for_host(*bound.args, **bound.kwargs)
+        return for_arrays(*args, **kwargs)
+
+    return cast("Composed[Result]", public)
 
 
 def _downloaded(result: Any) -> Any:
     if isinstance(result, tuple | list):
         return getattr(result, "_make", type(result))([*map(_downloaded, result)])
-    return result.get()[... if result.ndim else ()] if isinstance(result, Array) else result
+    return to_host(result) if isinstance(result, Array) else result
 
 
 def into(routine: str, out: Any, result: Array) -> Array:
-    """The result, or `out` once that has been given it."""
+    """A new result, or `out` once that has been given it. A list stands for a new array."""
     if out is None:
-        return result
-    if not isinstance(out, Array | np.ndarray):
+        return scalar_if_0d(result)
+    if not isinstance(out, Array | np.ndarray | list | tuple):
         raise TypeError(
             f"{routine}: out must be a NumPy array or an Array, got {type(out).__name__}"
         )
-    if out.shape != result.shape:
-        raise ValueError(f"{routine}: out must have shape {result.shape}, got {out.shape}")
+    if np.shape(out) != result.shape:
+        raise ValueError(f"{routine}: out must have shape {result.shape}, got {np.shape(out)}")
+    if isinstance(out, list | tuple):
+        return result
+    require_plain_data(routine, "out", out)
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"{routine}: can't cast {result.dtype} to out of {out.dtype}")
     out[...] = result if isinstance(out, Array) else result.get()

@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.call import Output
 from clblas_py.core.routine import composite
 from clblas_py.core.shapes import as_axes, as_integer
 from clblas_py.functions.composing import Arrays, into, on_arrays, one_axis
+from clblas_py.functions.creation import zeros
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.views import diagonal, moveaxis, squeeze, writable_diagonal
 from clblas_py.runtime.dtypes import available
@@ -28,12 +30,6 @@ Labelled = tuple[Array, list[str]]  # with a label for each axis
 
 def _conjugated(x: Array) -> Array:
     return x.conj() if x.dtype.kind == "c" else x
-
-
-def _promoted(*arrays: Array) -> list[Array]:
-    """By NumPy's rule. `matmul` itself gives an integer factor the other's precision."""
-    dtype = available(np.result_type(*(x.dtype for x in arrays)), arrays[0].device.specs.fp64)
-    return [x.astype(dtype, copy=False) for x in arrays]
 
 
 @on_arrays
@@ -54,7 +50,6 @@ def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
     first = [f"sum {left.index(i)}" if i in left else f"a {i}" for i in range(a.ndim)]
     second = [f"sum {right.index(i)}" if i in right else f"b {i}" for i in range(b.ndim)]
     kept = [label for label in first + second if not label.startswith("sum")]
-    a, b = _promoted(a, b)
     return _contracted((a, first), (b, second), {*kept})[0]
 
 
@@ -64,7 +59,7 @@ def dot(a: Array, b: Array, out: Output | None = None) -> Array:
     if not a.ndim or not b.ndim:
         return into("dot", out, a * b)
     if b.ndim <= 2:
-        return into("dot", out, matmul(*_promoted(a, b)))
+        return into("dot", out, matmul(a, b))
     return into("dot", out, tensordot(a, b, (-1, -2)))
 
 
@@ -82,10 +77,8 @@ def vecdot(a: Array, /, b: Array, *, axis: int = -1) -> Array:
     ----------
     axis : <along>
     """
-    rows, columns = (
-        moveaxis(x, one_axis("vecdot", x, axis), -1) for x in _promoted(_conjugated(a), b)
-    )
-    return matmul(rows[..., None, :], columns[..., None])[..., 0, 0]
+    rows, columns = (moveaxis(x, one_axis("vecdot", x, axis), -1) for x in (_conjugated(a), b))
+    return scalar_if_0d(matmul(rows[..., None, :], columns[..., None])[..., 0, 0])
 
 
 @on_arrays
@@ -155,6 +148,9 @@ def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -
         for label, n in zip(labels, x.shape, strict=True):
             if n != 1 and extents.setdefault(label, n) != n:
                 raise ValueError(f"einsum: {label!r} has the extents {extents[label]} and {n}")
+    if 0 in extents.values():  # A sum of no terms is 0, even beside a factor that is Inf or NaN.
+        shape = [extents.get(label, 1) for label in output]
+        return into("einsum", out, zeros(shape, dtype, operands[0].device))
     # An axis of length 1 is dropped, which is how it broadcasts.
     terms = [
         (squeeze(x), [label for label, n in zip(labels, x.shape, strict=True) if n != 1])
@@ -175,8 +171,8 @@ def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -
         del terms[j]
     ((x, labels),) = terms
     x = x.transpose([labels.index(label) for label in output if label in labels])
-    if x._view.buffer is operands[0]._view.buffer and {*inputs[0]} != {*output}:
-        x = x.copy()  # A sum over an axis of length 1 is a new array too.
+    if x._view.buffer is operands[0]._view.buffer and not (output and {*inputs[0]} == {*output}):
+        x = x.copy()  # A scalar is new, and so is a sum over an axis of length 1.
     return into("einsum", out, x.reshape([extents.get(label, 1) for label in output]))
 
 

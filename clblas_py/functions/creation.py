@@ -21,15 +21,16 @@ Array
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call
-from clblas_py.core.host import NUMBERS, as_host_array
+from clblas_py.core.host import array_likes, as_host_array
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
@@ -39,6 +40,7 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64, DType, working
+from clblas_py.runtime.errors import name_routine
 from clblas_py.runtime.memory import pool, sharing, transfers
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import HostArray
@@ -71,7 +73,8 @@ def asarray(
     Returns
     -------
     Array
-        `x` itself if it is an Array with that dtype and device, else a new one.
+        `x` itself if it is an Array with that dtype and device, else a new one. An element or a
+        reduction gives a copy that can be written to.
 
     Raises
     ------
@@ -89,9 +92,11 @@ def asarray(
     if sharing.is_pyopencl_array(x):
         x = from_pyopencl(x, device)
     stays = isinstance(x, Array) and (device is None or find_device(device) is x.device)
-    if copy is False and not (stays and (dtype is None or dtype == cast("Array", x).dtype)):
+    if copy is False and not (stays and type(x) is Array and (dtype is None or dtype == x.dtype)):
         raise ValueError("asarray: copy is False, but x must be copied to that device and dtype")
     if isinstance(x, Array) and stays:
+        if type(x) is ArrayScalar:
+            x, copy = Array(x._view), True
         is_host = getattr(x._view.buffer, "is_host", False)  # inside a compiled function
         return x.astype(x.dtype if dtype is None else dtype, copy=copy or is_host)
     if isinstance(x, list | tuple) and (first := first_array(x)) is not None:
@@ -104,12 +109,7 @@ def asarray(
 
 
 def first_array(items: Sequence[Any]) -> Array | None:
-    if not {*map(type, items)} <= NUMBERS:
-        for item in items:
-            found = first_array(item) if isinstance(item, list | tuple) else item
-            if isinstance(found, Array):
-                return found
-    return None
+    return next((each for each in array_likes(items) if isinstance(each, Array)), None)
 
 
 @documented
@@ -215,7 +215,11 @@ def _allocate(
     extents = as_integers(routine, "shape", shape)
     if min(extents, default=0) < 0:
         raise ValueError(f"{routine}: shape must not be negative, got {extents}")
-    wanted = target.default_float if dtype is None else promotion.requested(dtype)
+    try:
+        wanted = target.default_float if dtype is None else promotion.requested(dtype)
+    except TypeError as error:
+        name_routine(routine, error)
+        raise
     target.require_dtype(wanted, routine)
     return Array(pool.empty(target, extents, wanted))
 
@@ -241,7 +245,7 @@ def empty_like(
     shape : <shape_of_x>
     device : <device_of_x>
     """
-    call = Call("empty_like")
+    call = Call("empty_like", converts=True)
     model = call.input("x", x)
     target = call.device if device is None else find_device(device)
     if dtype is None:
@@ -316,9 +320,9 @@ def ones_like(
 
 @documented
 def arange(
-    start: float,
+    start: float = 0,
     stop: float | None = None,
-    step: float = 1,
+    step: float | None = 1,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
 ) -> Array:
@@ -334,8 +338,8 @@ def arange(
         An integer or a float. By default int64 if all three numbers are integers; else float64, or
         float32 on a device without it.
     """
-    given = (0, start, step) if stop is None else (start, stop, step)
-    start, stop, step = map(_real_number, given)
+    ends = (0, start) if stop is None else (start, stop)
+    start, stop, step = map(_real_number, (*ends, 1 if step is None else step))
     if step == 0:
         raise ValueError("arange: step must not be 0")
     target = find_device(device)

@@ -38,7 +38,7 @@ def astype(
         If False, an Array that already has the dtype and the device is returned itself.
     """
     converted = x.astype(dtype, copy=copy)
-    return converted if device is None else asarray(converted, device=device)
+    return converted if device is None else converted.to_device(device)
 
 
 @documented
@@ -135,4 +135,4 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 @on_arrays
 def copy(x: Array, /) -> Array:
     """A copy with the same order of axes in memory."""
-    return x.astype(x.dtype)
+    return asarray(x, copy=True)

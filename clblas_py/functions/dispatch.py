@@ -32,8 +32,10 @@ def _size(a: Array, axis: ShapeLike | None = None) -> int:
 
 
 def _may_share_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
-    """An Array and a NumPy array count as separate, even after an exchange by DLPack."""
-    return isinstance(a, Array) and isinstance(b, Array) and a._view.may_overlap(b._view)
+    ours, other = (a, b) if isinstance(a, Array) else (b, a)
+    if isinstance(other, Array):
+        return bool(ours._view.may_overlap(other._view))
+    return isinstance(other, np.ndarray) and bool(ours._view.may_overlap_host(other))
 
 
 def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -21,8 +21,10 @@ from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import into, on_arrays
 from clblas_py.functions.creation import arange, asarray, empty_like, full, zeros
+from clblas_py.functions.differences import diff
 from clblas_py.functions.searching import where
-from clblas_py.functions.sorting import searchsorted, sort, sorted_with_order
+from clblas_py.functions.sorting import places_in, searchsorted, sort, sorted_with_order
+from clblas_py.functions.statistical import cumulative_sum
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import scan
 from clblas_py.runtime.dtypes import available, complex_of
@@ -82,9 +84,9 @@ def quantile(
         The shares, from 0 to 1. Their axes come first in the result. They are read on the host.
     """
     q = pinned(q)
-    shares = np.asarray(q.get() if isinstance(q, Array) else q, float)
+    shares = np.asarray(q.get() if isinstance(q, Array) else q)
     if not ((shares >= 0) & (shares <= 1)).all():
-        raise ValueError(f"quantile: q must lie from 0 to 1, got {shares}")
+        raise ValueError(f"quantile: q must lie from 0 to 1, or 100 percent, got shares {shares}")
     if method not in (*_ROUNDINGS, "linear", "midpoint"):
         raise ValueError(
             f"quantile: method must be linear, midpoint or in {[*_ROUNDINGS]}, got {method!r}"
@@ -92,18 +94,21 @@ def quantile(
     if x.dtype.kind == "c":
         raise TypeError(f"quantile: x must be real, got {x.dtype}")
     ordered, shape = _sorted_rows("quantile", x, axis, keepdims)
-    places = shares * (len(ordered) - 1)
+    last = len(ordered) - 1
+    places = shares * last if shares.dtype.kind == "f" else shares.astype(np.int64) * last
 
     def at(rounding: Any) -> Array:
-        return indexing.take_unchecked(ordered, 0, asarray(rounding(places), "int64", x.device))
+        indices = np.minimum(rounding(places).astype(np.int64), last)  # float32 may round it up.
+        return indexing.take_unchecked(ordered, 0, asarray(indices, device=x.device))
 
-    if method in _ROUNDINGS:
-        return into("quantile", out, _unless_nan(ordered, at(_ROUNDINGS[method])))
-    low, high = _inexact(at(np.floor)), _inexact(at(np.ceil))
-    precision = q if isinstance(q, int | float) else getattr(q, "dtype", shares.dtype)
-    dtype = available(np.result_type(low.dtype, precision), x.device.specs.fp64)
+    if method in _ROUNDINGS or (method == "linear" and places.dtype.kind != "f"):
+        return into("quantile", out, _unless_nan(ordered, at(_ROUNDINGS.get(method, np.floor))))
+    low, high = at(np.floor), at(np.ceil)
     fractions = places % 1 if method == "linear" else (places % 1 > 0) / 2
+    precision = 1.0 if type(q) in (int, float) else np.result_type(places, 1.0)
+    dtype = available(np.result_type(low.dtype, precision), x.device.specs.fp64)
     t = asarray(np.reshape(fractions, shares.shape + (1,) * len(shape)), dtype, x.device)
+    low, high = low.astype(dtype, copy=False), high.astype(dtype, copy=False)
     gap = high - low
     between = where(t < 0.5, low + gap * t, high - gap * (1 - t))  # It is exact at both ends.
     return into("quantile", out, _unless_nan(ordered, where(t == 0, low, between)))
@@ -135,6 +140,9 @@ def _tally(starts: Array, order: Array, weights: Array | None) -> Array:
     """The size or the weight of each bin, from where each starts in the sorted data."""
     if weights is None:
         return starts[1:] - starts[:-1]
+    if weights.dtype.kind in "biu":  # Sums of integers are exact, and so are their differences.
+        running = cumulative_sum(indexing.take_unchecked(weights, 0, order), include_initial=True)
+        return diff(indexing.take_unchecked(running, 0, starts))
     marked = zeros(weights.size + 1, complex_of(starts.device.default_float), starts.device)
     marked.real[:-1] = indexing.take_unchecked(weights, 0, order)
     marked.imag[starts] = 1
@@ -174,7 +182,8 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     count = max(int(x.max()) + 1 if x.size else 0, minlength)
     ordered, order = sorted_with_order(x, 0, tracks=weights is not None)
     starts = searchsorted(ordered, arange(count + 1, device=x.device))
-    return _tally(starts, order, _flat_weights("bincount", x, weights))
+    weights = _flat_weights("bincount", x, weights)
+    return _tally(starts, order, None if weights is None else _inexact(weights))
 
 
 @on_arrays
@@ -212,9 +221,11 @@ def histogram(
     )
     edges = asarray(host_edges, available(host_edges.dtype, x.device.specs.fp64), x.device)
     ordered, order = sorted_with_order(x.reshape(-1), 0, tracks=weights is not None)
-    starts = searchsorted(ordered, edges)
-    starts[-1:] = searchsorted(ordered, edges[-1:], "right")
+    bounds = edges if x.dtype.kind == "f" or edges.dtype == host_edges.dtype else host_edges
+    starts = places_in(ordered, bounds, after_equals=False)
+    starts[-1:] = places_in(ordered, bounds[-1:], after_equals=True)
     counts = _tally(starts, order, _flat_weights("histogram", x, weights))
     if density:
-        return counts / (edges[1:] - edges[:-1]) / counts.sum(), edges
+        widths = asarray(np.diff(host_edges), x.device.default_float, x.device)
+        return counts / widths / counts.sum(), edges
     return counts if weights is None else counts.astype(weights.dtype), edges

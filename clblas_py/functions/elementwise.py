@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
-from clblas_py.core.host import as_host_array
+from clblas_py.core.host import as_host_array, require_plain_data
 from clblas_py.core.routine import composite, routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.functions.composing import on_arrays
+from clblas_py.functions.creation import asarray
 from clblas_py.functions.ufuncs import ROUTINES
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL, parts_of, real_of, working
@@ -64,6 +65,7 @@ def angle(z: ArrayLike, deg: bool = False) -> Any:
     deg : bool
         Whether the result is in degrees, from -180 to 180, or in radians.
     """
+    require_plain_data("angle", "z", z)
     parts = z if isinstance(z, Array) else as_host_array("angle", "z", z)
     real, imag = parts.real, parts.imag if parts.dtype.kind == "c" else 0
     if isinstance(z, list | tuple):  # They must not pass for arrays of float64.
@@ -107,35 +109,55 @@ def round(a: Array, /, decimals: int = 0, out: Output | None = None) -> Array:
         return ROUTINES[np.rint](a, out=out)
     if abs(places) > 308:
         raise ValueError(f"round: decimals must be from -308 to 308, got {places}")
+    if is_integer:
+        return ROUTINES[np.positive](_to_multiple(a, 10**-places), out=out)
     there, back = (np.multiply, np.divide) if places > 0 else (np.divide, np.multiply)
     scale = 10.0 ** abs(places)
     whole = ROUTINES[np.rint](ROUTINES[there](a, scale))
-    if is_integer:
-        return ROUTINES[np.positive](ROUTINES[back](whole, scale).astype(a.dtype), out=out)
     return ROUTINES[back](whole, scale, out=out)
 
 
-@on_arrays
+def _to_multiple(a: Array, step: int) -> Array:
+    """Integers rounded exactly to a multiple of an even step. One that doesn't fit wraps around."""
+    wide = a.astype(np.uint64 if a.dtype.kind == "u" else np.int64, copy=False)
+    if step > np.iinfo(wide.dtype).max:
+        return a * 0
+    count, rest = wide // step, wide % step
+    goes_up = rest + count % 2 > step // 2
+    return ((count + goes_up) * step).astype(a.dtype, copy=False)
+
+
+@composite
 def nan_to_num(
-    x: Array,
+    x: ArrayLike,
     /,
     copy: bool = True,
     nan: float = 0.0,
     posinf: float | None = None,
     neginf: float | None = None,
-) -> Array:
+) -> Any:
     """With numbers in the place of NaN and the infinities, in each part of a complex number.
 
     Parameters
     ----------
     copy : bool
-        If False, an Array is changed itself.
+        If False, an Array or a NumPy array is changed itself.
     nan : float
         What NaN becomes.
     posinf, neginf : float, optional
         What the infinities become, by default the greatest and the least finite number.
     """
-    result = x.astype(x.dtype, copy=bool(copy))
+    if copy or not isinstance(x, np.ndarray):
+        return _nan_to_num(x, copy, nan, posinf, neginf)
+    x[...] = _nan_to_num(x, False, nan, posinf, neginf)
+    return x[()] if not x.ndim else x
+
+
+@on_arrays
+def _nan_to_num(
+    x: Array, copy: bool, nan: float, posinf: float | None, neginf: float | None
+) -> Array:
+    result = asarray(x, copy=bool(copy) or None)
     if x.dtype.kind in "fc":
         largest = np.finfo(x.dtype).max
         high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
@@ -146,4 +168,4 @@ def nan_to_num(
                 (reals == -np.inf, low),
             ):
                 reals[mask] = value
-    return result
+    return result if result.ndim else result[()]

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clblas_py.core.array import Array
+from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import as_integer
@@ -25,6 +26,7 @@ from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.creation import arange, asarray, ones, zeros
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_arrays, diagonal, writable_diagonal
+from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import available
 
 
@@ -86,20 +88,44 @@ def linspace(
     if (count := as_integer("linspace", "num", num)) < 0:
         raise ValueError(f"linspace: num must not be negative, got {count}")
     device = find_device(next((x.device for x in (start, stop) if isinstance(x, Array)), device))
-    first, last = (asarray(x, device=device) for x in (start, stop))
+    for name, end in (("start", start), ("stop", stop)):
+        require_plain_data("linspace", name, end, converts=True)
+    ends = [asarray(x, device=device) for x in (start, stop)]
     typed = (x for x in (start, stop) if hasattr(x, "dtype"))
-    kind = 1j if "c" in (first.dtype.kind, last.dtype.kind) else 1.0
-    work = available(np.result_type(kind, *(x.dtype for x in typed)), device.specs.fp64)
-    first, last, gaps = first.astype(work), last.astype(work), count - bool(endpoint)
-    step = (last - first) / max(gaps, 1)
-    places = arange(count, dtype=np.finfo(work).dtype, device=device)
-    values = places.reshape((count, *[1] * step.ndim)) * step + first
+    kind = 1j if "c" in (ends[0].dtype.kind, ends[1].dtype.kind) else 1.0
+    promoted = np.result_type(kind, *(x.dtype for x in typed))
+    work, gaps = available(promoted, device.specs.fp64), count - bool(endpoint)
+    first, last = (x.astype(work) for x in ends)
+    span = last - first
+    step = span / (divisor := max(gaps, 1))
+    places = arange(count, device=device).reshape((count, *[1] * step.ndim))
+    counts = places.astype(np.finfo(work).dtype)
+    underflows = (step == 0).any()
+    values = where(underflows, counts / divisor * span, counts * step) + first
     values[:1] = first  # An infinite step would have made it NaN.
     if endpoint and count > 1:
         values[-1] = last
     wanted = work if dtype is None else np.dtype(dtype)
-    values = (xp.floor(values) if wanted.kind in "iu" else values).astype(wanted, copy=False)
+    if wanted.kind in "iu" and work != promoted:
+        values = _whole_steps(start, stop, places, divisor)
+    elif wanted.kind in "iu":
+        values = xp.floor(values)
+    values = values.astype(wanted, copy=False)
     return (values, step if gaps > 0 else math.nan) if retstep else values
+
+
+def _whole_steps(start: Any, stop: Any, places: Array, gaps: int) -> Any:
+    """The floors of evenly spaced values, for a device whose floats would round large integers."""
+    (first, first_rest), (last, last_rest) = (_split(x, places.device) for x in (start, stop))
+    whole, rest = (last - first) // gaps, (last - first) % gaps
+    carried = (first_rest * (gaps - places) + last_rest * places + rest * places % gaps) // gaps
+    return first + whole * places + rest * places // gaps + carried.astype(np.int64)
+
+
+def _split(end: Any, device: Device) -> tuple[Array, Array]:
+    """The floor as an integer, and the fraction."""
+    whole = np.floor(end)
+    return asarray(whole, np.int64, device), asarray(end - whole, device.default_float, device)
 
 
 @on_arrays

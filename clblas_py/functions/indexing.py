@@ -6,6 +6,7 @@ indices : array_like of ints
     The places to take. A negative one counts from the end.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -13,8 +14,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.core import mapping
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ArrayScalar, scalar_if_0d
 from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array
 from clblas_py.core.operand import Operand
@@ -28,6 +29,7 @@ from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_con
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, pick
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.variables import derive
 
 
 class _Index(NamedTuple):
@@ -41,14 +43,22 @@ def get_item(array: Array, key: Any) -> Array:
     key = key if isinstance(key, tuple) else (key,)
     if _only_slices(key):
         return Array(select(array._view, key))
+    has_ellipsis = any(item is Ellipsis for item in key)
     if any(map(_is_array, key)):
-        with Call("indexing") as call:
+        with Call("indexing", converts=True) as call:
             view, indices = _parsed(call, call.input("the Array", array).view, key)
-            return Array(gather.gather(_places(view, indices)))
-    picked = Array(select(array._view, key))
-    is_element = picked.ndim == 0 and not any(item is Ellipsis for item in key)
-    has_0d_array = any(isinstance(item, np.ndarray | Array) for item in key)
-    return picked.copy() if is_element or has_0d_array else picked
+            picked = Array(gather.gather(_places(view, indices)))
+        is_view = all(
+            type(x.operand.given) is ArrayScalar and x.operand.dtype != BOOL for x in indices
+        )
+        if is_view and (picked.ndim or has_ellipsis):
+            raise dry_run.NeedsView("a recording can't take a view at an index on the device")
+    else:
+        picked = Array(select(array._view, key))
+        is_element = not picked.ndim and not has_ellipsis
+        if is_element or any(type(item) is Array or isinstance(item, np.ndarray) for item in key):
+            picked = picked.copy()
+    return picked if has_ellipsis else scalar_if_0d(picked)
 
 
 def set_item(array: Array, key: Any, value: Any) -> None:
@@ -56,7 +66,7 @@ def set_item(array: Array, key: Any, value: Any) -> None:
     if _only_slices(key) or not any(map(_is_array, key)):
         assignment(Array(select(array._view, key)), value)
         return
-    with Call("assignment") as call:
+    with Call("assignment", converts=True) as call:
         view, indices = _parsed(call, call.output("the Array", array).view, key)
         source = _declare_value(call, value, array.dtype)
         if len(indices) == 1 and indices[0].operand.dtype == BOOL and not source.shape:
@@ -83,11 +93,19 @@ def assignment(call: Call, array: Array, value: ArrayLike) -> None:
     if value.__class__ in NUMBERS:
         if is_complex(value):
             require_conversion(COMPLEX128, target.dtype, call.name, "the value")
-        elementwise.apply("copy", target.dtype, (mapping.rounded(value, target.dtype),), (target,))
+        number = derive(functools.partial(_assigned, target.dtype), value)
+        elementwise.fill(target, number)
         return
     source = _placed(call, _declare_value(call, value, target.dtype), target.shape, target.dtype)
     if not (source.dtype == target.dtype and source.coincides(target)):  # as after `x[key] += y`
         elementwise.copy(source, target)
+
+
+def _assigned(dtype: DType, number: Any) -> Any:
+    """As NumPy assigns a number. It refuses NaN and what is out of range for an integer."""
+    element = np.empty((), dtype)
+    element[()] = number
+    return element[()]
 
 
 def _declare_value(call: Call, value: Any, dtype: DType) -> Operand:
@@ -124,7 +142,9 @@ def _is_array(item: Any) -> bool:
     """A 0-d array of integers is a plain index, unless it can't be read on the host."""
     if isinstance(item, Array | np.ndarray):
         return (
-            bool(item.shape) or item.dtype == BOOL or (type(item) is Array and dry_run.is_active())
+            bool(item.shape)
+            or item.dtype == BOOL
+            or (isinstance(item, Array) and dry_run.is_active())
         )
     return isinstance(item, list | tuple | range | bool | np.bool_)
 
@@ -215,17 +235,10 @@ def _checked(beside: View, operand: Operand, extent: int) -> View:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
     if size and operand.host is None:
-        transfers.check(_extremes(operand.view), require_in_range)
+        transfers.check(reduce.extremes(operand.view), require_in_range)
     elif size and operand.host is not None:
         require_in_range([operand.host.min(), operand.host.max()])
     return _on_device(beside, operand, INT64)
-
-
-def _extremes(view: View) -> View:
-    both, axes = pool.empty(view.device, (2,), view.dtype), tuple(range(len(view.shape)))
-    for place, operation in enumerate(("min", "max")):
-        reduce.reduce(operation, view.dtype, (view,), axes, select(both, (place,)))
-    return both
 
 
 def take_unchecked(x: Array, axis: int, indices: Any) -> Array:
@@ -319,5 +332,5 @@ def unravel_index(indices: Array, /, shape: ShapeLike) -> tuple[Array, ...]:
             )
 
     if indices.size:
-        transfers.check(_extremes(indices._view), require_in_range)
-    return unravel(indices.astype(INT64), extents)
+        transfers.check(reduce.extremes(indices._view), require_in_range)
+    return tuple(map(scalar_if_0d, unravel(indices.astype(INT64), extents)))

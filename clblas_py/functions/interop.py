@@ -1,6 +1,7 @@
 """Arrays that stand for a neighbour's: pyopencl's, NumPy's, and any that has DLPack."""
 
 import contextlib
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from clblas_py.core.array import DLPACK_CPU, Array, is_guarded
 from clblas_py.core.host import as_host_array, repeats_elements
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
+from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.view import HostArray
 
@@ -36,12 +38,17 @@ def resident(x: HostArray, device: DeviceLike | None = None) -> Iterator[Array]:
     Parameters
     ----------
     x : ndarray
-        A writable array. Any change made to it during the block is overwritten.
+        A writable array, which must not change during the block.
 
     Returns
     -------
     context manager
         Its `as` target is the Array that stands for `x`.
+
+    Raises
+    ------
+    RuntimeError
+        At the end of the block, if `x` has changed. Both it and the Array then keep their values.
 
     Examples
     --------
@@ -60,16 +67,25 @@ def resident(x: HostArray, device: DeviceLike | None = None) -> Iterator[Array]:
         raise ValueError(f"resident: x is written back, but strides {x.strides} repeat elements")
     target, dtype = find_device(device), host.dtype.newbyteorder("=")
     target.require_dtype(dtype, "resident")
-    view = transfers.upload(target, host, dtype)
+    view, before = transfers.upload(target, host, dtype), _checksum(host)
     yield Array(view)
+    if _checksum(host) != before:
+        raise RuntimeError(
+            "resident: x was changed on the host during the block, so the Array was not written "
+            "back over it; make such changes through the Array"
+        )
     transfers.download(view, host)
+
+
+def _checksum(host: HostArray) -> int:
+    return zlib.crc32(host.ravel("K").data)
 
 
 @documented
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
     """An Array from any array that has DLPack. A CPU device shares the memory of a CPU array.
 
-    Work on an Array is queued, so call `synchronize` before the other side uses shared memory.
+    A call on shared memory is done with it when it returns, so both sides may use it at any time.
 
     Parameters
     ----------
@@ -86,7 +102,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
     is_ours = isinstance(x, Array)
     target = x.device if is_ours and device is None else find_device(device)
     if is_ours and target is x.device:
-        return x.astype(x.dtype) if copy else Array(replace(x._view))
+        return Array(elementwise.duplicate(x._view) if copy else replace(x._view))
     host = np.from_dlpack(x, device=None if x.__dlpack_device__()[0] == DLPACK_CPU else "cpu")
     target.require_dtype(host.dtype, "from_dlpack")
     if not copy and not is_ours and zero_copy.can_map(target, host):
@@ -102,8 +118,8 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
 def transfer_guard() -> Iterator[None]:
     """Within a `with` block, make each implicit copy of an Array to the host raise a `TypeError`.
 
-    That is what `numpy.asarray`, and libraries that don't know Arrays, do. `get`, `tolist`,
-    `float` and printing still work.
+    That is what `numpy.asarray`, `host += array` and libraries that don't know Arrays do. `get`,
+    `tolist`, `float` and printing still work.
 
     Returns
     -------

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import promotion
 from clblas_py.core.call import Call, Output
-from clblas_py.core.host import has_own_dtype
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
@@ -44,7 +43,7 @@ def matmul(
     -------
     (..., m, n) Array or ndarray
         Without the m or n of a vector. It is `out` if that is passed, else an Array if `a` or `b`
-        is one. Two integer arrays give integers, which wrap around as NumPy's do.
+        is one. Its dtype is NumPy's, and integers wrap around as NumPy's do.
 
     Examples
     --------
@@ -56,14 +55,11 @@ def matmul(
     left, right = call.input("a", a), call.input("b", b)
     shape = product_shape(call.name, left.shape, right.shape)
     target = call.optional_output("out", out, shape, is_read=False)
-    are_integers = left.dtype.kind not in "fc" and right.dtype.kind not in "fc"
-    is_float_out = target is not None and target.has_own_dtype and target.dtype.kind in "fc"
-    if are_integers and not is_float_out and (has_own_dtype(a) or has_own_dtype(b)):
-        dtype = promotion.numpy(call, [left, right])
-        if target is not None:
-            promotion.require_same_kind(call, dtype, target)
-    else:
-        dtype = promotion.blas(call)
+    dtype = promotion.numpy(call, [left, right])
+    if target is not None and target.has_own_dtype:
+        promotion.require_same_kind(call, dtype, target)
+        if dtype.kind in "fc":  # A wider output keeps the sums unrounded.
+            dtype = np.promote_types(dtype, target.dtype)
     output = target or call.new_output(shape, dtype)
 
     has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
@@ -91,8 +87,9 @@ def check_precision(routine_name: str, value: Precision) -> None:
 
 def product_blocks(call: Call, dtype: DType, labels: Mapping[Operand, Labels]) -> Iterable[Block]:
     """For operands whose axes are m, n, k and those of a batch. Only C is copied back, so k is cut
-    finest; but not for integers, nor for float16, whose partial sums would be rounded."""
-    if dtype == FLOAT16 or dtype.kind not in "fc":
+    finest; but not for integers, nor where the partial sums would be rounded to a narrow C."""
+    is_narrowed = any(x.is_output and x.dtype != dtype for x in labels)
+    if dtype == FLOAT16 or dtype.kind not in "fc" or is_narrowed:
         labels = {x: [None if each == "k" else each for each in axes] for x, axes in labels.items()}
     specs = call.device.specs
     packing = parts_of(dtype) * (1 + specs.compute_units**0.5 if specs.is_cpu else 1.1)
@@ -123,14 +120,16 @@ def _multiply(
 ) -> None:
     if 0 in c.shape:
         return
+    if c.dtype != dtype:
+        product = pool.empty(c.device, c.shape, dtype)
+        _multiply(rows, columns, product, precision, False, dtype)
+        elementwise.copy(product, c)
+        return
     if dtype.kind not in "fc":  # Each entry is a dot product, which wraps around in 64 bits.
         shape = (*c.shape, rows.shape[-1])
         factors = rows.with_axis(len(rows.shape) - 1), columns.with_axis(len(columns.shape) - 2)
-        exact = c if c.dtype == dtype else pool.empty(c.device, c.shape, dtype)
         inputs = tuple(view.broadcast(shape) for view in factors)
-        reduce.reduce("dot", np.dtype(np.uint64), inputs, (len(c.shape),), exact)
-        if exact is not c:
-            elementwise.copy(exact, c)
+        reduce.reduce("dot", np.dtype(np.uint64), inputs, (len(c.shape),), c)
         return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
         # A batch that shares its b is one tall product, if its rows are evenly spaced.

@@ -58,7 +58,7 @@ def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = No
             ]
     for before, after in corners:
         elementwise.copy(before, after)
-    return call.scalar_result(target)
+    return call.result(target)
 
 
 @overload

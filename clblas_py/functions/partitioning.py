@@ -10,6 +10,7 @@ kth : int or sequence of ints
 import math
 
 from clblas_py.core.array import Array
+from clblas_py.core.manual import documented
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import flat_or_along, on_arrays
@@ -32,8 +33,14 @@ def partition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
     return sort(x, axis) if order is None else take_along_unchecked(x, axis, order)
 
 
+@documented
 def partition_in_place(x: Array, /, kth: ShapeLike, axis: int = -1) -> None:
-    """Partition this Array's own elements. It takes the arguments of `clblas_py.partition`."""
+    """Partition this Array's own elements, as `clblas_py.partition` does a copy.
+
+    Parameters
+    ----------
+    axis : <along>
+    """
     x[...] = partition(x, kth, axis)
 
 

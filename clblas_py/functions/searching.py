@@ -85,7 +85,8 @@ def where(
     given = {"condition": condition, "x": x, "y": y}
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, inputs[1:])
-    return mapping.apply(call, ufuncs.function("where", (BOOL, dtype, dtype, dtype)), inputs)
+    function = ufuncs.function("where", (BOOL, dtype, dtype, dtype))
+    return call.result(mapping.computed(call, function, inputs))
 
 
 @on_arrays

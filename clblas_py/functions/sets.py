@@ -19,6 +19,8 @@ from clblas_py.functions.searching import flatnonzero
 from clblas_py.functions.sorting import argsort, sorted_with_order
 from clblas_py.functions.statistical import cumsum
 from clblas_py.functions.views import moveaxis
+from clblas_py.ops import elementwise, ufuncs
+from clblas_py.runtime.dtypes import BOOL
 
 
 class UniqueAll(NamedTuple):
@@ -69,9 +71,11 @@ def unique(
     Array or ndarray, or a tuple of them
         The sorted elements, and then whatever else was asked for.
     """
+    if axis is not None and x.ndim == 1:  # The slices are the elements.
+        axis = one_axis("unique", x, axis) or None
     if axis is None:
         ordered, order = sorted_with_order(x.reshape(-1), 0, tracks=return_index or return_inverse)
-        differs = ordered[1:] != ordered[:-1]
+        differs = _differs_from_next(ordered)
         if equal_nan and x.dtype.kind in "fc":
             differs &= ~xp.isnan(ordered[:-1])
     else:
@@ -91,6 +95,15 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
+def _differs_from_next(x: Array) -> Array:
+    if x.dtype.kind not in "fc":
+        return x[1:] != x[:-1]
+    differs = empty(x[1:].shape, BOOL, x.device)
+    function = ufuncs.function("differ", (x.dtype, x.dtype, BOOL))
+    elementwise.run(function, (x[1:]._view, x[:-1]._view), (differs._view,))
+    return differs
+
+
 def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
     """In lexicographic order; their old places; and whether each differs from the one before."""
     rows, order = x.reshape(len(x), math.prod(x.shape[1:])), arange(len(x), device=x.device)
@@ -99,7 +112,7 @@ def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
             order, 0, argsort(indexing.take_unchecked(column, 0, order))
         )
     rows = indexing.take_unchecked(rows, 0, order)
-    return rows.reshape(x.shape), order, (rows[1:] != rows[:-1]).any(1)
+    return rows.reshape(x.shape), order, _differs_from_next(rows).any(1)
 
 
 @on_arrays

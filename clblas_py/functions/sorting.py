@@ -9,12 +9,17 @@ descending : bool
     Whether the greatest come first. Equal elements still keep their order.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d
+from clblas_py.core.manual import documented
+from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import flat_or_along, on_arrays
+from clblas_py.functions.creation import asarray
+from clblas_py.functions.searching import where
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import sort as merge_sort
 from clblas_py.runtime.dtypes import INT64, available
@@ -50,9 +55,23 @@ def sort(
     return sorted_with_order(*flat_or_along("sort", x, axis), descending, tracks=False)[0]
 
 
-def sort_in_place(x: Array, /, axis: int = -1, kind: str | None = None, **options: Any) -> None:
-    """Sort this Array's own elements. It takes the arguments of `clblas_py.sort`."""
-    x[...] = sort(x, axis, kind, **options)
+@documented
+def sort_in_place(
+    x: Array,
+    /,
+    axis: int = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> None:
+    """Sort this Array's own elements, as `clblas_py.sort` does a copy.
+
+    Parameters
+    ----------
+    axis : <along>
+    """
+    x[...] = sort(x, axis, kind, descending=descending, stable=stable)
 
 
 @on_arrays
@@ -94,7 +113,31 @@ def searchsorted(
         raise ValueError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
     if v.device is not x.device:
         raise ValueError(f"searchsorted: x is on {x.device!r}, but v is on {v.device!r}")
-    dtype = available(np.result_type(x.dtype, v.dtype), x.device.specs.fp64)
-    vectors = (x if sorter is None else x[sorter], v.reshape(-1))
-    ordered, values = (each.astype(dtype, copy=False)._view for each in vectors)
-    return Array(merge_sort.search(ordered, values, side == "right")).reshape(v.shape)
+    places = places_in(x if sorter is None else x[sorter], v.reshape(-1), side == "right")
+    return scalar_if_0d(places.reshape(v.shape))
+
+
+def places_in(ordered: Array, values: Any, after_equals: bool) -> Array:
+    """`searchsorted` for two vectors. The second may be NumPy's, if it holds floats."""
+    promoted = np.result_type(ordered.dtype, values.dtype)
+    dtype = available(promoted, ordered.device.specs.fp64)
+    if dtype != promoted and ordered.dtype.kind in "iu" and values.dtype.kind == "f":
+        return _places_among_integers(ordered, values, after_equals)
+    if dtype != promoted and ordered.dtype.kind == "f" and values.dtype.kind in "iu":
+        # float32 would round an integer, so it is rounded to the side that decides alike.
+        nearest = values.astype(dtype)
+        is_past = nearest > values if after_equals else nearest < values
+        toward = -np.inf if after_equals else np.inf
+        values = where(is_past, xp.nextafter(nearest, toward), nearest)
+    keys, wanted = (each.astype(dtype, copy=False)._view for each in (ordered, values))
+    return Array(merge_sort.search(keys, wanted, after_equals))
+
+
+def _places_among_integers(ordered: Array, values: Any, after_equals: bool) -> Array:
+    """float32 would round the integers, so the floats become the integers that decide alike."""
+    limits, device = np.iinfo(ordered.dtype), ordered.device
+    whole = np.floor(values) if after_equals else np.ceil(values)
+    is_below, is_inside = whole < float(limits.min), whole < float(limits.max + 1)
+    bounds = asarray(np.where(is_inside & ~is_below, whole, 0).astype(ordered.dtype), device=device)
+    places = Array(merge_sort.search(ordered._view, bounds._view, after_equals))
+    return cast("Array", where(is_below, 0, where(is_inside, places, len(ordered))))

@@ -11,6 +11,7 @@ casting : {"no", "equiv", "safe", "same_kind", "unsafe"}
 """
 
 import functools
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -23,8 +24,9 @@ from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Composed
 from clblas_py.core.routine import publish
-from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from clblas_py.ops import reduce, ufuncs
+from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
+from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.programs.variables import decide, derive
 
 # NumPy's float32 and float64 loops of `power` use these for a scalar exponent. Their results differ
@@ -71,13 +73,21 @@ def _apply(
     target = None if out is None else call.output("out", out, is_read=False)
     if ufunc in ufuncs.COMPARISONS:
         inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
+        if not call.device.specs.fp64 and dtype is None:
+            inputs = _with_whole_bound(ufunc, inputs)
     stored = target.dtype if target and target.has_own_dtype else None
     name, loop = call.name, promotion.numpy_ufunc(call, ufunc, inputs, stored, dtype, casting)
     if ufunc is np.nextafter and loop[0] == FLOAT16:  # Kernels hold float16 as float32.
         name = "next_half"
+    if ufunc in ufuncs.COMPARISONS and loop[0] == FLOAT32 and dtype is None:
+        loop = (*(_exactly_compared(call, each) for each in inputs), loop[2])
+    if ufunc is np.float_power:  # The two differ only in their promotion.
+        name = "power"
     if ufunc is np.power:
         _refuse_negative_integers(loop[1], inputs[1])
-        if shortcut := _power_shortcut(loop[0], inputs[1]):
+        if loop[0] in (FLOAT32, FLOAT64) and isinstance(inputs[1], Operand):
+            name = "scalar_power" if math.prod(inputs[1].shape) == 1 else name
+        elif shortcut := _power_shortcut(loop[0], inputs[1]):
             name, loop, inputs = shortcut, loop[1:], inputs[:1]
     return mapping.apply(call, ufuncs.function(name, loop), inputs, target)
 
@@ -106,14 +116,24 @@ def power_operator(base: Any, exponent: Any, **out: Array) -> Any:
 
 
 def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
-    """An exponent on the device goes unchecked, since that would wait for it."""
-    values = exponent.host if isinstance(exponent, Operand) else exponent
-    if dtype.kind == "i" and values is not None and np.any(values < 0):
-        raise ValueError("power: integers can't be raised to negative integer powers")
+    """For signed exponents on the device, the call waits."""
+
+    def examine(values: Any) -> None:
+        if np.any(values < 0):
+            raise ValueError("power: integers can't be raised to negative integer powers")
+
+    if dtype.kind != "i":
+        return
+    if not isinstance(exponent, Operand):
+        examine(exponent)
+    elif exponent.host is not None:
+        examine(exponent.host)
+    elif exponent.dtype.kind == "i" and exponent.view.size:
+        transfers.check(reduce.extremes(exponent.view), examine)
 
 
 def _power_shortcut(dtype: DType, exponent: Any) -> str | None:
-    if dtype not in (FLOAT32, FLOAT64) or isinstance(exponent, Operand):
+    if dtype not in (FLOAT32, FLOAT64):
         return None
     return decide(lambda number: _POWER_SHORTCUTS.get(float(dtype.type(number))), exponent)
 
@@ -126,3 +146,27 @@ def _comparable(value: Any, other: Any) -> Any:
             return derive(other.dtype.type, value)
         return np.float32(np.inf if value > 0 else -np.inf)
     return value
+
+
+def _is_wide_integer(value: Any) -> bool:
+    """Whether it holds integers that float32 would round."""
+    return isinstance(value, Operand) and value.dtype.kind in "iu" and value.dtype.itemsize > 2
+
+
+def _with_whole_bound(ufunc: np.ufunc, inputs: list[Any]) -> list[Any]:
+    """Without float64, integers are compared with a float by a whole number that decides alike."""
+    for place, (number, other) in enumerate([inputs, inputs[::-1]]):
+        if isinstance(number, float) and _is_wide_integer(other) and math.isfinite(number):
+            rounds_up = (ufunc in (np.less, np.greater_equal)) == (place == 1)
+            whole = math.ceil(number) if rounds_up else math.floor(number)
+            is_unequal = whole != number and ufunc in (np.equal, np.not_equal)
+            bound = np.float32(np.nan) if is_unequal else _comparable(whole, other)
+            return [other, bound] if place else [bound, other]
+    return inputs
+
+
+def _exactly_compared(call: Call, value: Any) -> DType:
+    """Where float32 stands in for float64, wide integers stay integers."""
+    if call.device.specs.fp64 or not _is_wide_integer(value):
+        return FLOAT32
+    return np.dtype(np.uint64) if value.dtype.kind == "u" else INT64

@@ -18,6 +18,7 @@ from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL
 
 
@@ -53,8 +54,8 @@ def allclose(
 
     Returns
     -------
-    bool or Array
-        A 0-d Array if `a` or `b` is an Array. Testing its truth waits for the device.
+    bool
+        The call waits for it. Inside a compiled function it is a 0-d Array.
     """
     result = all(isclose(a, b, rtol, atol, equal_nan))
-    return result if isinstance(result, Array) else bool(result)
+    return result if isinstance(result, Array) and dry_run.is_active() else bool(result)

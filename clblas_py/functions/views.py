@@ -10,7 +10,7 @@ sections : int or sequence of ints
 Returns
 -------
 Array or ndarray
-    For an Array, a view that shares its memory. For host data, NumPy's copy.
+    A view that shares the memory of `x`, whether that is an Array or NumPy's.
 """
 
 import itertools
@@ -22,7 +22,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers, resolve_shape
-from clblas_py.functions.composing import on_arrays, one_axis, part
+from clblas_py.functions.composing import on_arrays, on_views, one_axis, part
 from clblas_py.runtime.memory.layout import Shape, Strides, broadcast_shapes, pick
 
 Order = Literal["C", "F"]
@@ -32,7 +32,7 @@ def _read_only(x: Array, shape: Shape, strides: Strides, shift: int = 0) -> Arra
     return Array(replace(x._view.restrided(shape, strides, shift), is_writable=False))
 
 
-@on_arrays
+@on_views
 def reshape(
     x: Array, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
 ) -> Array:
@@ -55,7 +55,7 @@ def reshape(
     return (x.copy() if copy else x).reshape(wanted)
 
 
-@on_arrays
+@on_views
 def ravel(x: Array, /, order: Order = "C") -> Array:
     """The elements as a vector. That is a copy unless they are contiguous in that order."""
     flat = reshape(x, -1, order)
@@ -74,7 +74,7 @@ def flatten(x: Array, /, order: Order = "C") -> Array:
     return reshape(x, -1, order, copy=True)
 
 
-@on_arrays
+@on_views
 def transpose(x: Array, /, axes: ShapeLike | None = None) -> Array:
     """The axes in another order.
 
@@ -86,13 +86,13 @@ def transpose(x: Array, /, axes: ShapeLike | None = None) -> Array:
     return x.transpose(axes)
 
 
-@on_arrays
+@on_views
 def matrix_transpose(x: Array, /) -> Array:
     """The last two axes exchanged."""
     return x.mT
 
 
-@on_arrays
+@on_views
 def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
     """Two axes exchanged.
 
@@ -105,7 +105,7 @@ def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
     return x.transpose([{first: second, second: first}.get(i, i) for i in range(x.ndim)])
 
 
-@on_arrays
+@on_views
 def moveaxis(x: Array, source: ShapeLike, destination: ShapeLike) -> Array:
     """Some axes moved to new places, with the others in their old order.
 
@@ -121,7 +121,7 @@ def moveaxis(x: Array, source: ShapeLike, destination: ShapeLike) -> Array:
     return x.transpose([moved[i] if i in moved else next(others) for i in range(x.ndim)])
 
 
-@on_arrays
+@on_views
 def expand_dims(x: Array, /, axis: ShapeLike = 0) -> Array:
     """With new axes of length 1.
 
@@ -135,7 +135,7 @@ def expand_dims(x: Array, /, axis: ShapeLike = 0) -> Array:
     return x[(*(None if i in new else slice(None) for i in range(rank)), ...)]
 
 
-@on_arrays
+@on_views
 def squeeze(x: Array, /, axis: ShapeLike | None = None) -> Array:
     """Without axes of length 1.
 
@@ -151,7 +151,7 @@ def squeeze(x: Array, /, axis: ShapeLike | None = None) -> Array:
     return x[(*(0 if i in dropped else slice(None) for i in range(x.ndim)), ...)]
 
 
-@on_arrays
+@on_views
 def flip(x: Array, /, axis: ShapeLike | None = None) -> Array:
     """The elements in reverse order along axes.
 
@@ -164,7 +164,7 @@ def flip(x: Array, /, axis: ShapeLike | None = None) -> Array:
     return x[(*(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)), ...)]
 
 
-@on_arrays
+@on_views
 def broadcast_to(x: Array, /, shape: ShapeLike) -> Array:
     """The elements repeated along new leading axes and axes of length 1. A view is read-only."""
     wanted = as_integers("broadcast_to", "shape", shape)
@@ -173,7 +173,7 @@ def broadcast_to(x: Array, /, shape: ShapeLike) -> Array:
     return _read_only(x, wanted, x._view.broadcast(wanted).strides)
 
 
-@on_arrays
+@on_views
 def broadcast_arrays(*arrays: Array) -> list[Array]:
     """A list of the arrays, each broadcast to their common shape."""
     if (shape := broadcast_shapes(*(x.shape for x in arrays))) is None:
@@ -186,19 +186,19 @@ def _with_rank(arrays: Sequence[Array], rank: int) -> Any:
     return padded[0] if len(padded) == 1 else padded
 
 
-@on_arrays
+@on_views
 def atleast_1d(*arrays: Array) -> Any:
     """With one axis or more. Several arrays give a tuple."""
     return _with_rank(arrays, 1)
 
 
-@on_arrays
+@on_views
 def atleast_2d(*arrays: Array) -> Any:
     """With two axes or more, of which new ones come first. Several arrays give a tuple."""
     return _with_rank(arrays, 2)
 
 
-@on_arrays
+@on_views
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A tuple of the slices along an axis.
 
@@ -207,10 +207,10 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     axis : <along>
     """
     axis = one_axis("unstack", x, axis)
-    return tuple(part(x, axis, i) for i in range(x.shape[axis]))
+    return tuple(moveaxis(x, axis, 0))
 
 
-@on_arrays
+@on_views
 def array_split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
     """A list of consecutive parts. Of a number of parts, the first may be longer by one.
 
@@ -229,7 +229,7 @@ def array_split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> l
     return [part(x, axis, slice(*ends)) for ends in itertools.pairwise((None, *cuts, None))]
 
 
-@on_arrays
+@on_views
 def split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
     """A list of consecutive parts. A number of parts must divide the axis.
 
@@ -244,7 +244,7 @@ def split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Ar
     return parts
 
 
-@on_arrays
+@on_views
 def sliding_window_view(x: Array, window_shape: ShapeLike, axis: ShapeLike | None = None) -> Array:
     """Every window, with the windows' own axes last. A view is read-only.
 
@@ -279,7 +279,7 @@ def writable_diagonal(x: Array, offset: int, axis1: int = 0, axis2: int = 1) -> 
     return Array(view.restrided(shape, strides, shift))
 
 
-@on_arrays
+@on_views
 def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """The diagonal of two axes, as a new last axis. A view is read-only.
 
@@ -294,13 +294,13 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return _read_only(found, found.shape, found._view.strides)
 
 
-@on_arrays
+@on_views
 def real(x: Array, /) -> Array:
     """The real parts."""
     return x.real
 
 
-@on_arrays
+@on_views
 def imag(x: Array, /) -> Array:
     """The imaginary parts."""
     return x.imag

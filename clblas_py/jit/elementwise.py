@@ -69,7 +69,7 @@ class Elementwise(Specializer):
 
         def type_of(x: Any) -> Type:
             if not isinstance(x, Operand) or x not in arrays:
-                return weak(kind_of(x) or x.dtype.kind, precision)
+                return weak(kind_of(x) or x.dtype.kind, call.device.default_float)
             dtype = x.dtype
             if asked and dtype.kind in "fc":  # an output is a request for its precision
                 dtype = complex_of(precision) if dtype.kind == "c" else precision

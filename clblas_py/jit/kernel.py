@@ -1,7 +1,7 @@
 """`@kernel`: a Python function that each work-item runs."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,22 +10,22 @@ from clblas_py.core import overlap, promotion
 from clblas_py.core.call import Call
 from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
+from clblas_py.jit.checks import CheckedSource, Known
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number
 from clblas_py.jit.translate.unit import kind_of, weak
 from clblas_py.jit.translate.values import ArrayType, Number, Type
 from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import power_of_two_at_least, round_up
+from clblas_py.runtime.devices import index_reports
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, Strides
-from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs.arguments import Argument, reads, updates
 from clblas_py.runtime.programs.user_program import build_user_program
 
-_REPORT_LENGTH = 8  # `py_report_t` in longs
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
 
 
@@ -50,8 +50,9 @@ class Kernel(Specializer):
         group : int or tuple of ints, optional
             The number in each group, which must divide `size`. By default one is chosen.
         checked : bool, optional
-            Whether an index out of range raises an IndexError, for which the call waits. The
-            default is True on a CPU, and False elsewhere.
+            By default an access out of range is dropped, and raises an IndexError: from this call
+            on a CPU, and elsewhere from the next wait for the device. With True, the call itself
+            raises on any device, and so waits. False turns the checks off.
 
         Returns
         -------
@@ -77,7 +78,8 @@ class Kernel(Specializer):
             The whole program, without checks of indices.
         """
         call = self._new_call()
-        return str(self._specialize_for(call, self._declare(call, args, kwargs), False).product)
+        found = self._specialize_for(call, self._declare(call, args, kwargs), False)
+        return str(found.product.source)
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         name = self._definition.name
@@ -94,7 +96,7 @@ class Kernel(Specializer):
 
         def type_of(x: Any) -> Type:
             if not isinstance(x, Operand):
-                return weak(kind_of(x) or "", precision)
+                return weak(kind_of(x) or "", call.device.default_float)
             dtype = x.dtype if x.has_own_dtype else weak(x.dtype.kind, precision).dtype
             call.device.require_dtype(dtype, call.name)
             return ArrayType(dtype, len(x.shape), origins=frozenset([x.name]))
@@ -102,8 +104,10 @@ class Kernel(Specializer):
         options = {"has_fp64": call.device.specs.fp64, "is_kernel": True, "is_checked": checked}
         return self._specialize([*map(type_of, values)], precision, **options)
 
-    def _product_of(self, found: Specialization) -> str:
-        return found.unit.render("jit/kernel", entry=found.entry, types=found.types, Layout=_Layout)
+    def _product_of(self, found: Specialization) -> CheckedSource:
+        unit = found.unit
+        source = unit.render("jit/kernel", entry=found.entry, types=found.types, Layout=_Layout)
+        return CheckedSource(source, unit.checks)
 
     def _launch(
         self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any
@@ -111,8 +115,7 @@ class Kernel(Specializer):
         with self._new_call() as call:
             values = self._declare(call, args, kwargs)
             device = call.device
-            checked = device.specs.is_cpu if checked is None else bool(checked)
-            found = self._specialize_for(call, values, checked)
+            found = self._specialize_for(call, values, checked is None or bool(checked))
             _require_atomics(device, found)
             placed = _place(call, values, found)
             if 0 in size:
@@ -127,10 +130,23 @@ class Kernel(Specializer):
                     view = views[placed[value]]
                     arguments.append(updates(view) if value.is_output else reads(view))
                     arguments += [_Layout(view.shape, view.strides)] if view.shape else []
-                self._run(device, found, size, group, arguments)
+                known = self._integers(values, found)
+                waits = device.specs.is_cpu or bool(checked)
+                self._run(device, found, size, group, arguments, known, waits)
             for operand in distinct:
                 if operand.is_output:
                     call.result(operand)
+
+    def _integers(self, values: list[Any], found: Specialization) -> Known:
+        """The extents and integers of a launch. One that a recording may change is left out."""
+        known: list[tuple[Hashable, Any]] = []
+        for name, value in zip(self._definition.signature.parameters, values, strict=True):
+            if isinstance(value, Operand):
+                known += ((("extent", name, axis), n) for axis, n in enumerate(value.shape))
+            else:
+                known.append((("argument", name), value))
+        known += ((("captured", each.name), each.get()) for each in found.unit.passed)
+        return tuple((key, int(x)) for key, x in known if issubclass(type(x), int | np.integer))
 
     def _run(
         self,
@@ -139,23 +155,29 @@ class Kernel(Specializer):
         size: Shape,
         group: Shape | None,
         arguments: list[Argument],
+        known: Known,
+        waits: bool,
     ) -> None:
         definition, unit = self._definition, found.unit
+        source, may_fail = found.product.for_launch(size, group, known)
         try:
-            (kernel,) = build_user_program(device, found.product).values()
+            (kernel,) = build_user_program(device, source).values()
         except KernelError as error:
             raise definition.error(definition.node, str(error)) from None
         arguments += (*found.captured(definition.name), *(*size, 1, 1)[:3])
         if group is None and not unit.uses_groups:  # Any will do, as spare work-items return.
             group = _convenient_group(device, size)
             size = tuple(map(round_up, size, group))
-        if not unit.is_checked:
-            kernel.launch(size, group, arguments)
-            return
-        report = pool.empty(device, (_REPORT_LENGTH,), INT64)
-        elementwise.fill(report, 0)
-        kernel.launch(size, group, [*arguments, updates(report.buffer)])
-        transfers.check(report, functools.partial(_raise_if_reported, unit.places))
+        report = None
+        if may_fail and waits:
+            report = pool.empty(device, (index_reports.LENGTH,), INT64)
+            elementwise.fill(report, 0)
+        if unit.is_checked:
+            buffer = (report or device.connect().index_report).buffer
+            arguments += (found.product.first_place, updates(buffer) if may_fail else None)
+        kernel.launch(size, group, arguments)
+        if report:
+            transfers.check(report, index_reports.raise_if_reported)
 
 
 @documented
@@ -226,12 +248,3 @@ def _convenient_group(device: Device, size: Shape) -> Shape:
         group.append(min(power_of_two_at_least(extent), limit, room, 64 if axis == 2 else room))
         room //= group[-1]
     return tuple(group)
-
-
-def _raise_if_reported(places: list[str], record: HostArray) -> None:
-    if place := record.view(np.int32)[0]:
-        axis, index, extent = record[1:4]
-        raise IndexError(
-            f"index {index} is out of bounds for axis {axis} with size {extent}\n"
-            f"  {places[place - 1]}"
-        )

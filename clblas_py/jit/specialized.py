@@ -11,7 +11,7 @@ from clblas_py.core.call import Call
 from clblas_py.jit.translate.definition import definition_of
 from clblas_py.jit.translate.recursion import deep_recursion
 from clblas_py.jit.translate.statements import Translated, translate
-from clblas_py.jit.translate.unit import NeedsConstant, Unit, weak
+from clblas_py.jit.translate.unit import NeedsConstant, Unit
 from clblas_py.jit.translate.values import Number, Type, Value
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.programs.variables import derive
@@ -86,22 +86,16 @@ class Specializer:
         self, types: list[Type], precision: DType, options: dict[str, bool]
     ) -> Specialization:
         fixed: set[object] = set()
-        floated: set[object] = set()
+        floated: dict[object, Number] = {}
         while True:
             unit = Unit(precision, fixed=fixed, floated=floated, **options)  # type: ignore[arg-type]
             names = self._definition.signature.parameters
-            types = [
-                weak("f", precision) if n in floated else t
-                for n, t in zip(names, types, strict=True)
-            ]
+            types = [floated.get(name, type) for name, type in zip(names, types, strict=True)]
             try:
                 entry = translate(
                     unit, self._definition, [Value("", t) for t in types], is_entry=True
                 )
             except NeedsConstant:
                 continue
-            # An integer that only ever becomes a float comes as one, so 2 and 2.5 share a build.
-            only_floats = {key for key, uses in unit.integer_uses.items() if uses == 0}
-            if only_floats <= floated:
+            if floated or not (floated := unit.passed_as_floats()):
                 return Specialization(unit, entry, types)
-            floated |= only_floats

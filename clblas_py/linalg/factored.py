@@ -30,6 +30,7 @@ from clblas_py.linalg.stacks import (
 )
 from clblas_py.ops.lapack import lu
 from clblas_py.ops.lapack.blocks import Block, substitute
+from clblas_py.runtime.errors import users_stack_level
 from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.memory.view import HostArray
 
@@ -70,7 +71,7 @@ def lu_factor(
     def warn_if(failed: HostArray) -> None:
         if failed.any():
             message = "lu_factor: a diagonal element is exactly zero. Singular matrix."
-            warnings.warn(message, RuntimeWarning, stacklevel=5)
+            warnings.warn(message, RuntimeWarning, stacklevel=users_stack_level())
 
     stack = as_stack("lu_factor", a, 2)
     _require_finite("lu_factor", check_finite, a)

@@ -6,37 +6,43 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
+from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import on_arrays
+from clblas_py.functions.contraction import vecdot
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
 from clblas_py.linalg.singular_values import svd
-from clblas_py.linalg.stacks import adjoint, common_dtype
+from clblas_py.linalg.stacks import adjoint, common_dtype, in_double
+from clblas_py.runtime.dtypes import DType, real_of
 
 _LONGEST_SINGLE_SIDE = 256
+_PINV_CUTOFF = 1e-15  # NumPy's
 
 
-def _epsilon(values: Array) -> float:
-    return float(np.finfo(values.dtype).eps)
+def _epsilon(dtype: DType) -> float:
+    return float(np.finfo(dtype).eps)
 
 
-def _default_cutoff(a: Array, values: Array) -> float:
-    """Above the rounding errors in singular values that should be zero.
+def _noise(a: Array) -> float:
+    """The share of the largest singular value that rounding errors stay below, for `in_double`.
 
-    NumPy computes in double precision, where max(m, n) epsilons are always few. In single
-    precision they would discard real values of a long matrix, whose errors grow far more slowly.
+    In single precision, max(m, n) epsilons would discard real values of a long matrix, whose
+    errors grow far more slowly.
     """
     short, long = sorted(a.shape[-2:])
-    is_single = values.dtype == np.float32
-    return _epsilon(values) * (max(short, min(long, _LONGEST_SINGLE_SIDE)) if is_single else long)
+    is_single = real_of(a.dtype) == np.float32
+    count = max(short, min(long, _LONGEST_SINGLE_SIDE)) if is_single else long
+    return _epsilon(a.dtype) * count
 
 
 def _per_matrix(tolerance: Any, values: Array) -> Array:
     return asarray(tolerance, values.dtype, values.device)[..., None]
 
 
-def _divided(x: Array, values: Array, cutoff: Any) -> Any:
-    """Each row over its singular value, or zeros if that is below the relative cutoff."""
-    is_kept = values > _per_matrix(cutoff, values) * values[..., :1]
+def _divided(x: Array, values: Array, cutoff: Any, sizes: Array | None = None) -> Any:
+    """Each row over its singular value, or zeros if that or its size is below the cutoff."""
+    least = values if sizes is None else xp.minimum(values, sizes)
+    is_kept = least > _per_matrix(cutoff, values) * values[..., :1]
     return where(is_kept[..., None], x / values[..., None], 0), is_kept
 
 
@@ -52,8 +58,8 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
         One right-hand side, or columns of them.
     rcond : float, optional
         Singular values up to this share of the largest count as zero. By default it is max(m, n)
-        times the dtype's epsilon; in single precision, the longer side counts as at most 256.
-        As in LAPACK, one that is not between 0 and 1 stands for that epsilon.
+        times the epsilon of float64, in which the work is done. As in LAPACK, one that is not
+        between 0 and 1 stands for that epsilon.
 
     Returns
     -------
@@ -69,17 +75,18 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise LinAlgError(f"lstsq: Incompatible dimensions, {a.shape} and {b.shape}")
     dtype, (m, n) = common_dtype("lstsq", a, b), a.shape
-    a, sides = (x.astype(dtype, copy=False) for x in (a, b[:, None] if b.ndim == 1 else b))
+    a, sides = in_double(a, dtype), in_double(b[:, None] if b.ndim == 1 else b, dtype)
     u, values, vh = svd(a, full_matrices=False)
     if rcond is None or not 0 < rcond < 1:
-        rcond = _default_cutoff(a, values) if rcond is None else _epsilon(values)
+        rcond = _noise(a) if rcond is None else _epsilon(a.dtype)
     projected = adjoint(u) @ sides
     coordinates, is_kept = _divided(projected, values, rcond)
     x, rank = adjoint(vh) @ coordinates, np.int32(int(is_kept.sum()))
     residuals: Any = (
         (abs(sides - u @ projected) ** 2).sum(0) if m > n == rank else values[:0].copy()
     )
-    return x[:, 0] if b.ndim == 1 else x, residuals, rank, values
+    residuals, values = (each.astype(real_of(dtype), copy=False) for each in (residuals, values))
+    return (x[:, 0] if b.ndim == 1 else x).astype(dtype, copy=False), residuals, rank, values
 
 
 @on_arrays
@@ -89,19 +96,23 @@ def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..
     Parameters
     ----------
     rcond : float or (...) array_like, optional
-        Singular values up to this share of the largest count as zero. The default is that of
-        `lstsq`, since rounding errors can exceed NumPy's 1e-15.
+        Singular values up to this share of the largest count as zero. By default it is 1e-15.
     rtol : float or (...) array_like or None, optional
         The same, under the standard's name. None stands for max(m, n) times the dtype's epsilon.
     """
     if rcond is not None and rtol is not ...:
         raise ValueError("pinv: `rtol` and `rcond` can't be both set.")
+    dtype = common_dtype("pinv", a)
+    a = in_double(a, dtype)
     u, values, vh = svd(a, full_matrices=False, hermitian=hermitian)
     if rtol is not ...:
-        rcond = max(a.shape[-2:]) * _epsilon(values) if rtol is None else rtol
+        rcond = max(a.shape[-2:]) * _epsilon(dtype) if rtol is None else rtol
     elif rcond is None:
-        rcond = _default_cutoff(a, values)
-    return adjoint(vh) @ _divided(adjoint(u), values, rcond)[0]
+        rcond = _PINV_CUTOFF if a.device.specs.fp64 else _noise(a)
+    # A value that should be zero has an error near NumPy's cutoff. Its Rayleigh quotient has less.
+    v = adjoint(vh)
+    quotients = None if hermitian else abs(vecdot(u, a @ v, axis=-2))
+    return (v @ _divided(adjoint(u), values, rcond, quotients)[0]).astype(dtype, copy=False)
 
 
 @on_arrays
@@ -121,8 +132,9 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
         raise ValueError("matrix_rank: `tol` and `rtol` can't be both set.")
     if A.ndim < 2:
         return (A != 0).any().astype(np.int64)
-    values = svd(A, compute_uv=False, hermitian=hermitian)
+    dtype = common_dtype("matrix_rank", A)
+    values = svd(in_double(A, dtype), compute_uv=False, hermitian=hermitian)
     if tol is not None:
         return (values > _per_matrix(tol, values)).sum(-1)
-    share = max(A.shape[-2:]) * _epsilon(values) if rtol is None else rtol
+    share = max(A.shape[-2:]) * _epsilon(dtype) if rtol is None else rtol
     return (values > _per_matrix(share, values) * values[..., :1]).sum(-1)

@@ -13,6 +13,7 @@ from typing import Any
 from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import on_arrays
@@ -21,7 +22,15 @@ from clblas_py.functions.searching import where
 from clblas_py.functions.views import expand_dims, moveaxis
 from clblas_py.linalg.singular_values import svdvals
 from clblas_py.linalg.solvers import solution_of
-from clblas_py.linalg.stacks import as_stack, common_dtype, require_matrices, restacked
+from clblas_py.linalg.stacks import (
+    as_stack,
+    common_dtype,
+    in_double,
+    require_matrices,
+    restacked,
+    unit_scale,
+)
+from clblas_py.runtime.dtypes import real_of
 
 Order = float | str | None
 
@@ -120,11 +129,17 @@ def cond(x: Array, p: Order = None) -> Any:
     """
     if 0 in x.shape[-2:]:
         raise LinAlgError("cond is not defined on empty arrays")
+    dtype = common_dtype("cond", x)
+    return _condition(in_double(x, dtype), p).astype(real_of(dtype), copy=False)
+
+
+def _condition(x: Array, p: Order) -> Array:
     if p in (None, 2, -2):
         values = svdvals(x)
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
-        return where(xp.isnan(ratio), math.inf, ratio)
+        return scalar_if_0d(where(xp.isnan(ratio), math.inf, ratio))
     stack = as_stack("cond", x, 3, square=True)
+    stack = stack * unit_scale(abs(stack).max(axis=(1, 2), keepdims=True))  # for a finite inverse
     inverse = solution_of(stack)[0]
     is_singular = ~xp.isfinite(inverse).all((1, 2))
     ratio = matrix_norm(stack, ord=p) * matrix_norm(where(xp.isfinite(inverse), inverse, 0), ord=p)

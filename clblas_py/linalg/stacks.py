@@ -8,6 +8,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.replay import replayed
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import zeros
@@ -36,6 +37,15 @@ def common_dtype(routine: str, *arrays: Array) -> DType:
     return available(np.result_type(*dtypes), arrays[0].device.specs.fp64)
 
 
+def in_double(a: Array, dtype: DType) -> Array:
+    """In the double precision of a dtype, if the device has that.
+
+    NumPy works in it throughout. Here that is kept for what hangs on the smallest singular values,
+    which single precision's rounding errors would swamp.
+    """
+    return a.astype(available(np.promote_types(dtype, FLOAT64), a.device.specs.fp64), copy=False)
+
+
 def require_matrices(routine: str, a: Array, square: bool = False) -> None:
     if a.ndim < 2:
         raise LinAlgError(f"{routine}: a matrix needs two axes or more, got shape {a.shape}")
@@ -61,7 +71,7 @@ def flattened(a: Array, batch: Shape) -> Array:
 
 def restacked(result: Array, a: Array) -> Array:
     """With the leading axes of `a` in place of the first."""
-    return result.reshape((*a.shape[:-2], *result.shape[1:]))
+    return scalar_if_0d(result.reshape((*a.shape[:-2], *result.shape[1:])))
 
 
 class Systems:

@@ -109,7 +109,7 @@ def run(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]) -
     for operand in inputs:
         if isinstance(operand, View):
             for output in outputs:
-                if operand.buffer is output.buffer and not operand.coincides(output):
+                if not operand.coincides(output):
                     operand = copy_if_overlap(output, operand)
             if operand.shape != shape:
                 operand = operand.broadcast(shape)

@@ -109,8 +109,8 @@ def _plan(
     strides = [each for _, each in inputs if each is not None]
     others = [axis for axis in range(len(shape)) if axis not in axes]
     kept = StridedIterator.over(pick(shape, others), [*(pick(x, others) for x in strides), out[1]])
-    # Positions keep axes from merging, so they are counted only where they are the result.
-    counted = operation in ("iamax", "argmin", "argmax")
+    # Positions keep axes from merging, so they are counted only where they are needed.
+    counted = operation in ("iamax", "argmin", "argmax", "continued prod")
     positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
     reduced = StridedIterator.over(
         pick(shape, axes), [*(pick(x, axes) for x in strides), positions]
@@ -170,3 +170,11 @@ def launch(
     if work.splits > 1:
         groups = ceil_div(plan.outputs, work.combine_width)
         plan.kernels["combine"](groups, *arguments, work.combine_width, 1)
+
+
+def extremes(view: View) -> View:
+    """A vector of the least and the greatest element."""
+    both, axes = pool.empty(view.device, (2,), view.dtype), tuple(range(len(view.shape)))
+    for place, operation in enumerate(("min", "max")):
+        reduce(operation, view.dtype, (view,), axes, both.restrided((), (), place))
+    return both

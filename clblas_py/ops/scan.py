@@ -48,7 +48,7 @@ def choose(
         return Config("serial", 1, 32 if across else 1)
     if across or length <= 64:
         return Config("serial", specs.group_size, 1)
-    items = min(64 // dtype.itemsize, 16) - 1
+    items = max(min(64 // _state_of(operation, dtype).itemsize, 16) - 1, 1)
     if operation == "positions":  # Small groups, and steps at run time, measure a tenth faster.
         return Config("group", min(specs.group_size, 128), items)
     return Config("group", specs.group_size, items, is_dense=steps == (1, 1))
@@ -76,7 +76,7 @@ def _plan(
         wanted = specs.compute_units * (8 if specs.is_cpu else 2048)
         chunk_length = max(ceil_div(length, ceil_div(wanted, blocks)), 4096 if specs.is_cpu else 64)
         groups = ceil_div(blocks * ceil_div(length, chunk_length), config.group_size)
-    rows = rows.padded(2)
+    rows, on_states = rows.padded(2), source_dtype.kind == "V"
     kernel = build(
         device,
         f"scan/{config.schedule}",
@@ -84,8 +84,9 @@ def _plan(
         operation=operation,
         library=ufuncs.definitions([(np.multiply if operation == "product" else np.add, dtype)]),
         dtype=dtype,
-        source_dtype=source_dtype,
-        target_dtype=target_dtype,
+        on_states=on_states,
+        source_dtype=dtype if on_states else source_dtype,
+        target_dtype=dtype if on_states else target_dtype,
         rank=rows.rank,
         Geometry=Geometry,
     )["scan"]
@@ -96,17 +97,16 @@ def _plan(
 def scan(operation: Operation, source: View, target: View) -> None:
     """In the target's dtype. It has the source's shape, and doesn't overlap it."""
     if target.size:
-        dtypes = (working(target.dtype), source.dtype, target.dtype)
-        layout = (source.shape, (source.strides, target.strides))
-        kernel, groups, geometry = plan = _plan(source.device, operation, dtypes, *layout)
-        totals = _totals(operation, source, dtypes[0], *plan) if geometry.chunks > 1 else None
-        kernel(
-            groups,
-            reads(source),
-            writes(target),
-            reads(totals.buffer) if totals else None,
-            geometry,
-        )
+        _scan(operation, working(target.dtype), source, target)
+
+
+def _scan(operation: Operation, dtype: DType, source: View, target: View) -> None:
+    layout = (source.shape, (source.strides, target.strides))
+    plan = _plan(source.device, operation, (dtype, source.dtype, target.dtype), *layout)
+    kernel, groups, geometry = plan
+    chunks = _chunk_totals(operation, source, dtype, *plan) if geometry.chunks > 1 else (None, None)
+    pointers = [reads(view.buffer) if view else None for view in chunks]
+    kernel(groups, reads(source), writes(target), *pointers, geometry)
 
 
 def positions(mask: View) -> View:
@@ -118,24 +118,32 @@ def positions(mask: View) -> View:
     kernel, groups, geometry = plan = _plan(
         mask.device, "positions", (counter, mask.dtype, INT64), *layout
     )
-    totals = _totals("sum", mask, counter, *plan)
-    count = int(transfers.read_element(totals.restrided((), (), geometry.chunks - 1)))
+    totals, running = _chunk_totals("sum", mask, counter, *plan)
+    count = int(transfers.read_element(running.restrided((), (), geometry.chunks - 1)))
     result = pool.empty(mask.device, (count,), INT64)
-    kernel(groups, reads(mask), writes(result), reads(totals.buffer), geometry)
+    kernel(
+        groups, reads(mask), writes(result), reads(totals.buffer), reads(running.buffer), geometry
+    )
     return result
 
 
-def _totals(
+def _chunk_totals(
     operation: Operation,
     source: View,
     dtype: DType,
     kernel: Kernel,
     groups: int,
     geometry: Geometry,
-) -> View:
-    """The running total of each row at the end of each chunk."""
-    shape = (geometry.rows.size, geometry.chunks)
-    own, running = (pool.empty(source.device, shape, dtype) for _ in range(2))
-    kernel(groups, reads(source), None, 0, updates(own.buffer), geometry)
-    scan(operation, own, running)
-    return running
+) -> tuple[View, View]:
+    """The state of each chunk alone, and that of its row up to the chunk's end."""
+    shape, state = (geometry.rows.size, geometry.chunks), _state_of(operation, dtype)
+    totals, running = (pool.empty(source.device, shape, state) for _ in range(2))
+    kernel(groups, reads(source), None, 0, updates(totals.buffer), None, geometry)
+    _scan(operation, dtype, totals, running)
+    return totals, running
+
+
+def _state_of(operation: Operation, dtype: DType) -> DType:
+    """A product of floats keeps its exponent apart, in a struct that only kernels look into."""
+    is_scaled = operation == "product" and dtype.kind in "fc"
+    return np.dtype(f"V{2 * max(dtype.itemsize, INT64.itemsize)}") if is_scaled else dtype

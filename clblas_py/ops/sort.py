@@ -45,7 +45,8 @@ def _plan(
         specs, working(dtype).itemsize + (0 if index_dtype is None else index_dtype.itemsize)
     )
     named = {"dtype": dtype, "index_dtype": index_dtype, "descending": descending, "rank": rank}
-    return build(device, "sort/cpu" if specs.is_cpu else "sort/gpu", config=config, **named), config
+    template = "sort/cpu" if specs.is_cpu else "sort/gpu"
+    return build(device, template, config=config, may_flush=specs.may_flush, **named), config
 
 
 def sort(source: View, descending: bool, tracks: bool) -> tuple[View, View | None]:
@@ -93,7 +94,8 @@ def sort(source: View, descending: bool, tracks: bool) -> tuple[View, View | Non
 @planner
 def _plan_search(device: Device, specs: Specs, dtype: DType) -> tuple[Kernel, int]:
     config = elementwise.Config(specs.is_cpu, specs.group_size, 4096 if specs.is_cpu else 1)
-    kernel = build(device, "sort/search", config=config, dtype=dtype, descending=False)["search"]
+    named = {"dtype": dtype, "descending": False, "may_flush": specs.may_flush}
+    kernel = build(device, "sort/search", config=config, **named)["search"]
     return kernel, config.group_size * config.items
 
 

@@ -52,6 +52,10 @@ class NeedsData(TypeError):
     """A dry run came to a copy between the host and a device."""
 
 
+class NeedsView(NeedsData):
+    """A dry run came to a view whose place is a number on the device."""
+
+
 current: ContextVar[DryRun | None] = ContextVar("dry_run", default=None)
 
 

@@ -69,3 +69,9 @@ def require_conversion(source: DType, target: DType, routine: str, name: str) ->
         raise TypeError(
             f"{routine}: {name} is {source}, which would lose its imaginary part as {target}"
         )
+
+
+def truncated(code: str, target: DType) -> str:
+    """The C for a float as an integer. It wraps around from the narrowest type that x86 has."""
+    through = {"uint32": "long", "int64": "long", "uint64": "ulong"}.get(target.name, "int")
+    return f"(({C_NAMES[target]})TRUNCATE_{through}({code}))"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from clblas_py.core.array_scalar import ArrayScalar
 from tests.support.checks import assert_equal, integers, roundoff
 
 # x is (4, 5) and transposed in memory, c is (2, 4, 5), v is (7,) and reversed, i holds indices.
@@ -75,7 +76,7 @@ def assert_same(actual, expected):
         for pair in zip(actual, expected, strict=True):
             assert_same(*pair)
     elif isinstance(expected, np.ndarray | np.generic):
-        assert isinstance(actual, clb.Array)
+        assert type(actual) is (ArrayScalar if isinstance(expected, np.generic) else clb.Array)
         assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
         # The operands are small integers, so only a few divisions and roots round.
         error = 16 * roundoff(expected.dtype) if expected.dtype.kind in "fc" else 0

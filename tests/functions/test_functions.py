@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clblas_py as clb
+from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.ops import ufuncs
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.programs import program
@@ -38,7 +39,10 @@ def evaluate(code, convert):
 
 def check(code):
     actual, expected = evaluate(code, clb.asarray), evaluate(code, np.copy)
-    assert isinstance(actual, clb.Array)
+    if type(expected) is bool:
+        assert actual is expected
+        return
+    assert type(actual) is (clb.Array if isinstance(expected, np.ndarray) else ArrayScalar)
     assert (actual.shape, actual.dtype) == (np.shape(expected), np.asarray(expected).dtype)
     if actual.dtype.kind in "fc":
         np.testing.assert_allclose(actual.get(), expected, rtol=32 * roundoff(actual.dtype))

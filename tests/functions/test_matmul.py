@@ -86,7 +86,7 @@ def test_operators_mix_host_and_device():
 
 
 def test_two_vectors_give_a_scalar():
-    result = clb.matmul([1, 2], np.float32([3, 4]))
+    result = clb.matmul(np.int8([1, 2]), np.float32([3, 4]))
     assert type(result) is np.float32
     assert result == 11
 
@@ -104,7 +104,7 @@ def test_out_may_be_an_input(put):
         ((np.ones((2, 3)), np.ones(2)), ValueError, r"rows .* \(2, 3\) and \(2,\)"),
         ((np.ones((2, 1, 1)), np.ones((3, 1, 1))), ValueError, "must broadcast"),
         ((np.eye(2), np.eye(2), np.ones(2)), ValueError, r"out must have shape \(2, 2\)"),
-        ((np.eye(2) * 1j, np.eye(2), np.eye(2)), TypeError, "imaginary"),
+        ((np.eye(2) * 1j, np.eye(2), np.eye(2)), TypeError, "can't cast complex128"),
     ],
 )
 def test_bad_arguments(arguments, error, message):

@@ -144,7 +144,7 @@ def test_scalars_and_captures_never_go_stale_build_or_widen():
             assert result.dtype == "float32"
             assert_equal(result, scale * x + 2 * shift)
     assert len(sources) == 1
-    assert "double" not in affine.source(x)
+    assert "double" not in clb.elementwise(lambda x, s: s * x + shift + 0.5).source(x, 0.1)
     assert affine(x, clb.asarray(np.float64(2))).dtype == "float32"
 
 
@@ -152,7 +152,8 @@ def test_pythons_own_numbers_keep_float32():
     f = clb.elementwise(lambda x: (1.0 if x > 2 else 0, math.floor(x) * 0.5, np.float16(x * 683)))
     x = np.float32([3])
     assert [(each.dtype, each[0]) for each in f(x)] == [("f", 1), ("f", 1.5), ("e", 2048)]
-    assert "double" not in f.source(x)
+    with clb.use_device(disguised(fp64=False)):
+        assert "double" not in f.source(x)
 
 
 def test_where_paths_meet_no_value_is_narrowed():
@@ -265,3 +266,53 @@ def test_bad_calls():
         add(np.ones(2), 1, out=np.ones(2, "int64"))
     with pytest.raises(clb.KernelError, match="file or in a notebook"):
         clb.elementwise(eval("lambda x: x"))
+
+
+EPOCH = 1.7e9
+
+
+def elapsed(t, t0):
+    return t - t0
+
+
+def by_factorial(x, n):
+    factorial = 1
+    for k in range(1, n + 1):
+        factorial *= k
+    return x / factorial
+
+
+def halvings(x, n):
+    total = 0
+    for k in range(n):
+        total += 2**-k
+    return x * total
+
+
+@pytest.mark.parametrize(
+    ("function", "numbers"),
+    [
+        (lambda x, t, t0: x * (t - t0), (1700000001.5, EPOCH)),
+        (lambda x, t: x * (t - EPOCH), (1700000001,)),
+        (lambda x, t: x * elapsed(t if t > 0 else 0.0, EPOCH), (1700000001.5,)),
+        (lambda x, t: x * math.sin(t), (1700000001.5,)),
+        (lambda x, t: x * (1 if t > EPOCH else 2), (1700000001.5,)),
+        (lambda x, a, b: x * (a * b), (1e-60, 1e60)),
+        (lambda x, n: x * 10**n, (-3,)),
+        (lambda x, n: x * 10**n, (19,)),
+        (lambda x, n: x * (1 - n * n * n), (10**7,)),
+        (lambda x, n: x * (1 << n) if 10**n > 1 else x, (70,)),
+        (lambda x, n: x * (n * n * n - (n * n * n - 1)), (10**7,)),
+        (by_factorial, (25,)),
+        (halvings, (5,)),
+    ],
+)
+def test_arithmetic_among_pythons_numbers_is_pythons(gpu, function, numbers):
+    (result,) = clb.elementwise(function)(np.float32([1]), *numbers)
+    assert result.dtype == "float32"
+    assert result == pytest.approx(function(1.0, *numbers), rel=4 * roundoff("float32"), abs=0)
+
+
+def test_scalars_on_the_device_keep_their_precision_among_themselves(gpu):
+    times = clb.asarray([1700000001.5, EPOCH])
+    assert clb.elementwise(lambda x, t, t0: x * (t - t0))(np.float32([1]), *times) == 1.5

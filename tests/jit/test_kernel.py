@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers
 
 TILE = 4
@@ -56,7 +57,8 @@ def test_three_dimensions_give_what_python_gives(device, put):
     target = put(np.zeros_like(expected))
     stencil.over(target.shape)(put(source), target, reach=2)
     assert_equal(target, expected)
-    assert "double" not in stencil.source(source, target, 2)
+    with clb.use_device(disguised(fp64=False)):
+        assert "double" not in stencil.source(source, expected, 2)
 
 
 @clb.kernel

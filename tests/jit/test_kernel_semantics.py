@@ -181,7 +181,7 @@ def test_a_rounded_number_is_never_negative_zero():
 def test_integers_wrap(device):
     def f(limits, out):
         g, n = 1, 0
-        while g > 0 and n < 200:
+        while g >> 63 == 0 and n < 200:
             g *= 3
             n += 1
         largest, least = int(limits[0]), int(limits[1])

@@ -103,7 +103,7 @@ LEAST_SQUARES = [
 @pytest.mark.parametrize("code", MAIN + OPTIONS + COMPOSED)
 def test_a_stack_of_small_matrices(gpu, code):
     result = check(code, operands(4, batch=(2, 1)))
-    assert all(type(x) is clb.Array for x in leaves(result))
+    assert all(isinstance(x, clb.Array) for x in leaves(result))
 
 
 @pytest.mark.parametrize("code", LEAST_SQUARES)
@@ -133,7 +133,7 @@ def test_a_stack_of_large_matrices(code):
 def scattered(x):
     """A view with the same values, whose memory runs backwards, by columns, and with gaps."""
     whole = clb.full([2 * n + 1 for n in x.shape[::-1]], np.nan, x.dtype)
-    view = whole[(slice(-2, 0, -2),) * x.ndim].T
+    view = whole[(*[slice(-2, 0, -2)] * x.ndim, ...)].T
     view[...] = x
     return view
 
@@ -177,7 +177,7 @@ def test_numpy_in_gives_numpy_out(gpu, code):
 def test_one_array_gives_arrays(gpu, code, name):
     given = operands(4)
     result = check(code, given, given | {name: clb.asarray(given[name])})
-    assert all(type(x) is clb.Array for x in leaves(result))
+    assert all(isinstance(x, clb.Array) for x in leaves(result))
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_numpys_functions_call_ours(gpu, code):
     given = operands(4)
     with clb.transfer_guard():
         result = evaluate(code, placed(given), np.linalg)
-    assert type(result) is clb.Array
+    assert isinstance(result, clb.Array)
     assert_equal(result, evaluate(code, given))
 
 

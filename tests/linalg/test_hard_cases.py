@@ -1,6 +1,5 @@
 """Singular, badly scaled and non-finite matrices, and mistakes."""
 
-import contextlib
 from unittest import mock
 
 import numpy as np
@@ -151,9 +150,13 @@ def test_non_finite_matrices(n, value):
     for code in ("la.lu_factor(a)", "la.cho_factor(a)", "la.solve_triangular(a, a)"):
         with pytest.raises(ValueError, match="infs or NaNs"):
             evaluate(code, {"a": a})
-    for code in ("la.cholesky(a)", "la.solve(a, a)", "la.det(a)", "la.qr(a)", "la.cond(a, 1)"):
-        with contextlib.suppress(LinAlgError):
-            assert not np.isfinite(leaves(evaluate(code, {"a": a}))[-1]).all(), code
+    for code in ("la.solve(a, a)", "la.det(a)", "la.qr(a)", "la.cond(a, 1)"):
+        assert not np.isfinite(leaves(evaluate(code, {"a": a}))[-1]).all(), code
+    if np.isnan(value):
+        with pytest.raises(LinAlgError, match="positive definite"):
+            linalg.cholesky(a)
+    else:
+        assert linalg.cholesky(a)[1, 1] == np.inf
 
 
 @pytest.mark.parametrize(
@@ -235,3 +238,35 @@ def test_what_cannot_fit_is_refused_before_any_work(code):
     finally:
         clb.set_memory_limit(None)
     assert not launch.called
+
+
+@pytest.mark.parametrize(
+    "t", [np.linspace(2000, 2020, 300), pytest.param(np.arange(1e5), marks=slow)]
+)
+def test_a_line_is_fitted_in_float32(t):
+    a = np.stack([t, np.ones_like(t)], 1).astype("float32")
+    b = 3 * (a[:, 0] - 2000)
+    x, residuals, rank, values = linalg.lstsq(a, b)
+    assert rank == 2
+    assert x.dtype == residuals.dtype == values.dtype == "float32"
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, b)[0], 4 * roundoff("float32"))
+    assert_close(linalg.pinv(a) * [[1], [1e-4]], np.linalg.pinv(a) * [[1], [1e-4]], "float32")
+    assert linalg.lstsq(a[:, [0, 1, 0]], b)[2] == 2
+
+
+def test_small_singular_values_that_are_real_count():
+    assert linalg.pinv(np.eye(300, 2) * [1, 1e-14])[1, 1] == pytest.approx(1e14)
+    nearly_singular, tiny = np.float32([[1, 1], [1, 1 + 2**-23]]), np.float32(1e-39 * np.eye(2))
+    for p in (None, 1):
+        result = linalg.cond(nearly_singular, p)
+        assert result.dtype == "float32"
+        assert result == pytest.approx(2.0**25, rel=8 * roundoff("float32"))
+        assert linalg.cond(tiny, p) == 1
+
+
+@pytest.mark.parametrize("size", [1e-13, 1e-30])
+@pytest.mark.parametrize("rows", [3, 70])
+def test_qr_keeps_what_little_is_left_of_a_column(device, size, rows):
+    a = np.zeros((rows, 2), "float32")
+    a[0], a[-1, 1] = 1, size
+    assert linalg.qr(a).R[1, 1] == pytest.approx(-size, rel=4 * roundoff("float32"), abs=0)

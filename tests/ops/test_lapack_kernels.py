@@ -14,7 +14,8 @@ from clblas_py import linalg
 from clblas_py.linalg import eigenvalues, orthogonal, refinement, singular_values
 from clblas_py.ops.lapack import teams
 from clblas_py.runtime.programs.launch import recording_sources
-from tests.support.checks import DTYPES, assert_equal, random, roundoff
+from tests.conftest import disguised
+from tests.support.checks import DTYPES, assert_equal, random, relative_error, roundoff
 from tests.support.hardware import H100
 
 ROUTINES = ["cholesky", "solve", "inv", "qr", "eigh", "svd"]
@@ -96,7 +97,10 @@ def test_panels_on_a_small_gpu(gpu, monkeypatch, routine, local_bytes):
     n = 19 if routine == "eigh" else 35
     with clb.use_device(smaller(gpu, local_bytes)), recording_sources() as sources:
         assert_passes(routine, every_kind(routine, n, n, "float32")[1:3])
-    assert routine == "eigh" or any("TILE global" in x for x in sources) == (local_bytes < 8192)
+    if routine == "eigh":  # Its panels have no tile.
+        assert any("extend_panel" in x for x in sources)
+    else:
+        assert any("TILE global" in x for x in sources) == (local_bytes < 8192)
 
 
 @pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "svd"])
@@ -220,3 +224,25 @@ def test_scratch_memory(routine, results, scratch):
     finally:
         gc.enable()
         clb.set_memory_limit(None)
+
+
+@pytest.mark.parametrize("routine", ["solve", "qr"])
+def test_a_panel_whose_groups_cannot_all_run_is_left_to_one(routine):
+    """A device that claims more units than it has is like a share of a GPU."""
+    specs = clb.current_device().specs
+    if specs.nvidia_sm < 70:
+        pytest.skip("only NVIDIA's groups share a panel")
+    rng, rows = np.random.default_rng(0), 128 * 32 * specs.compute_units
+    a = rng.standard_normal((rows, 64), "float32")
+    with clb.use_device(disguised(compute_units=32 * specs.compute_units)):
+        if routine == "qr":
+            packed = clb.linalg.qr(a, "raw")[0]
+            left = right = np.triu(packed.T[:64]).astype(float)
+            left, expected = left.T, a.T.astype(float) @ a
+        else:
+            factors, pivots = clb.linalg.lu_factor(a)
+            left, right = np.tril(factors, -1) + np.eye(rows, 64), np.triu(factors[:64])
+            expected = a
+            for row, pivot in enumerate(pivots):
+                expected[[row, pivot]] = expected[[pivot, row]]
+    assert relative_error(left @ right, expected) < rows**0.5 * roundoff("float32")

@@ -173,8 +173,6 @@ def test_zeros_infinities_and_nan_give_numpys_values(dtype, contraction):
         expected = ufunc(z)
         if ufunc is np.expm1:  # The array API standard asks for this, where NumPy gives NaN.
             expected = np.where(is_finite & (z.real < 10), expected, np.exp(z) - 1)
-        if ufunc is np.reciprocal:  # NumPy's is NaN in both parts, unlike its quotient.
-            expected = np.where(z == 0, 1 / z, expected)
         kept = np.ones(z.shape, bool)
         if ufunc in (np.tan, np.tanh, np.arccosh):  # C23 changed these, so C libraries differ.
             kept = is_finite | ((z.real != 0) & (z.imag != 0))

@@ -140,8 +140,8 @@ def driver_error(code):
     ("code", "error", "message"),
     [
         (cl.status_code.OUT_OF_HOST_MEMORY, MemoryError, "ran out of memory"),
-        (cl.status_code.OUT_OF_RESOURCES, clb.DeviceError, "kernel faulted"),
-        (-9999, clb.DeviceError, "kernel faulted.*restart.*checked=True"),
+        (cl.status_code.OUT_OF_RESOURCES, clb.DeviceError, "index out of range"),
+        (-9999, clb.DeviceError, "restart.*checked=False.*time limit"),
     ],
 )
 @pytest.mark.parametrize("failing", ["enqueue_marker", "enqueue_copy", "launch"])
@@ -186,7 +186,7 @@ def test_a_kernel_that_faults_on_a_gpu_is_named_as_the_cause(tmp_path):
             try:
                 later()
             except clb.DeviceError as error:
-                print("checked=True" in str(error))
+                print("checked=False" in str(error))
     """)
     result = run_python(tmp_path / "fault.py")
     assert result.stdout == "True\n" * 3, result.stderr

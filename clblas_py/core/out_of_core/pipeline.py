@@ -170,6 +170,10 @@ class _Pipeline:
                 )
                 if mine != theirs and may_overlap(operand.host, output.host):
                     self._hosts[operand] = operand.host.copy("K")
+            elif operand.host is not None and output.view.may_overlap_host(operand.host):
+                self._hosts[operand] = operand.host.copy("K")
+            elif output.host is not None and operand.view.may_overlap_host(output.host):
+                operand.view = elementwise.duplicate(operand.view)
 
     def run(self) -> Generator[Block, None, None]:
         count, turns = self._blocks()

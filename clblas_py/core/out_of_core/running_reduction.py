@@ -51,15 +51,26 @@ class RunningReduction:
         so_far, latest = (
             pair.restrided(out.shape, pair.strides[1:], i * pair.strides[0]) for i in (0, 1)
         )
-        reduce.reduce(keep, dtype, inputs, self._axes, so_far if block.is_first else latest)
-        if operation in _INDEXING:
-            self._update_indices(dtype, inputs, join, out)
-        if not block.is_first:
-            reduce.reduce(join, kept, (pair,), (0,), so_far)
+        if operation == "prod" and dtype.kind in "fc" and not block.is_first:
+            self._continue_product(dtype, inputs[0], so_far)
+        else:
+            reduce.reduce(keep, dtype, inputs, self._axes, so_far if block.is_first else latest)
+            if operation in _INDEXING:
+                self._update_indices(dtype, inputs, join, out)
+            if not block.is_first:
+                reduce.reduce(join, kept, (pair,), (0,), so_far)
         if block.is_last and operation == "mean":
             elementwise.apply("scal", kept, (kept.type(1 / math.prod(self._reduced)),), (so_far,))
         if block.is_last and operation not in _INDEXING:
             elementwise.copy(so_far, out)
+
+    def _continue_product(self, dtype: DType, factors: View, so_far: View) -> None:
+        """A block's own product may be out of range where the running one isn't."""
+        earlier = elementwise.duplicate(so_far)
+        for axis in self._axes:
+            earlier = earlier.with_axis(axis)
+        inputs = factors, earlier.broadcast(factors.shape)
+        reduce.reduce("continued prod", working(dtype), inputs, self._axes, so_far)
 
     def _update_indices(self, dtype: DType, inputs: tuple[View, ...], join: str, out: View) -> None:
         """Blocks are ranges in C order and come in that order, so the first of equals wins."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from clblas_py.core import overlap
-from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.call import Call
 from clblas_py.core.host import repeats_elements
 from clblas_py.core.manual import documented
@@ -54,6 +54,7 @@ class Compiled(Generic[Signature, Result]):
         self._recordings: list[tuple[list[object], Recording]] = []
         self._lock = threading.RLock()
         self._count = 0
+        self._runs_plainly = False
         _functions.add(self)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -75,7 +76,7 @@ class Compiled(Generic[Signature, Result]):
         any
             The function's own results.
         """
-        if self._is_enabled and not dry_run.is_active():
+        if self._is_enabled and not self._runs_plainly and not dry_run.is_active():
             try:
                 return self._run((args, kwargs), self._replay)  # type: ignore[no-any-return]
             except _RunsPlainly:
@@ -95,7 +96,7 @@ class Compiled(Generic[Signature, Result]):
 
     def _run(self, tree: Any, use: Callable[..., Any]) -> Any:
         arguments = Arguments(tree)
-        if {*map(type, arguments.arrays)} <= {Array}:
+        if {*map(type, arguments.arrays)} <= ARRAY_TYPES:
             return use(tree, arguments, [array._view for array in arguments.arrays], False)
         with Call(getattr(self, "__name__", "compile")) as call:
             return _run_on_host_arrays(call, tree, arguments, use)
@@ -120,7 +121,8 @@ class Compiled(Generic[Signature, Result]):
                         recording = self._record(tree, arguments, views, on_host)
                         self._keep(key, recording, reason=found)
                         found = recording, _launched(recording, views, arguments)
-        except MemoryError as error:
+        except (MemoryError, dry_run.NeedsView) as error:
+            self._runs_plainly |= isinstance(error, dry_run.NeedsView)
             raise _RunsPlainly from error
         if write_back:
             write_back(found[0].written)
@@ -181,7 +183,7 @@ class _RunsPlainly(Exception):
 
 
 def _launched(recording: Recording, views: list[View], arguments: Arguments) -> list[Any]:
-    if recording.watch.host_arrays and recording.writes_to_captured(arguments.arrays):
+    if recording.misses_overlap(arguments.arrays, views):
         raise _RunsPlainly
     return recording.launch(views, arguments.numbers)
 

@@ -18,7 +18,7 @@ from clblas_py.jit.compile.watch import Watch
 from clblas_py.ops import elementwise, expressions
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import DryRun, Operation, Placeholder
-from clblas_py.runtime.memory import transfers
+from clblas_py.runtime.memory import host_addresses, transfers
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.launch import Launch
 from clblas_py.runtime.programs.script import Script
@@ -43,15 +43,15 @@ class Recording:
         self._bound: dict[int, View] = {}  # the arguments whose memory the function also captures
         while True:
             run, tape = DryRun(defers=True), Tape(arguments.numbers)
-            arrays = [
-                Array(self._bound.get(i, x._view)) for i, x in enumerate(stand_ins(views, run))
-            ]
-            for array, given in zip(arrays, arguments.arrays, strict=True):
-                if type(given) is not Array and isinstance(array._view.buffer, Placeholder):
-                    array._view.buffer.is_host = True
+            inputs = [self._bound.get(i, view) for i, view in enumerate(stand_ins(views, run))]
+            arrays = []
+            for view, given in zip(inputs, arguments.arrays, strict=True):
+                arrays.append(type(given)(view) if isinstance(given, Array) else Array(view))
+                if not isinstance(given, Array) and isinstance(view.buffer, Placeholder):
+                    view.buffer.is_host = True
             result = self._trace(function, arguments.rebuilt(tree, arrays, iter(tape.inputs)), run)
             outputs: list[Any] = [view for view, _ in run.checks]
-            self._deliver = deliverer(result, arrays, outputs, _to_host if on_host else Array)
+            self._deliver = deliverer(result, arrays, outputs, on_host)
             results = [each for each in outputs if isinstance(each, View)]
             self._captured = _real_buffers(run, results)
             shared = {i: x for i, x in enumerate(views) if id(x.buffer) in self._captured}
@@ -60,7 +60,6 @@ class Recording:
             self._bound |= shared
             self.watch.undo(lambda value: True)
 
-        inputs = [array._view for array in arrays]
         steps = _optimized(run, inputs, results)
         changed = {id(buffer_of(region)) for step in steps for region in written_by(step)}
         self.written = [i for i, view in enumerate(inputs) if id(view.buffer) in changed]
@@ -74,6 +73,8 @@ class Recording:
         try:
             with dry_run.inside(run):
                 result = function(*tree[0], **tree[1])
+        except dry_run.NeedsView:
+            raise
         except dry_run.NeedsData as error:
             raise TypeError(
                 f"{_users_line(error)}A compiled function can't read a value on the device from "
@@ -99,10 +100,20 @@ class Recording:
                 return False
         return True
 
-    def writes_to_captured(self, arrays: list[Any]) -> bool:
-        """A captured NumPy array was uploaded, so a write to it as an argument would go unseen."""
-        written = (arrays[i] for i in self.written if type(arrays[i]) is not Array)
-        return any(np.may_share_memory(a, b) for a in written for b in self.watch.host_arrays)
+    def misses_overlap(self, arrays: list[Any], views: list[View]) -> bool:
+        """Whether operands share memory in a way that the recording took no account of.
+
+        A captured NumPy array was uploaded, and each buffer was taken to have memory of its own.
+        """
+        if not host_addresses.shared and not self.watch.host_arrays:
+            return False
+        written = [arrays[i] for i in self.written if not isinstance(arrays[i], Array)]
+        if any(np.may_share_memory(a, b) for a in written for b in self.watch.host_arrays):
+            return True
+        buffers = [*(view.buffer for view in views), *self._captured.values()]
+        if self.watch.host_arrays and host_addresses.is_any_shared(buffers):
+            return True
+        return host_addresses.are_any_aliased(buffers)
 
     def launch(self, views: list[View], numbers: list[Any]) -> list[Any]:
         return self._script.run(views, numbers)
@@ -111,10 +122,6 @@ class Recording:
         for view, examine in zip(made, self._checks, strict=False):
             examine(transfers.download(view))
         return self._deliver(arrays, made)
-
-
-def _to_host(view: View) -> Any:
-    return Array(view).get()[() if not view.shape else ...]
 
 
 def _holds_stand_in(value: Any) -> bool:

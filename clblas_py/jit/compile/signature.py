@@ -27,9 +27,9 @@ class Arguments:
     def _add(self, values: Iterable[Any]) -> None:
         for value in values:
             kind = type(value)
-            if kind is Array or isinstance(value, np.ndarray):
+            if isinstance(value, Array | np.ndarray):
                 place = self._places.setdefault(id(value), len(self.arrays))
-                self.key += (place, kind is Array)
+                self.key += (place, kind)
                 if place == len(self.arrays):
                     self.arrays.append(value)
             elif kind in _RUN_TIME_TYPES:

@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clblas_py.jit.translate import bounds
+from clblas_py.jit.translate.bounds import Check
 from clblas_py.jit.translate.unit import NeedsConstant
-from clblas_py.jit.translate.values import INTEGER, ArrayType, Number, Unsupported, Value, converted
+from clblas_py.jit.translate.values import (
+    INTEGER,
+    ArrayType,
+    Number,
+    Unsupported,
+    Value,
+    bound_of,
+    converted,
+)
 from clblas_py.runtime.dtypes import C_NAMES, FLOAT16, INT64, working
 from clblas_py.runtime.memory.layout import dense_strides
 
@@ -37,8 +47,11 @@ def part(scope: "Expressions", array: Value, index: Value) -> Value:
     unit.accessors[name] = (whole, len(indices))
     arguments = [array.code, *(converted(each, INT64) for each in indices)]
     if unit.is_checked:
-        arguments += ["py", str(scope.place_number())]
-    found = Value(f"{name}({', '.join(arguments)})", result)
+        axes = zip(indices, extents_of(array), strict=False)
+        unit.checks.append(Check(scope.place, tuple((bound_of(i), n.bound) for i, n in axes)))
+        arguments += ["py", f"PY_PLACE_{len(unit.checks)}"]
+    rest = array.extents and array.extents[len(indices) :]
+    found = Value(f"{name}({', '.join(arguments)})", result, extents=rest)
     # The call may report a bad index. An element's is emitted at once by whatever accesses it.
     return scope.emitter.temporary(found) if result.ndim else found
 
@@ -69,13 +82,19 @@ def _written_element(scope: "Expressions", element: Value) -> ArrayType:
     return type
 
 
+def extents_of(array: Value) -> list[Value]:
+    known = array.extents or [None] * array_type(array).ndim
+    return [Value(f"{array.code}.shape[{i}]", INTEGER, bound=x) for i, x in enumerate(known)]
+
+
 def attribute(scope: "Expressions", array: Value, name: str) -> Value:
-    type = array_type(array)
-    extents = [Value(f"{array.code}.shape[{axis}]", INTEGER) for axis in range(type.ndim)]
+    type, extents = array_type(array), extents_of(array)
     if name == "shape":
         return scope.tuple_of(extents)
     if name == "size":
-        return Value(f"({' * '.join(each.code for each in extents) or '1L'})", INTEGER)
+        code = f"({' * '.join(each.code for each in extents) or '1L'})"
+        bound = bounds.of("multiply", bounds.exactly(1), *(each.bound for each in extents))
+        return Value(code, INTEGER, bound=bound)
     if name in ("ndim", "dtype"):
         return scope.unit.constant(getattr(type, name))
     raise Unsupported(f"an array has shape, size, ndim and dtype here, but not {name}")
@@ -128,4 +147,5 @@ def local_array(scope: "Expressions", shape: Value, dtype: Value) -> Value:
     layout = ", ".join(
         "{" + ", ".join(map(str, each)) + "}" for each in (sizes, dense_strides(sizes))
     )
-    return Value(f"(({unit.c_type(result)}){{{memory}, {layout}}})", result)
+    code = f"(({unit.c_type(result)}){{{memory}, {layout}}})"
+    return Value(code, result, extents=tuple(map(bounds.exactly, sizes)))

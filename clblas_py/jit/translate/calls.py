@@ -5,21 +5,24 @@ import cmath
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clblas_py.jit import intrinsics
-from clblas_py.jit.translate import arrays, mixed
+from clblas_py.jit.translate import arrays, bounds, mixed
 from clblas_py.jit.translate.operators import apply_operator, apply_ufunc, common_type
 from clblas_py.jit.translate.values import (
     INTEGER,
     TRUTH,
     UINT64,
+    WIDE,
     ArrayType,
     Number,
     Unsupported,
     Value,
+    bound_of,
     converted,
     literal,
     truth,
@@ -150,12 +153,14 @@ def _extreme(
     for rival in rivals:
         is_better = apply_operator(scope.unit, wins, rival, best)
         best = scope.emitter.shortened(scope.choose(is_better, rival, best))
-    return best
+    name = "minimum" if isinstance(wins, ast.Lt) else "maximum"
+    is_bounded = number in (INTEGER, WIDE)
+    return replace(best, bound=bounds.of(name, *map(bound_of, operands)) if is_bounded else None)
 
 
 def _len(scope: "Expressions", x: Value) -> Value:
     if isinstance(x.type, ArrayType) and x.type.ndim:
-        return Value(f"{x.code}.shape[0]", INTEGER)
+        return arrays.extents_of(x)[0]
     return scope.unit.constant(len(scope.items_of(x)))
 
 
@@ -170,10 +175,11 @@ def _in_kernel(translation: Translation, uses_groups: bool = True) -> Translatio
     return translate
 
 
-def _work_item(template: str, scope: "Expressions", axis: Value | None = None) -> Value:
+def _work_item(name: str, template: str, scope: "Expressions", axis: Value | None = None) -> Value:
     if axis and not (axis.type == INTEGER and axis.constant in (0, 1, 2)):
         raise Unsupported("the axis must be written as 0, 1 or 2")
-    return Value(template.format(axis.constant if axis else 0), INTEGER)
+    number = axis.constant if axis else 0
+    return Value(template.format(number), INTEGER, bound=bounds.given(name, number))
 
 
 def _barrier(scope: "Expressions") -> Value:
@@ -216,12 +222,14 @@ _TRANSLATIONS: dict[Any, Translation] = {
     ),
     np.where: lambda scope, condition, a, b: scope.choose(condition, a, b),
     intrinsics.global_id: _in_kernel(
-        functools.partial(_work_item, "((long)get_global_id({}))"), False
+        functools.partial(_work_item, "global_id", "((long)get_global_id({}))"), False
     ),
-    intrinsics.global_size: _in_kernel(functools.partial(_work_item, "py->size[{}]"), False),
+    intrinsics.global_size: _in_kernel(
+        functools.partial(_work_item, "global_size", "py->size[{}]"), False
+    ),
     **{
         getattr(intrinsics, name): _in_kernel(
-            functools.partial(_work_item, f"((long)get_{name}({{}}))")
+            functools.partial(_work_item, name, f"((long)get_{name}({{}}))")
         )
         for name in ("local_id", "local_size", "group_id", "num_groups")
     },

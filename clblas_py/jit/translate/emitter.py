@@ -44,7 +44,7 @@ class Emitter:
             return value
         name = self.new_name()
         self.emit(f"const {self._unit.c_type(value.type)} {name} = {value.code};")
-        return Value(name, value.type)
+        return Value(name, value.type, bound=value.bound, extents=value.extents)
 
     def shortened(self, value: Value) -> Value:
         """Bounding each expression keeps the source linear in size, and its brackets shallow."""
@@ -89,5 +89,5 @@ class Emitter:
 
 
 def declaration(unit: Unit, name: str, type: Type) -> str:
-    is_scalar = isinstance(type, Number) and not type.is_mixed
+    is_scalar = isinstance(type, Number) and not type.is_mixed and not type.is_wide
     return f"{unit.c_type(type)} {name} = {'0' if is_scalar else '{0}'};"

@@ -63,11 +63,6 @@ class Expressions:
     def place(self) -> str:
         return self.definition.place(self._node.lineno)
 
-    def place_number(self) -> int:
-        """What a failed check reports, to say where it is."""
-        self.unit.places.append(self.place)
-        return len(self.unit.places)
-
     def evaluate(self, node: ast.expr) -> Value:
         """Emit its loads and effects. An array of no axes, such as a sum, stands for its number."""
         value = self._translate(node)

@@ -4,22 +4,26 @@ import ast
 import functools
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from clblas_py.jit.translate import mixed
+from clblas_py.jit.translate import bounds, mixed
 from clblas_py.jit.translate.unit import Unit
 from clblas_py.jit.translate.values import (
     INTEGER,
     TRUTH,
     UINT64,
+    WIDE,
     Number,
     Unsupported,
     Value,
+    bound_of,
     converted,
     is_known,
     truth,
+    wrapped,
 )
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import INT64
@@ -51,6 +55,8 @@ OPERATORS: dict[type, tuple[np.ufunc, Callable[..., Any], str]] = {
 _SYMBOLS = {ufunc: symbol for ufunc, _, symbol in OPERATORS.values()}
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 _OVERFLOWING = (np.add, np.subtract, np.multiply, np.negative)  # undefined in C for signed types
+_WIDENING = (np.multiply, np.square, np.power, np.left_shift)
+_KEEPING_WIDTH = (*_WIDENING, np.add, np.subtract, np.negative, np.absolute)
 
 
 def apply_operator(unit: Unit, node: ast.AST, *operands: Value) -> Value:
@@ -77,9 +83,25 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
         number = INTEGER
     exponent = operands[-1].constant if ufunc is np.power else None
     if number.rank == 1 and (_needs_floats(ufunc) or (exponent or 0).real < 0):
-        number = unit.weak("f")
-    if ufunc in ufuncs.COMPARISONS and all(operand.number.rank <= 1 for operand in operands):
+        number = unit.promote(number, unit.weak("f"))
+    if number.rank > 1:
+        return _in_type(unit, ufunc, number, operands)
+    if ufunc in ufuncs.COMPARISONS:
         return _compare_integers(unit, ufunc, *operands)
+    is_pythons = all(each.type in (INTEGER, WIDE, TRUTH) for each in operands)
+    if is_pythons and ufunc in (_KEEPING_WIDTH if number == WIDE else _WIDENING):
+        codes = ", ".join(unit.convert_to(each, WIDE) for each in operands)
+        result = Value(f"py_wide_{ufunc.__name__}({codes})", WIDE)
+    else:
+        plain = INTEGER if number == WIDE else number
+        result = _in_type(unit, ufunc, plain, tuple(map(wrapped, operands)))
+    if result.type not in (INTEGER, WIDE):
+        return result
+    return replace(result, bound=bounds.of(ufunc.__name__, *map(bound_of, operands)))
+
+
+def _in_type(unit: Unit, ufunc: np.ufunc, number: Number, operands: tuple[Value, ...]) -> Value:
+    """A ufunc of operands that promote to `number`."""
     has_mixed = number.rank == 1 and any(operand.number.is_mixed for operand in operands)
     if has_mixed and number != Number(UINT64) and ufunc in mixed.UFUNCS:
         return mixed.apply(unit, ufunc, *operands)
@@ -96,7 +118,7 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
             number, result = INTEGER, INT64 if result.kind != "b" else result
     codes = [unit.convert(operand, dtype) for operand in operands]
     symbol = _SYMBOLS.get(ufunc)
-    if exponent == 2:
+    if ufunc is np.power and operands[-1].constant == 2:
         code = unit.call_ufunc(np.square, dtype, codes[:1])
     elif symbol and (dtype.kind == "f" or (number == INTEGER and ufunc not in _OVERFLOWING)):
         code = f"({symbol}{codes[0]})" if len(codes) == 1 else f"({codes[0]} {symbol} {codes[1]})"
@@ -116,7 +138,11 @@ def _needs_floats(ufunc: np.ufunc) -> bool:
 
 def _compare_integers(unit: Unit, ufunc: np.ufunc, a: Value, b: Value) -> Value:
     """By value, whatever their widths and signs."""
-    symbol = _SYMBOLS[ufunc]
+    symbol, numbers = _SYMBOLS[ufunc], (a.number, b.number)
+    are_signed = not any(x.is_mixed or x.dtype == UINT64 for x in numbers)
+    if WIDE in numbers and are_signed and max(a.constant or 0, b.constant or 0) < 2**63:
+        codes = ", ".join(unit.convert_to(each, WIDE) for each in (a, b))
+        return Value(f"(py_wide_order({codes}) {symbol} 0)", TRUTH)
     dtype, other = (
         UINT64 if x.number.dtype == UINT64 or (x.constant or 0) >= 2**63 else INT64 for x in (a, b)
     )

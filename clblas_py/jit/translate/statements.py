@@ -13,7 +13,7 @@ from types import FunctionType
 
 import numpy as np
 
-from clblas_py.jit.translate import arrays
+from clblas_py.jit.translate import arrays, bounds
 from clblas_py.jit.translate.definition import Definition, definition_of
 from clblas_py.jit.translate.emitter import Branch, declaration
 from clblas_py.jit.translate.expressions import Expressions
@@ -25,6 +25,7 @@ from clblas_py.jit.translate.values import (
     Type,
     Unsupported,
     Value,
+    bound_of,
     converted,
     is_known,
     truth,
@@ -102,13 +103,15 @@ class _Function(Expressions):
                 continue
             variable = self._variable(name, argument.type)
             is_outside = self.is_entry and self.definition.assignments[name] == 1
+            variable = _as_given(name, variable) if self.is_entry else variable
             self.variables[name] = replace(variable, source=name if is_outside else None)
             del self._declarations[variable.code]
             parameters.append(f"{argument.type.c_type} {variable.code}")
         self._block(self.definition.body)
         if self._returned:
             with self.at(self.definition.node):
-                self.result = self.unit.common(self._returned)
+                result = self.unit.common(self._returned)
+            self.result = self.unit.narrowed(result) if self.is_entry else result
         if self.result and (self._is_reachable or self._returns_nothing):
             raise self.definition.error(self.definition.node, "not every path returns a value")
         return parameters
@@ -175,6 +178,10 @@ class _Function(Expressions):
                     not known.type and known.constant is not value.constant
                 ):
                     raise Unsupported(f"{name} can't be {value.description} on only one path")
+        for name, value in joined.items():  # A bound holds only if it does on every path.
+            facts = {(x[name].bound, x[name].extents) if name in x else None for x in paths}
+            if len(facts) > 1:
+                joined[name] = replace(value, bound=None, extents=None)
         return joined
 
     def _conversions(self, variables: Variables, joined: Variables) -> list[str]:
@@ -251,7 +258,10 @@ class _Function(Expressions):
         ):
             self.variables[target.id] = value
         else:
-            self.variables[target.id] = variable = self._variable(target.id, value.type)
+            variable = self._variable(target.id, value.type)
+            self.variables[target.id] = replace(
+                variable, bound=bound_of(value), extents=value.extents
+            )
             self.emitter.emit(f"{variable.code} = {self.code_as(value, value.type)};")
 
     def _run_return(self, node: ast.Return) -> None:
@@ -310,11 +320,12 @@ class _Function(Expressions):
     def _run_for(self, node: ast.For) -> None:
         start, stop, step = self._range(node.iter)
         i, first, last = self.emitter.new_name("i"), converted(start, INT64), converted(stop, INT64)
+        counter = Value(i, INTEGER, bound=bounds.of("range", *map(bound_of, (start, stop, step))))
         if step.constant in (1, -1):
             end = self.emitter.new_name("end")
             test, advance = ("<", "++") if step.constant == 1 else (">", "--")
             opening = f"for (long {i} = {first}, {end} = {last}; {i} {test} {end}; {i}{advance})"
-            self._loop(node, opening, Value(i, INTEGER))
+            self._loop(node, opening, counter)
             return
         # Turns are counted, since a step past the end could overflow.
         by, left = self.emitter.new_name("step"), self.emitter.new_name("left")
@@ -323,7 +334,7 @@ class _Function(Expressions):
             f"ulong {left} = py_range_length({i}, {last}, {by});",
         )
         advance = f"{i} = {self.unit.call_ufunc(np.add, INT64, [i, by])}"
-        self._loop(node, f"for (; {left} > 0; {left}--, {advance})", Value(i, INTEGER))
+        self._loop(node, f"for (; {left} > 0; {left}--, {advance})", counter)
 
     def _range(self, call: ast.expr) -> tuple[Value, Value, Value]:
         is_range = isinstance(call, ast.Call) and self.evaluate(call.func).constant is range
@@ -382,6 +393,15 @@ class _Function(Expressions):
 
     def _run_continue(self, node: ast.Continue) -> None:
         self._jump(["continue;"])
+
+
+def _as_given(name: str, parameter: Value) -> Value:
+    """With the bounds that a launch gives to an argument."""
+    if isinstance(parameter.type, ArrayType):
+        axes = range(parameter.type.ndim)
+        return replace(parameter, extents=tuple(bounds.given("extent", name, i) for i in axes))
+    is_integer = parameter.type == INTEGER
+    return replace(parameter, bound=bounds.given("argument", name) if is_integer else None)
 
 
 def _itself(value: object) -> object:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from clblas_py.jit.translate import bounds
+from clblas_py.jit.translate.bounds import Check
 from clblas_py.jit.translate.values import (
     INTEGER,
     MIXED_SIGNED,
@@ -15,6 +17,7 @@ from clblas_py.jit.translate.values import (
     MIXED_UNSIGNED,
     TRUTH,
     UINT64,
+    WIDE,
     ArrayType,
     Number,
     TupleType,
@@ -25,7 +28,7 @@ from clblas_py.jit.translate.values import (
     literal,
 )
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import INT64, DType, available, complex_of, real_of, working
+from clblas_py.runtime.dtypes import FLOAT64, INT64, DType, available, complex_of, real_of, working
 from clblas_py.runtime.programs.templates import render
 
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -70,15 +73,16 @@ class NeedsConstant(Exception):
 
 @dataclass
 class Unit:
-    precision: DType  # of Python's floats
+    precision: DType  # of the arrays, which Python's floats take on when they meet an element
     has_fp64: bool
     is_kernel: bool = False
     is_checked: bool = False
     fixed: set[object] = field(default_factory=set)  # keys of captures that are constants
-    floated: set[object] = field(default_factory=set)  # integers from outside that come as floats
+    floated: dict[object, Number] = field(default_factory=dict)  # see `passed_as_floats`
 
     captures: dict[object, Capture] = field(default_factory=dict)
-    integer_uses: Counter[object] = field(default_factory=Counter)
+    reads: Counter[object] = field(default_factory=Counter)  # of each number from outside
+    conversions: dict[object, list[Number]] = field(default_factory=dict)  # of those, to floats
     functions: dict[tuple[object, ...], Any] = field(default_factory=dict)
     function_sources: list[str] = field(default_factory=list)
     types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
@@ -86,15 +90,32 @@ class Unit:
     fma_types: dict[str, None] = field(default_factory=dict)
     float_atomics: dict[tuple[str, str], None] = field(default_factory=dict)  # space and C type
     ufuncs: dict[tuple[np.ufunc, DType], None] = field(default_factory=dict)
-    places: list[str] = field(default_factory=list)  # of each checked index
+    checks: list[Check] = field(default_factory=list)
     written: set[str] = field(default_factory=set)
     barriers: int = 0
     uses_groups: bool = False
     uses_mixed: bool = False
+    uses_wide: bool = False
     long_atomic_place: str = ""  # of an atomic_add on 64 bits, which not every device has
 
+    @property
+    def python_float(self) -> DType:
+        return self.supported(FLOAT64)
+
     def weak(self, kind: str) -> Number:
-        return weak(kind, self.precision)
+        return weak(kind, self.python_float)
+
+    def narrowed(self, type: Type) -> Type:
+        """As a result has it: Python's floats in the arrays' precision, its integers in 64 bits."""
+        if isinstance(type, TupleType):
+            return TupleType(tuple(map(self.narrowed, type.items)))
+        if isinstance(type, Number) and type.is_weak and type.rank > 1:
+            return self.in_precision(type)
+        return INTEGER if type == WIDE else type
+
+    def in_precision(self, number: Number) -> Number:
+        """A Python number as a float or complex one of the arrays' precision."""
+        return weak("c" if number.dtype.kind == "c" else "f", self.precision)
 
     def constant(self, value: Any) -> Value:
         if (kind := kind_of(value)) is None:
@@ -109,31 +130,44 @@ class Unit:
             capture = self.captures[key] = Capture(key, get, get())
             if (kind := kind_of(capture.value)) and key not in self.fixed:
                 capture.name = f"captured{len(self.captures)}_{identifier(str(key[-1]))[:-1]}"
-                capture.type = self.weak("f" if key in self.floated else kind)
+                capture.type = self.floated.get(key, self.weak(kind))
         capture = self.captures[key]
         if capture.type:
-            return self.note_read(Value(f"py->{capture.name}", capture.type, source=key))
+            bound = bounds.given("captured", capture.name) if capture.type == INTEGER else None
+            code = f"py->{capture.name}"
+            return self.note_read(Value(code, capture.type, source=key, bound=bound))
         value = self.constant(capture.value)
         return Value(value.code, value.type, value.constant, source=key)
 
     def note_read(self, value: Value) -> Value:
-        """`integer_uses` ends at zero for an outside integer that only ever becomes a float."""
-        if value.source is not None and value.type == INTEGER:
-            self.integer_uses[value.source] += 1
+        if value.source is not None and value.type in (INTEGER, *map(self.weak, "fc")):
+            self.reads[value.source] += 1
         return value
 
     def convert(self, value: Value, dtype: DType) -> str:
-        is_enough = real_of(dtype).itemsize <= working(self.precision).itemsize
-        if (
-            value.type == INTEGER
-            and dtype.kind in "fc"
-            and is_enough
-            and value.source in self.integer_uses
-        ):
-            self.integer_uses[value.source] -= 1
+        if value.source in self.reads and dtype.kind in "fc":
+            is_narrow = real_of(dtype).itemsize <= working(self.precision).itemsize
+            number = self.promote(value.number, self.weak("f"))
+            needed = self.in_precision(number) if is_narrow else number
+            self.conversions.setdefault(value.source, []).append(needed)
         return converted(value, dtype)
 
+    def passed_as_floats(self) -> dict[object, Number]:
+        """The numbers from outside that only ever become floats, and the widest type of each.
+
+        They can come as those, so 2 and 2.5 share a build, and float32 work needs no float64.
+        """
+        return {
+            key: max(types, key=lambda number: number.dtype.itemsize)
+            for key, types in self.conversions.items()
+            if len(types) == self.reads[key]
+        }
+
     def convert_to(self, value: Value, number: Number) -> str:
+        if number.is_wide:
+            self.uses_wide = True
+            self.ufuncs |= {(np.power, INT64): None, (np.left_shift, INT64): None}
+            return value.code if value.type == WIDE else f"py_wide({converted(value, INT64)})"
         if not number.is_mixed:
             return self.convert(value, number.dtype)
         self.uses_mixed = True
@@ -149,9 +183,11 @@ class Unit:
         return available(dtype, self.has_fp64)
 
     def promote(self, a: Number, b: Number) -> Number:
-        """NumPy's rule, except that Python's floats have the precision of the arrays."""
+        """NumPy's rule, except that integer elements become floats in the arrays' precision."""
         if a.is_weak and b.is_weak:
-            return max(a, b, key=lambda number: (number.rank, number.is_mixed))
+            top = max(a, b, key=lambda number: (number.rank, number.is_mixed, number.is_wide))
+            met_element = any(x.rank > 1 and real_of(x.dtype) != self.python_float for x in (a, b))
+            return self.in_precision(top) if met_element else top
         if MIXED_UINT64 in (a, b) and (a == b or not (a.rank and b.rank)):
             return MIXED_UINT64
         if not a.is_weak and not b.is_weak:
@@ -159,10 +195,15 @@ class Unit:
         python, numpy = (a, b) if a.is_weak else (b, a)
         if python.rank <= numpy.rank:
             return numpy
-        return Number(complex_of(numpy.dtype)) if numpy.dtype.kind == "f" else python
+        if numpy.dtype.kind == "f":
+            return Number(complex_of(numpy.dtype))
+        return self.in_precision(python) if python.rank > 1 else python
 
     def join(self, a: Type, b: Type) -> Type:
         """The type of what may be either."""
+        if WIDE in (a, b):
+            plain = self.join(*(INTEGER if each == WIDE else each for each in (a, b)))
+            return WIDE if plain == INTEGER else plain
         if isinstance(a, Number) and isinstance(b, Number):
             number = self.promote(a, b)
             is_mixed = a.is_mixed or b.is_mixed or (INTEGER in (a, b) and number.dtype == UINT64)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.runtime.dtypes import BOOL, C_NAMES, INT64, DType, real_of, working
+from clblas_py.jit.translate import bounds
+from clblas_py.jit.translate.bounds import Bound
+from clblas_py.runtime.dtypes import BOOL, C_NAMES, INT64, DType, real_of, truncated, working
 
 UINT64 = np.dtype(np.uint64)
 _KIND_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
@@ -21,6 +23,7 @@ class Number:
     dtype: DType
     is_weak: bool = False  # like Python's own numbers, it takes on the precision of others
     is_mixed: bool = False  # see mixed.py; `dtype` is then what it is returned as
+    is_wide: bool = False  # See `jit/wide.cl.j2`.
 
     @property
     def rank(self) -> int:
@@ -33,7 +36,9 @@ class Number:
 
     @property
     def c_type(self) -> str:
-        return "py_mixed_t" if self.is_mixed else C_NAMES[working(self.dtype)]
+        if self.is_mixed or self.is_wide:
+            return "py_mixed_t" if self.is_mixed else "py_wide_t"
+        return C_NAMES[working(self.dtype)]
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class TupleType:
 Type = Number | ArrayType | TupleType
 
 INTEGER = Number(INT64, is_weak=True)
+WIDE = Number(INT64, is_weak=True, is_wide=True)
 TRUTH = Number(BOOL, is_weak=True)
 MIXED_UNSIGNED = Number(UINT64, is_weak=True, is_mixed=True)  # Python's, and never negative
 MIXED_SIGNED = Number(INT64, is_weak=True, is_mixed=True)  # Python's
@@ -80,6 +86,8 @@ class Value:
     items: tuple["Value", ...] | None = None  # of a tuple that is written out
     as_float: "Value | None" = None  # of a rounded float, which may not fit an integer
     source: Any = None  # the argument or the captured name that it was just read from
+    bound: Bound | None = None  # of a Python integer
+    extents: tuple[Bound, ...] | None = None  # of an array
 
     @property
     def number(self) -> Number:
@@ -94,6 +102,15 @@ class Value:
         if isinstance(self.type, ArrayType):
             return f"a {self.type.ndim}-d array"
         return "a tuple" if self.type else repr(self.constant)
+
+
+def bound_of(value: Value) -> Bound | None:
+    return bounds.exactly(value.constant) if isinstance(value.constant, int) else value.bound
+
+
+def wrapped(value: Value) -> Value:
+    """A wide integer as one of 64 bits. Any other value stays as it is."""
+    return Value(f"{value.code}.bits", INTEGER, bound=value.bound) if value.type == WIDE else value
 
 
 def is_known(value: Value) -> bool:
@@ -135,6 +152,8 @@ def truth(value: Value) -> str:
         return literal(value.constant, BOOL)
     if value.number.is_mixed:
         return f"({value.code}.bits != 0)"
+    if value.number.is_wide:
+        return f"(py_wide_float({value.code}) != 0)"
     if kind == "c":
         return f"(any({value.code} != ({value.number.c_type})0))"
     return value.code if kind == "b" else f"({value.code} != 0)"
@@ -149,6 +168,11 @@ def converted(value: Value, dtype: DType) -> str:
         return literal(value.constant, dtype)
     if value.as_float and dtype.kind in "fc":
         return converted(value.as_float, dtype)
+    if value.number.is_wide and dtype.kind in "fc":
+        real = f"(({C_NAMES[working(real_of(dtype))]})py_wide_float({value.code}))"
+        return converted(Value(real, Number(real_of(dtype))), dtype)
+    if value.number.is_wide:
+        return truth(value) if dtype.kind == "b" else converted(wrapped(value), dtype)
     if value.number.is_mixed:
         bits = converted(Value(f"{value.code}.bits", Number(UINT64)), dtype)
         if dtype.kind not in "fc":
@@ -164,4 +188,6 @@ def converted(value: Value, dtype: DType) -> str:
         return f"convert_{c_type}({value.code})"
     if dtype.kind == "c":
         return f"(({c_type})({converted(value, real_of(dtype))}, 0))"
+    if source.kind == "f" and dtype.kind in "iu":
+        return truncated(value.code, dtype)
     return f"(({c_type}){value.code})"

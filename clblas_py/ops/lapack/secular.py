@@ -28,7 +28,7 @@ def conquer(values: View, subdiagonal: View) -> Block:
     integers = pool.empty(device, (2, count, n + 1), INT32)
     q = Block(pool.empty(device, (count, n, 1), dtype))
     q.fill(1)
-    team, built = teams.plan("secular", q, _team)
+    team, built, _ = teams.plan("secular", q, _team)
     size, groups = team.lanes, ceil_div(count * n, team.lanes)
     while (half := q.shape[1]) < n:
         width = min(2 * half, n)

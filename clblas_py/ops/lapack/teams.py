@@ -41,6 +41,7 @@ class Team:
     rows: int = 0
     on_nvidia: bool = False
     is_spread: bool = False
+    stands_in: bool = False  # It works only if the groups of a spread team did not all run at once.
 
     @property
     def lanes(self) -> int:
@@ -116,6 +117,7 @@ def for_panels(specs: Specs, dtype: DType, count: int, rows: int) -> Team:
 class Plan(NamedTuple):
     team: Team
     kernels: dict[str, Kernel]
+    stand_in: "Plan | None" = None  # for a spread team
 
     def launch(self, name: str, a: Block, *arguments: Argument) -> None:
         """On all rows of a stack. An odd pitch lets lanes go along a row without conflicts."""
@@ -124,12 +126,19 @@ class Plan(NamedTuple):
         self.launch_tiled(name, a, rows, piece_rows, min(rows, piece_rows) | 1, *arguments)
 
     def launch_tiled(
-        self, name: str, a: Block, rows: int, piece_rows: int, pitch: int, *arguments: Argument
+        self,
+        name: str,
+        a: Block,
+        rows: int,
+        piece_rows: int,
+        pitch: int,
+        *arguments: Argument,
+        mailbox: Argument = None,
     ) -> None:
         team, device, dtype = self.team, a.view.device, a.view.dtype
         pieces = max(ceil_div(rows, piece_rows), 1)
         groups = ceil_div(a.count * pieces, team.per_group)
-        grid, scratch, mailbox = Grid(a.count, rows, pieces, piece_rows, pitch, 1, 0, 0), None, None
+        grid, scratch = Grid(a.count, rows, pieces, piece_rows, pitch, 1, 0, 0), None
         if not team.rows:  # Few groups need little scratch.
             tasks = ceil_div(groups, 8 * device.specs.compute_units)
             # Only a tall panel's tile is large, and that has no columns but the panel's.
@@ -141,14 +150,21 @@ class Plan(NamedTuple):
             scratch = writes(pool.allocate(device, groups * team.per_group * step * dtype.itemsize))
         elif team.is_spread and pieces > 1:
             grid = grid._replace(mailbox_step=(team.width + 1) * (pieces + 1) * (team.width + 2))
-            words = pool.empty(device, (a.count * grid.mailbox_step * dtype.itemsize // 4,), INT32)
+            numbers = 1 + a.count * grid.mailbox_step
+            words = pool.empty(device, (numbers * dtype.itemsize // 4,), INT32)
             elementwise.fill(words, -1)
             mailbox = updates(words.buffer)
         self.kernels[name](groups, grid, scratch, mailbox, *arguments)
+        if self.stand_in and pieces > 1:
+            self.stand_in.launch_tiled(name, a, rows, rows, rows | 1, *arguments, mailbox=mailbox)
 
 
 def _built(device: Device, template: str, dtype: DType, team: Team, **options: object) -> Plan:
-    return Plan(team, kernels(device, template, dtype, team=team, Grid=Grid, **options))
+    stand_in = None
+    if team.is_spread:
+        alone = Team(device.specs.group_size, width=team.width, on_nvidia=True, stands_in=True)
+        stand_in = _built(device, template, dtype, alone, **options)
+    return Plan(team, kernels(device, template, dtype, team=team, Grid=Grid, **options), stand_in)
 
 
 @planner

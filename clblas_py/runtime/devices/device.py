@@ -2,10 +2,10 @@
 
 import atexit
 import collections
-import contextlib
 import functools
 import os
 import re
+import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +14,11 @@ from typing import Self
 import pyopencl as cl
 
 from clblas_py.runtime.devices.allocator import Allocator
+from clblas_py.runtime.devices.index_reports import StandingReport
 from clblas_py.runtime.devices.pip_runtimes import retarget_pocl
 from clblas_py.runtime.devices.probe import identify, prove_cpu_runtime
 from clblas_py.runtime.devices.specs import Kind, Specs
-from clblas_py.runtime.devices.waiting import mark, wait_for
+from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.dtypes import C_NAMES, COMPLEX64, FLOAT32, FLOAT64, DType, real_of
 from clblas_py.runtime.errors import DeviceError, DriverErrors
 from clblas_py.runtime.tuning import files
@@ -160,9 +161,16 @@ class Device:
         return self._connection
 
     def synchronize(self) -> None:
-        """Wait for all work queued on this device. Ctrl-C ends the wait, not the work."""
+        """Wait for all work queued on this device. Ctrl-C ends the wait, not the work.
+
+        Raises
+        ------
+        IndexError
+            If a Python kernel had an index out of range since the last wait.
+        """
         if self._connection is not None:
-            wait_for(mark(self.connect()), self._connection)
+            drain(self.connect())
+            self._connection.index_report.raise_if_due()
 
     def __repr__(self) -> str:
         queue = self._adopted_queue
@@ -199,6 +207,7 @@ class Connection:
         # For every use of the queue: NVIDIA's driver has crashed with two threads in it at once.
         self.lock = threading.RLock()
         self.copies: collections.deque[cl.Event] = collections.deque()  # that may be under way
+        self.index_report = StandingReport(self)
         self.launches = 0
         self.checkpoint: cl.Event | None = None
         _open_devices[self.queue.int_ptr] = device
@@ -256,8 +265,12 @@ def _finish_work() -> None:
     if not _forked_with_drivers:
         build_lock.acquire()  # for good, so that no daemon thread starts another build
         for device in open_devices():
-            with contextlib.suppress(DeviceError):  # a faulted device has no work left
+            try:
                 device.synchronize()
+            except DeviceError:  # A faulted device has no work left.
+                pass
+            except IndexError as error:
+                print(f"IndexError in a kernel that nothing waited for: {error}", file=sys.stderr)
 
 
 if hasattr(os, "register_at_fork"):

@@ -69,6 +69,11 @@ class Specs:
         return self.kind == "cpu"
 
     @property
+    def may_flush(self) -> bool:
+        """Whether subnormals may count as zero. Build flags can do that behind a driver's claim."""
+        return not self.nvidia_sm
+
+    @property
     def group_size(self) -> int:
         """The work-group size of portable kernels: a power of two that every make runs well."""
         return 1 if self.is_cpu else 1 << min(self.max_group_size, 256).bit_length() - 1

@@ -43,3 +43,8 @@ def wait_for(event: cl.Event, connection: "Connection") -> None:
                 _give_way()
         else:
             time.sleep(min(waited * _NAP_SHARE, _LONGEST_NAP_SECONDS))
+
+
+def drain(connection: "Connection") -> None:
+    """Wait for all the work that is queued now."""
+    wait_for(mark(connection), connection)

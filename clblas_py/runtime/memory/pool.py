@@ -11,6 +11,7 @@ import pyopencl as cl
 
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.layout import Shape, dense_strides
 from clblas_py.runtime.memory.view import Buffer, View
@@ -103,7 +104,7 @@ def allocate(device: Device, nbytes: int) -> Buffer:
         return _allocate(device, nbytes)
     except cl.Error:
         _empty_caches()
-        device.synchronize()  # which lets the driver free what was dropped, or reports a fault
+        drain(device.connect())  # The driver then frees what was dropped, or reports a fault.
         try:
             return _allocate(device, nbytes)
         except cl.Error as error:

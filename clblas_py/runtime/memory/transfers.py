@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.devices.waiting import mark, wait_for
+from clblas_py.runtime.devices.waiting import drain, mark, wait_for
 from clblas_py.runtime.dtypes import COMPLEX128, DType
 from clblas_py.runtime.memory import pool, staging
 from clblas_py.runtime.memory.layout import Shape, memory_order
@@ -43,7 +43,7 @@ def reserve(
             staging.write(view, array.transpose(order), is_free)
         elif view.nbytes > SMALL_BYTES:
             block = np.ascontiguousarray(array.transpose(order), dtype)
-            device.synchronize()  # Ctrl-C can end this wait, but not the driver's.
+            drain(connection)  # Ctrl-C can end this wait, but not the driver's.
             with connection.lock, connection.errors:
                 cl.enqueue_copy(connection.queue, view.buffer, block)
         elif array.size:
@@ -88,6 +88,8 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
     if target is None:
         target = host_empty(view.shape, view.dtype, order)
     ordered = target.transpose(order)
+    if view.device.connect().index_report.is_due:
+        view.device.synchronize()  # It raises before the target is written.
     if _is_staged(view):
         staging.read(view, ordered)
     elif target.size:
@@ -131,6 +133,7 @@ def read_element(view: View) -> np.generic:
         raise
     element: np.generic = part.view(view.dtype)[0]
     mailboxes.append(mailbox)
+    connection.index_report.raise_if_due()
     return element
 
 

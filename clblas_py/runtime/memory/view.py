@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, memory_order, pick
 
 Buffer = cl.Buffer  # or a pool's, which acts like one
@@ -109,11 +110,21 @@ class View:
     def may_overlap(self, other: "View") -> bool:
         """Exact for views that merely interleave, such as two blocks of one matrix."""
         if self.buffer is not other.buffer:
-            return False
+            theirs = other.host_addresses() if host_addresses.shared else None
+            return theirs is not None and self.may_overlap_host(theirs)
         (start, stop), (other_start, other_stop) = self.byte_range(), other.byte_range()
         if start >= other_stop or other_start >= stop:
             return False
         return self.coincides(other) or may_overlap(_Addresses.of(self), _Addresses.of(other))
+
+    def may_overlap_host(self, array: HostArray) -> bool:
+        ours = self.host_addresses()
+        return ours is not None and may_overlap(ours, array)
+
+    def host_addresses(self) -> HostArray | None:
+        """A stand-in at the elements' addresses, if the host can reach them."""
+        start = host_addresses.address_of(self.buffer)
+        return None if start is None else _Addresses.of(self, start)
 
     @property
     def key(self) -> Hashable:
@@ -132,9 +143,9 @@ class _Addresses:
         self.__array_interface__ = interface
 
     @classmethod
-    def of(cls, view: View) -> HostArray:
+    def of(cls, view: View, start: int = 1 << 48) -> HostArray:
         itemsize = view.dtype.itemsize
-        address = (1 << 48) + view.byte_offset
+        address = start + view.byte_offset
         layout = {"shape": view.shape, "strides": tuple(n * itemsize for n in view.strides)}
         return np.asarray(cls({"data": (address, True), "typestr": f"V{itemsize}", **layout}))
 

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.view import Buffer, HostArray, View
 
 
@@ -37,6 +38,17 @@ class _Region:
     def __array_interface__(self) -> dict[str, Any]:
         size = self.stop - self.start
         return {"version": 3, "typestr": "|u1", "shape": (size,), "data": (self.start, False)}
+
+
+class _HostBuffer(cl.Buffer):
+    """A buffer on a region of the host's memory, which it keeps alive."""
+
+    def __init__(self, device: Device, region: _Region) -> None:
+        # Inputs are READ_WRITE too, since Intel's runtime copies an unaligned READ_ONLY buffer.
+        flags, connection = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, device.connect()
+        with connection.errors:
+            super().__init__(connection.context, flags, hostbuf=np.asarray(region))
+        self.address = region.start
 
 
 class ZeroCopyMapping:
@@ -80,11 +92,7 @@ class ZeroCopyMapping:
                 f"Overlapping operands span {size:,} bytes, but a buffer on {self._device.name} "
                 f"is at most {limit:,} bytes."
             )
-        # Inputs are READ_WRITE too, since Intel's runtime copies an unaligned READ_ONLY buffer.
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
-        connection = self._device.connect()
-        with connection.errors:
-            buffer = cl.Buffer(connection.context, flags, hostbuf=np.asarray(region))
+        buffer = _HostBuffer(self._device, region)
         self._lent += ((region, buffer),)
         return buffer
 
@@ -114,38 +122,46 @@ class ZeroCopyMapping:
             self.unmap()
 
 
-class _AdoptedBuffer(cl.Buffer):
-    """A buffer on host memory, which must outlive the kernels that use it."""
+class _AdoptedBuffer(_HostBuffer):
+    """pyopencl's kernels don't wait for it, so its memory must outlive what is queued."""
 
     def __init__(self, device: Device, region: _Region) -> None:
-        flags, self._device = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, device
-        super().__init__(device.connect().context, flags, hostbuf=np.asarray(region))
+        self._device = device
+        super().__init__(device, region)
+        host_addresses.shared[id(self)] = self
 
     def __del__(self) -> None:
         self._device.queue.finish()
 
 
 def adopted(device: Device, array: HostArray) -> View:
-    """A view of an array's memory, which it keeps alive."""
+    """A view that shares an array's memory."""
     (start, stop), itemsize = byte_bounds(array), array.itemsize
-    with device.connect().errors:
-        buffer = _AdoptedBuffer(device, _Region(start, stop, [array]))
+    buffer = _AdoptedBuffer(device, _Region(start, stop, [array]))
     strides = tuple(step // itemsize for step in array.strides)
     offset = (array.ctypes.data - start) // itemsize
     return View(device, buffer, array.dtype, offset, array.shape, strides)
 
 
-class _Exposed:
-    """Presents a CPU device's memory to NumPy, and keeps it from returning to the pool."""
+@dataclass(eq=False)
+class _Export:
+    """Keeps a buffer from returning to the pool while the host has arrays on it."""
 
-    def __init__(self, view: View, address: int) -> None:
-        itemsize, self._buffer = view.dtype.itemsize, view.buffer
+    buffer: Buffer
+    address: int
+
+
+class _Exposed:
+    """Presents a view of a shared buffer to NumPy."""
+
+    def __init__(self, view: View, holder: Any) -> None:
+        itemsize, self._holder = view.dtype.itemsize, holder
         self.__array_interface__ = {
             "version": 3,
             "typestr": view.dtype.str,
             "shape": view.shape,
             "strides": tuple(stride * itemsize for stride in view.strides),
-            "data": (address + view.byte_offset, not view.is_writable),
+            "data": (holder.address + view.byte_offset, not view.is_writable),
         }
 
 
@@ -153,12 +169,13 @@ def exposed(view: View) -> HostArray:
     """The memory of a view on a CPU device, once the work that is queued has been done."""
     dry_run.require_real(view.buffer)
     connection, byte = view.device.connect(), np.dtype(np.uint8)
-    view.device.synchronize()
     with connection.lock, connection.errors:
         # A CPU's runtime maps a buffer where it lies, so the address outlasts the mapping.
         mapping: Any = cl.enqueue_map_buffer(
-            connection.queue, view.buffer, cl.map_flags.READ, 0, (1,), byte
+            connection.queue, view.buffer, cl.map_flags.READ, 0, (1,), byte, is_blocking=False
         )[0]
-        address = mapping.ctypes.data
-        mapping.base.release(connection.queue).wait()
-    return np.asarray(_Exposed(view, address))
+        export = _Export(view.buffer, mapping.ctypes.data)
+        mapping.base.release(connection.queue)
+        holder = host_addresses.shared.setdefault(id(view.buffer), export)
+    view.device.synchronize()
+    return np.asarray(_Exposed(view, holder))

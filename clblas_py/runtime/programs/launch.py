@@ -14,8 +14,9 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Connection, Device
 from clblas_py.runtime.devices.waiting import mark, wait_for
 from clblas_py.runtime.errors import KernelTooLarge
+from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape
-from clblas_py.runtime.programs.arguments import Argument, lowered
+from clblas_py.runtime.programs.arguments import Access, Argument, lowered
 
 # It takes lowered arguments, the places of the pointers among them, and a tuple of all the others.
 # If those are as in the kernel's last launch, only the pointers are set. None is never the same.
@@ -65,6 +66,8 @@ class Launcher:
             run.steps.append(Launch(self, size, group, arguments))
         else:
             self.over(size, group)(lowered(arguments), (), None)
+            if host_addresses.is_any_shared(x.buffer for x in arguments if isinstance(x, Access)):
+                host_addresses.finish(self.device.connect())
 
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
         """A function that queues the kernel over this range."""

@@ -8,9 +8,11 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 import pyopencl as cl
 
 from clblas_py.runtime import dry_run
+from clblas_py.runtime.devices import index_reports
 from clblas_py.runtime.devices.device import Device, build_lock
 from clblas_py.runtime.devices.proofs import prove
 from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.programs.compiler import compile_source, kernel_names
@@ -31,7 +33,7 @@ def _specialize(device: Device, template: str, **parameters: object) -> dict[str
         program = compile_source(device, source)
         return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
-        device.synchronize()  # raises if the cause is an earlier kernel's fault
+        drain(device.connect())  # raises if the cause is an earlier kernel's fault
         raise DeviceError(
             f"{device.driver} failed to build {template} for {device.name}. "
             f"Update the driver, or choose another device.\n{error}"
@@ -87,7 +89,7 @@ def self_check(device: Device, source: str, is_right: Callable[[], bool]) -> Non
             raise WrongResult("its result is wrong")
 
     # The check is no part of the call that needed it.
-    with dry_run.inside(None), recording_sources(), pool.unlimited():
+    with dry_run.inside(None), recording_sources(), pool.unlimited(), index_reports.postponed():
         prove(f"{device.identity} runs {source}", check)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dry_run import Placeholder
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import host_addresses, pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Access, lowered
 from clblas_py.runtime.programs.launch import Enqueue, Launch
@@ -51,6 +51,7 @@ class Script:
             self._buffers.append((self._places[buffer], index))
         self._plan_scratch(launches, [each for each in outputs if isinstance(each, View)])
         self._steps = [*map(self._step, launches)]
+        self._cpus = {each.kernel.device for each in launches if each.kernel.device.specs.is_cpu}
         self._outputs = [
             self._maker(each) if isinstance(each, View) else operator.itemgetter(each.index)
             for each in outputs
@@ -154,8 +155,13 @@ class Script:
             values[place] = pool.allocate(device, nbytes)
         for place, as_pointer, make in self._pointers:
             values[place] = as_pointer(make(values))
-        for enqueue, pick, pointers, pick_numbers in self._steps:
-            enqueue(pick(values), pointers, pick_numbers(values))
+        try:
+            for enqueue, pick, pointers, pick_numbers in self._steps:
+                enqueue(pick(values), pointers, pick_numbers(values))
+        finally:
+            if self._cpus and host_addresses.is_any_shared(values):
+                for device in self._cpus:
+                    host_addresses.finish(device.connect())
         return [make(values) for make in self._outputs]
 
 

@@ -35,6 +35,7 @@ def environment() -> "jinja2.Environment":
         c_type=dtypes.C_NAMES.__getitem__,
         literal=_literal,
         real=dtypes.real_of,
+        truncated=dtypes.truncated,
         working=dtypes.working,
     )
     environment.globals.update(c_struct=structs.declaration, StridedIterator=StridedIterator)

@@ -10,6 +10,7 @@ from typing import Any
 import pyopencl as cl
 
 from clblas_py.runtime.devices.device import Device, build_lock
+from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
 from clblas_py.runtime.memory.images import Picture
 from clblas_py.runtime.memory.layout import Shape
@@ -77,12 +78,22 @@ class UserKernel(Launcher):
         self._launch(size, group, arguments)
 
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
-        enqueue = super()._over(size, group)
+        enqueue, connection = super()._over(size, group), self.device.connect()
 
         def with_images(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
             made = [x.as_image(self.name) if type(x) is Picture else x for x in values]
             enqueue(made, pointers, numbers)
 
+        def with_report(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
+            try:
+                enqueue(values, pointers, numbers)
+            finally:
+                if values[-1] is connection.index_report.buffer:
+                    with connection.lock:
+                        connection.index_report.is_due = True
+
+        if "global py_report_t *report)" in self.source:
+            return with_report
         return with_images if re.search(r"\bimage[23]d_t\b", self.source) else enqueue
 
     def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
@@ -90,7 +101,7 @@ class UserKernel(Launcher):
             return TypeError(f"{self.name}: an argument has the wrong size: {error}")
         if error.code not in _RANGE_REFUSALS:
             return super()._explain(error, size, group)
-        self.device.synchronize()  # raises if the cause is an earlier kernel's fault
+        drain(self.device.connect())  # raises if the cause is an earlier kernel's fault
         groups = f" in groups of {_show(group)}" if group else ""
         return ValueError(
             f"{self.name}: {self.device.name} can't run size {_show(size)}{groups} ({error}). "
@@ -150,7 +161,7 @@ def _build(device: Device, source: str) -> dict[str, UserKernel]:
         program = compile_with_signatures(device, source)
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
-        device.synchronize()  # raises if the cause is an earlier kernel's fault
+        drain(device.connect())  # raises if the cause is an earlier kernel's fault
         log = _AROUND_LOG.sub("", str(error)).strip()
         # The logs of Oclgrind and NVIDIA ignore #line.
         log = re.sub(

@@ -1,0 +1,112 @@
+"""An element or a full reduction: a 0-d Array that is immutable, as NumPy's scalars are."""
+
+import numbers
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from clblas_py.core.array import Array
+from clblas_py.core.shapes import ShapeLike
+from clblas_py.ops import elementwise
+from clblas_py.runtime.memory import sharing
+
+
+class ArrayScalar(Array):
+    """A number on a device. No other Array shares its memory, so its value never changes.
+
+    `s += 1` makes a new one. Whatever would be a view of another Array is a copy of this one.
+    """
+
+    __slots__ = ()
+
+    def _mutable_copy(self) -> Array:
+        return Array(elementwise.duplicate(self._view))
+
+    @property
+    def T(self) -> Array:
+        return self
+
+    def _part(self, which: int) -> Array:
+        return scalar_if_0d(super()._part(which))
+
+    def conj(self) -> Array:
+        return super().conj() if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def transpose(self, *axes: ShapeLike | None) -> Array:
+        return scalar_if_0d(super().transpose(*axes))
+
+    def reshape(self, *shape: ShapeLike, order: str = "C") -> Array:
+        return scalar_if_0d(self._mutable_copy().reshape(*shape, order=order))
+
+    def copy(self) -> Array:
+        return self
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+        return scalar_if_0d(super().astype(dtype, copy=False))
+
+    def to_device(self, device: Any, /, *, stream: None = None) -> Array:
+        return scalar_if_0d(super().to_device(device, stream=stream))
+
+    def to_pyopencl(self) -> "sharing.PyOpenCLArray":
+        return self._mutable_copy().to_pyopencl()
+
+    def is_integer(self) -> bool:
+        """Wait for the device, and tell whether the number is whole."""
+        return bool(self.dtype.type(self.item()).is_integer())
+
+    def __getitem__(self, key: Any) -> Array:
+        return self if type(key) is tuple and not key else self._mutable_copy()[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise TypeError(f"the Array {IS_IMMUTABLE}")
+
+    def __mul__(self, other: Any) -> Array:
+        """Beside a list or a tuple it is a count, by which Python then repeats that."""
+        return NotImplemented if isinstance(other, list | tuple) else super().__mul__(other)
+
+    def __rmul__(self, other: Any) -> Array:
+        return NotImplemented if isinstance(other, list | tuple) else super().__rmul__(other)
+
+    __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, Array.__mul__
+    __itruediv__, __ifloordiv__ = Array.__truediv__, Array.__floordiv__
+    __imod__, __ipow__ = Array.__mod__, Array.__pow__
+    __iand__, __ixor__ = Array.__and__, Array.__xor__
+    __ior__ = vars(Array)["__or__"]  # To a type checker, `Array.__or__` makes a union of types.
+    __ilshift__, __irshift__ = Array.__lshift__, Array.__rshift__
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        """Python hashes a NaN by its identity, and each `item` is a new object."""
+        number = self.item()
+        return hash(number) if number == number else id(self)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        return super().__dlpack__(copy=copy is not False, **options)
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Callable[..., Array], tuple[Any, ...]]:
+        return operator.getitem, (Array(self._view), ())
+
+
+numbers.Number.register(ArrayScalar)  # That is how `numpy.isscalar` knows one.
+
+ARRAY_TYPES = frozenset({Array, ArrayScalar})
+IS_IMMUTABLE = "is an element or a reduction, so it is immutable; asarray gives a copy to write to"
+
+
+def scalar_if_0d(result: Array) -> Array:
+    """A result as NumPy gives it. Nothing may write to the memory of a 0-d one from now on."""
+    view = result._view
+    if view.shape or type(result) is ArrayScalar:
+        return result
+    return ArrayScalar(replace(view, is_writable=False))
+
+
+def to_host(result: Array) -> Any:
+    """A copy as NumPy's array, or as its scalar."""
+    return result.get()[()] if type(result) is ArrayScalar else result.get()
