@@ -15,7 +15,6 @@ import operator
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -195,7 +194,7 @@ class Array:
         """A view of the imaginary parts, or read-only zeros if the dtype has none."""
         if self.dtype.kind == "c":
             return self._part(1)
-        return type(self)(replace(self._functions[np.zeros_like](self)._view, is_writable=False))
+        return type(self)(self._functions[np.zeros_like](self)._view.read_only())
 
     @imag.setter
     def imag(self, value: Any) -> None:

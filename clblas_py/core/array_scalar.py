@@ -3,7 +3,6 @@
 import numbers
 import operator
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -104,7 +103,7 @@ def scalar_if_0d(result: Array) -> Array:
     view = result._view
     if view.shape or type(result) is ArrayScalar:
         return result
-    return ArrayScalar(replace(view, is_writable=False))
+    return ArrayScalar(view.read_only())
 
 
 def to_host(result: Array) -> Any:

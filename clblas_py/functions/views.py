@@ -15,7 +15,6 @@ Array or ndarray
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +28,7 @@ Order = Literal["C", "F"]
 
 
 def _read_only(x: Array, shape: Shape, strides: Strides, shift: int = 0) -> Array:
-    return Array(replace(x._view.restrided(shape, strides, shift), is_writable=False))
+    return Array(x._view.restrided(shape, strides, shift).read_only())
 
 
 @on_views

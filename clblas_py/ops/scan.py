@@ -18,7 +18,7 @@ from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 
-Operation = Literal["sum", "product", "segmented sum", "positions"]
+Operation = Literal["sum", "product", "product in order", "segmented sum", "positions"]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _plan(
 ) -> tuple[Kernel, int, Geometry]:
     (*batch, length), (dtype, source_dtype, target_dtype) = shape, dtypes
     rows = StridedIterator.over(tuple(batch), [x[:-1] for x in strides])
-    steps = tuple(x[-1] for x in strides)
+    steps, on_states = tuple(x[-1] for x in strides), source_dtype.kind == "V"
     across = 0 < abs(rows.strides[0][0]) < abs(steps[0])
     config = choose(specs, operation, dtype, length, steps, across)
     if config.schedule == "group":
@@ -75,14 +75,18 @@ def _plan(
         blocks = ceil_div(rows.size, config.items)
         wanted = specs.compute_units * (8 if specs.is_cpu else 2048)
         chunk_length = max(ceil_div(length, ceil_div(wanted, blocks)), 4096 if specs.is_cpu else 64)
+        is_scaled = _state_of(operation, dtype) != dtype
+        if is_scaled and not on_states and (specs.is_cpu or length <= 64):
+            # One pass in order needs no separate exponent, and is faster than two that do.
+            operation, chunk_length = "product in order", length
         groups = ceil_div(blocks * ceil_div(length, chunk_length), config.group_size)
-    rows, on_states = rows.padded(2), source_dtype.kind == "V"
+    rows = rows.padded(2)
     kernel = build(
         device,
         f"scan/{config.schedule}",
         config=config,
         operation=operation,
-        library=ufuncs.definitions([(np.multiply if operation == "product" else np.add, dtype)]),
+        library=ufuncs.definitions([(np.multiply if "product" in operation else np.add, dtype)]),
         dtype=dtype,
         on_states=on_states,
         source_dtype=dtype if on_states else source_dtype,
@@ -146,4 +150,4 @@ def _chunk_totals(
 def _state_of(operation: Operation, dtype: DType) -> DType:
     """A product of floats keeps its exponent apart, in a struct that only kernels look into."""
     is_scaled = operation == "product" and dtype.kind in "fc"
-    return np.dtype(f"V{2 * max(dtype.itemsize, INT64.itemsize)}") if is_scaled else dtype
+    return np.dtype(f"V{2 * dtype.itemsize}") if is_scaled else dtype

@@ -56,6 +56,11 @@ class View:
         offset = self.offset + shift
         return View(self.device, self.buffer, self.dtype, offset, shape, strides, self.is_writable)
 
+    def read_only(self) -> "View":
+        return View(
+            self.device, self.buffer, self.dtype, self.offset, self.shape, self.strides, False
+        )
+
     def transposed(self, axes: Sequence[int] | None = None) -> "View":
         if axes is None:
             return self.restrided(self.shape[::-1], self.strides[::-1])
