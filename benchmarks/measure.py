@@ -12,6 +12,7 @@ import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
+from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import pool
 
 TURNS = 2
@@ -101,7 +102,7 @@ class _Contender:
         result = None if self._case.updates else self._last_result
         for part in result if isinstance(result, tuple) else (result,):
             if isinstance(part, clb.Array):
-                part[...] = 0
+                elementwise.fill(part._view, 0)  # A scalar can't be assigned to.
                 self._peer.wait()
 
     def take_turn(self, rest: float) -> float:

@@ -77,7 +77,8 @@ def _on_pyopencl(package: str, module: str) -> Peer:
 _PEERS: dict[str, tuple[str, bool, Callable[[], Peer]]] = {
     OURS: ("clblas_py", False, _ours),
     **dict.fromkeys(
-        ("OpenCL C", "no limit", "usual size", "not compiled"), ("clblas_py", False, _ours)
+        ("OpenCL C", "no limit", "usual size", "not compiled", "unchecked"),
+        ("clblas_py", False, _ours),
     ),
     "NumPy": ("numpy", False, lambda: Peer(f"NumPy {np.__version__}", np)),
     **dict.fromkeys(("CuPy", "cupy.fuse"), ("cupy", True, _cupy)),

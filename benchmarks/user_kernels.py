@@ -77,9 +77,12 @@ def fused(name: str, bits: int, peer: str, target: float | None) -> Case:
     )
 
 
+def _example(file: str, name: str) -> Any:
+    return runpy.run_path(str(Path(__file__).parent.parent / "examples" / f"{file}.py"))[name]
+
+
 def tiled_product(n: int) -> Case:
-    example = Path(__file__).parent.parent / "examples" / "tiled_product.py"
-    in_python = runpy.run_path(str(example))["tiled_product"].over((n, n), (16, 16))
+    in_python = _example("tiled_product", "tiled_product").over((n, n), (16, 16))
     in_c = functools.cache(
         lambda: clb.compile_opencl(_TILED_PRODUCT).product.over((n, n), (16, 16))
     )
@@ -100,10 +103,65 @@ def tiled_product(n: int) -> Case:
     )
 
 
+@clb.kernel
+def _gather(x: Any, places: Any, y: Any) -> None:
+    y[clb.global_id(0)] = x[places[clb.global_id(0)]]
+
+
+def checks(name: str, kernel: Any, over: Any, inputs: Any, exact: Any, sample: Any) -> Case:
+    """A kernel with its default checks beside itself with none. Its last operand is the result."""
+
+    def launch(checked: bool | None) -> Callable[..., Any]:
+        run = kernel.over(*over, checked=checked)
+        return lambda _, *arrays: run(*arrays) or arrays[-1]
+
+    return Case(
+        family="checked calls",
+        name=f"{name}, checked",
+        target=0.87,
+        work=1,
+        unit="ms",
+        inputs=inputs,
+        exact=exact,
+        tolerance=EPSILON * 2048**0.5,
+        calls={OURS: launch(None), "unchecked": launch(False)},
+        sample=sample,
+    )
+
+
+def _checked_cases() -> Iterator[Case]:
+    n, side, first = 1 << 26, 2048, slice(0, 1024)
+    yield checks(
+        f"tiled product {side}",
+        _example("tiled_product", "tiled_product"),
+        ((side, side), (16, 16)),
+        lambda: tuple(random((side, side), seed=seed) for seed in range(3)),
+        lambda a, b, c: wide(a[-1]) @ wide(b),
+        side - 1,
+    )
+    yield checks(
+        "k-means' assignment 2^22",
+        _example("k_means", "assign"),
+        (n // 16,),
+        lambda: (random((n // 16, 8)), random((32, 8), seed=1), np.zeros(n // 16, "int32")),
+        lambda x, centres, _: ((wide(x[first, None]) - centres) ** 2).sum(2).argmin(1),
+        first,
+    )
+    yield checks(
+        "gather 2^26",
+        _gather,
+        (n,),
+        lambda: (random((n,)), np.arange(n)[::-1].copy(), np.zeros(n, "float32")),
+        lambda x, places, _: x[places[first]],
+        first,
+    )
+
+
 def gpu_cases() -> Iterator[Case]:
     yield from (fused(name, 27, "device copy", 0.9) for name in _FUNCTIONS)
     yield fused("polynomial", 27, "cupy.fuse", None)
     yield tiled_product(2048)
+    yield from _checked_cases()
 
 
 def cpu_cases() -> Iterator[Case]:

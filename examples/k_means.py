@@ -29,9 +29,10 @@ def k_means(points, centres, rounds=10):
     return centres
 
 
-rng = np.random.default_rng(0)
-true_centres = np.float32([[0, 0], [6, 1], [2, 7]])
-points = np.tile(true_centres, (10000, 1)) + rng.standard_normal((30000, 2), "float32")
-centres = k_means(clb.asarray(points), clb.asarray(points[:3])).get()
-print(centres.round(2))
-print("found the clusters:", np.allclose(centres, true_centres, atol=0.05))
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    true_centres = np.float32([[0, 0], [6, 1], [2, 7]])
+    points = np.tile(true_centres, (10000, 1)) + rng.standard_normal((30000, 2), "float32")
+    centres = k_means(clb.asarray(points), clb.asarray(points[:3])).get()
+    print(centres.round(2))
+    print("found the clusters:", np.allclose(centres, true_centres, atol=0.05))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import ARRAY_TYPES
+from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.recording import Deliver, add_layout, deliverer, stand_ins
 from clblas_py.runtime import dry_run
@@ -57,7 +57,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         key: list[object] = [routine, *kwargs]
         for position, value in enumerate((*args, *kwargs.values()) if kwargs else args):
             kind = type(value)
-            if kind in ARRAY_TYPES:
+            if kind is Array or kind is ArrayScalar:
                 key.append(kind)
                 add_layout(key, value._view, views)
                 arrays.append(value)

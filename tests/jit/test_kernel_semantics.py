@@ -41,7 +41,7 @@ def run_once(function, *arguments):
 
 HELPERS = """
 def wrap(x):
-    return x | 0  # On the device, this takes the low 64 bits.
+    return x
 def take(state, k):
     state[0] = (state[0] * 31 + k) % 1009
     return state[0] % 5 - 2

@@ -84,10 +84,10 @@ def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
     exponent = operands[-1].constant if ufunc is np.power else None
     if number.rank == 1 and (_needs_floats(ufunc) or (exponent or 0).real < 0):
         number = unit.promote(number, unit.weak("f"))
+    if ufunc in ufuncs.COMPARISONS and all(operand.number.rank <= 1 for operand in operands):
+        return _compare_integers(unit, ufunc, *operands)
     if number.rank > 1:
         return _in_type(unit, ufunc, number, operands)
-    if ufunc in ufuncs.COMPARISONS:
-        return _compare_integers(unit, ufunc, *operands)
     is_pythons = all(each.type in (INTEGER, WIDE, TRUTH) for each in operands)
     if is_pythons and ufunc in (_KEEPING_WIDTH if number == WIDE else _WIDENING):
         codes = ", ".join(unit.convert_to(each, WIDE) for each in operands)

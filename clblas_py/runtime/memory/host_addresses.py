@@ -5,23 +5,40 @@ a shared one at any time, so a call waits for the kernels that touch it.
 """
 
 import weakref
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from clblas_py.runtime.devices.device import Connection
 
-
-class _Located(Protocol):
-    address: int
-
-
-# By the id of each shared buffer, an object that holds the buffer for as long as it is shared.
-shared: "weakref.WeakValueDictionary[int, _Located]" = weakref.WeakValueDictionary()
+# By the id of each shared buffer, its holder. A plain dict is quick to find empty.
+shared: dict[int, Callable[[], Any]] = {}
 
 
-def address_of(buffer: Any) -> int | None:
+def share(buffer: object, holder: Any) -> Any:
+    """Mark a buffer as shared for as long as its holder lives, which has it and its `address`.
+
+    Returns the holder, which is an earlier one if that still lives.
+    """
+    key = id(buffer)
+    if earlier := _holder_of(buffer):
+        return earlier
+
+    def forget(reference: object) -> None:
+        if shared.get(key) is reference:
+            del shared[key]
+
+    shared[key] = weakref.ref(holder, forget)
+    return holder
+
+
+def _holder_of(buffer: object) -> Any:
+    reference = shared.get(id(buffer))
+    return reference and reference()
+
+
+def address_of(buffer: object) -> int | None:
     """Where a buffer starts in the host's memory, or None if only its device can reach it."""
-    return getattr(shared.get(id(buffer), buffer), "address", None)
+    return getattr(_holder_of(buffer) or buffer, "address", None)
 
 
 def is_any_shared(buffers: Iterable[object]) -> bool:

@@ -128,7 +128,7 @@ class _AdoptedBuffer(_HostBuffer):
     def __init__(self, device: Device, region: _Region) -> None:
         self._device = device
         super().__init__(device, region)
-        host_addresses.shared[id(self)] = self
+        host_addresses.share(self, holder=self)
 
     def __del__(self) -> None:
         self._device.queue.finish()
@@ -176,6 +176,6 @@ def exposed(view: View) -> HostArray:
         )[0]
         export = _Export(view.buffer, mapping.ctypes.data)
         mapping.base.release(connection.queue)
-        holder = host_addresses.shared.setdefault(id(view.buffer), export)
+        holder = host_addresses.share(view.buffer, export)
     view.device.synchronize()
     return np.asarray(_Exposed(view, holder))

@@ -159,7 +159,7 @@ class Script:
             for enqueue, pick, pointers, pick_numbers in self._steps:
                 enqueue(pick(values), pointers, pick_numbers(values))
         finally:
-            if self._cpus and host_addresses.is_any_shared(values):
+            if host_addresses.shared and host_addresses.is_any_shared(values):
                 for device in self._cpus:
                     host_addresses.finish(device.connect())
         return [make(values) for make in self._outputs]
