@@ -29,6 +29,7 @@ GROUPS = {
     "Sorting, scans and random numbers": ("functions",),
     "Small calls": ("small calls",),
     "Your own kernels": ("kernels",),
+    "Their checks of indices": ("checked calls",),
     "Copies, and NumPy in and out": ("transfers",),
 }
 

@@ -27,6 +27,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d
+from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
@@ -108,6 +109,7 @@ class Generator:
             The bounds, which broadcast.
         """
         device = self._counter.device
+        require_plain_data("uniform", "a bound", [low, high])
         low, high = (
             1.0 * x if isinstance(x, int | float) else asarray(x, device.default_float, device)
             for x in (low, high)

@@ -396,6 +396,12 @@ class Array:
     __ge__ = _operators(np.greater_equal)[0]
     __hash__ = None  # type: ignore[assignment]
 
+    def __divmod__(self, other: Any) -> tuple["Array", "Array"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple["Array", "Array"]:
+        return other // self, other % self
+
     __neg__ = _unary(np.negative)
     __pos__ = _unary(np.positive)
     __abs__ = _unary(np.absolute)
@@ -550,6 +556,8 @@ class Array:
             return NotImplemented
         if function not in self._functions:
             raise TypeError(not_offered(function.__name__))
+        if isinstance(kwargs.get("out"), np.ndarray):
+            _refuse_if_guarded()
         if function in _TAKE_LIKE:
             kwargs = {**kwargs, "device": self.device}
             if kwargs.get("order") == "C":  # NumPy passes its own default on.

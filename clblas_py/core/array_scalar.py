@@ -64,12 +64,18 @@ class ArrayScalar(Array):
     def __setitem__(self, key: Any, value: Any) -> None:
         raise TypeError(f"the Array {IS_IMMUTABLE}")
 
-    def __mul__(self, other: Any) -> Array:
+    def _repeats(self, other: Any) -> bool:
         """Beside a list or a tuple it is a count, by which Python then repeats that."""
-        return NotImplemented if isinstance(other, list | tuple) else super().__mul__(other)
+        is_sequence = isinstance(other, list | tuple)
+        if is_sequence and self.dtype.kind not in "iu":
+            raise TypeError(f"can't repeat a sequence by a {self.dtype}; pass it to asarray first")
+        return is_sequence
+
+    def __mul__(self, other: Any) -> Array:
+        return NotImplemented if self._repeats(other) else super().__mul__(other)
 
     def __rmul__(self, other: Any) -> Array:
-        return NotImplemented if isinstance(other, list | tuple) else super().__rmul__(other)
+        return NotImplemented if self._repeats(other) else super().__rmul__(other)
 
     __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, Array.__mul__
     __itruediv__, __ifloordiv__ = Array.__truediv__, Array.__floordiv__
@@ -77,6 +83,9 @@ class ArrayScalar(Array):
     __iand__, __ixor__ = Array.__and__, Array.__xor__
     __ior__ = vars(Array)["__or__"]  # To a type checker, `Array.__or__` makes a union of types.
     __ilshift__, __irshift__ = Array.__lshift__, Array.__rshift__
+
+    def __trunc__(self) -> int:
+        return int(self)
 
     def __hash__(self) -> int:  # type: ignore[override]
         """Python hashes a NaN by its identity, and each `item` is a new object."""

@@ -87,7 +87,7 @@ class Call:
 
     def _on_host(self, name: str, value: Any) -> HostArray:
         if not self._converts:
-            require_plain_data(self.name, name, value)
+            require_plain_data(self.name, name, value, takes_labels=self.name == "where")
         return as_host_array(self.name, name, value)
 
     def input(self, name: str, value: Any, host: HostArray | None = None) -> Operand:

@@ -47,11 +47,11 @@ def array_likes(value: Any) -> Iterator[Any]:
             yield from array_likes(item)
 
 
-def require_plain_data(routine: str, name: str, value: Any, *, converts: bool = False) -> None:
+def require_plain_data(routine: str, name: str, value: Any, *, takes_labels: bool = False) -> None:
     """Refuse a class that gives its numbers a meaning, such as units, a mask or labels.
 
-    With `converts`, NumPy's function takes the bare numbers of a class that only overrides ufuncs,
-    as pandas's do, unless the class has a method of that name.
+    With `takes_labels`, NumPy's function takes the bare numbers of a class that only overrides
+    ufuncs, as pandas's do.
     """
     for each in () if type(value) is np.ndarray else array_likes(value):
         kind = type(each)
@@ -61,7 +61,7 @@ def require_plain_data(routine: str, name: str, value: Any, *, converts: bool = 
         if (
             isinstance(each, np.matrix | np.ma.MaskedArray)
             or _overrides(kind, "__array_function__")
-            or (minds_ufuncs and (not converts or hasattr(kind, routine)))
+            or (minds_ufuncs and not takes_labels)
             or is_sparse(each)
         ):
             raise TypeError(

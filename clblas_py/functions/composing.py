@@ -19,6 +19,10 @@ from clblas_py.runtime.errors import name_routine
 
 Arrays = Sequence[Array]
 
+# NumPy's functions that hand the work to their first argument's method, as pandas's have one.
+_CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "round", "searchsorted"}
+_CALL_A_METHOD |= {"squeeze", "std", "swapaxes", "take", "transpose", "var"}
+
 
 def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
     """Upload each argument that is annotated as an Array or `Arrays`, and complete the help.
@@ -46,7 +50,8 @@ def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
         def upload(name: str, value: Any) -> Any:
             if isinstance(value, Array):
                 return value
-            require_plain_data(routine, name, value, converts=True)
+            is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
+            require_plain_data(routine, name, value, takes_labels=not is_own)
             return asarray(value, None, device)
 
         passed = [x for x in single if x in given and (given[x] is not None or x not in optional)]

@@ -30,7 +30,7 @@ from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call
-from clblas_py.core.host import array_likes, as_host_array
+from clblas_py.core.host import array_likes, as_host_array, require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
@@ -184,6 +184,7 @@ def full(
         result = _allocate("full", shape, scalar.dtype, scalar.device)
         elementwise.copy(scalar._view, result._view)
         return result
+    require_plain_data("full", "fill_value", sample(fill_value))
     target = find_device(device)
 
     def converted(number: Any) -> Any:

@@ -21,7 +21,7 @@ from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.ufuncs import ROUTINES
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import BOOL, parts_of, real_of, working
+from clblas_py.runtime.dtypes import BOOL, INT64, parts_of, real_of, working
 
 
 @routine
@@ -88,6 +88,8 @@ def isclose(
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, [*inputs[:2], 1.0])
     real = working(real_of(dtype))
+    if not call.device.specs.fp64 and promotion.numpy(call, inputs[:2]).kind in "iu":
+        dtype = INT64 if promotion.numpy(call, inputs[:2]) != np.uint64 else np.dtype(np.uint64)
     function = ufuncs.function("isclose", (dtype, dtype, real, real, BOOL, BOOL))
     return mapping.apply(call, function, inputs)
 

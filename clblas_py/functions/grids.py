@@ -89,7 +89,7 @@ def linspace(
         raise ValueError(f"linspace: num must not be negative, got {count}")
     device = find_device(next((x.device for x in (start, stop) if isinstance(x, Array)), device))
     for name, end in (("start", start), ("stop", stop)):
-        require_plain_data("linspace", name, end, converts=True)
+        require_plain_data("linspace", name, end, takes_labels=True)
     ends = [asarray(x, device=device) for x in (start, stop)]
     typed = (x for x in (start, stop) if hasattr(x, "dtype"))
     kind = 1j if "c" in (ends[0].dtype.kind, ends[1].dtype.kind) else 1.0

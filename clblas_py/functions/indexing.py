@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ArrayScalar, scalar_if_0d
 from clblas_py.core.call import Call, Output, is_complex
-from clblas_py.core.host import NUMBERS, as_host_array
+from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_integers, select
@@ -112,6 +112,10 @@ def _declare_value(call: Call, value: Any, dtype: DType) -> Operand:
     host = None if isinstance(value, Array) else as_host_array(call.name, "the value", value, dtype)
     operand = call.input("the value", value, host)
     require_conversion(operand.dtype, dtype, call.name, "the value")
+    if type(value) is ArrayScalar and dtype.kind in "iu" and not np.can_cast(value.dtype, dtype):
+        transfers.check(operand.view, lambda number: _assigned(dtype, number[()]))
+    elif host is not None and not host.shape and value.__class__ not in NUMBERS:
+        require_plain_data(call.name, "the value", value)
     return operand
 
 

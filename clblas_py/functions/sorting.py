@@ -15,6 +15,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d
+from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import flat_or_along, on_arrays
@@ -92,7 +93,7 @@ def argsort(
 
 @on_arrays
 def searchsorted(
-    x: Array, /, v: Array, side: Literal["left", "right"] = "left", sorter: Array | None = None
+    x: Array, /, v: Any, side: Literal["left", "right"] = "left", sorter: Array | None = None
 ) -> Array:
     """Where each value would go in a sorted vector, as int64.
 
@@ -111,7 +112,12 @@ def searchsorted(
         raise ValueError(f"searchsorted: x must be a vector, got shape {x.shape}")
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
-    if v.device is not x.device:
+    if not isinstance(v, Array):
+        require_plain_data("searchsorted", "v", v, takes_labels=True)
+        would_round = x.dtype.kind in "iu" and not x.device.specs.fp64
+        is_kept = would_round and np.asarray(v).dtype == np.float64
+        v = np.asarray(v) if is_kept else asarray(v, None, x.device)
+    elif v.device is not x.device:
         raise ValueError(f"searchsorted: x is on {x.device!r}, but v is on {v.device!r}")
     places = places_in(x if sorter is None else x[sorter], v.reshape(-1), side == "right")
     return scalar_if_0d(places.reshape(v.shape))

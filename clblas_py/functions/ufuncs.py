@@ -84,7 +84,8 @@ def _apply(
     if ufunc is np.float_power:  # The two differ only in their promotion.
         name = "power"
     if ufunc is np.power:
-        _refuse_negative_integers(loop[1], inputs[1])
+        if all(math.prod(each.shape) for each in call.operands):
+            _refuse_negative_integers(loop[1], inputs[1])
         if loop[0] in (FLOAT32, FLOAT64) and isinstance(inputs[1], Operand):
             name = "scalar_power" if math.prod(inputs[1].shape) == 1 else name
         elif shortcut := _power_shortcut(loop[0], inputs[1]):
@@ -128,7 +129,7 @@ def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
         examine(exponent)
     elif exponent.host is not None:
         examine(exponent.host)
-    elif exponent.dtype.kind == "i" and exponent.view.size:
+    elif exponent.dtype.kind == "i":
         transfers.check(reduce.extremes(exponent.view), examine)
 
 
@@ -162,6 +163,12 @@ def _with_whole_bound(ufunc: np.ufunc, inputs: list[Any]) -> list[Any]:
             is_unequal = whole != number and ufunc in (np.equal, np.not_equal)
             bound = np.float32(np.nan) if is_unequal else _comparable(whole, other)
             return [other, bound] if place else [bound, other]
+        if isinstance(number, Operand) and number.host is not None and _is_wide_integer(other):
+            floats = number.host
+            if floats.dtype == FLOAT64 and np.all(
+                (floats == np.rint(floats)) & (abs(floats) < 2**63)
+            ):
+                number.host, number.dtype = floats.astype(INT64), INT64
     return inputs
 
 

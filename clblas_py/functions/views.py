@@ -147,7 +147,8 @@ def squeeze(x: Array, /, axis: ShapeLike | None = None) -> Array:
     dropped = ones if axis is None else as_axes("squeeze", axis, x.ndim)
     if not {*dropped} <= {*ones}:
         raise ValueError(f"squeeze: axis {axis!r} of shape {x.shape} must have length 1")
-    return x[(*(0 if i in dropped else slice(None) for i in range(x.ndim)), ...)]
+    key = (*(0 if i in dropped else slice(None) for i in range(x.ndim)), ...)
+    return x[key] if x.ndim else x
 
 
 @on_views
@@ -160,7 +161,7 @@ def flip(x: Array, /, axis: ShapeLike | None = None) -> Array:
         Those to reverse, by default all.
     """
     axes = range(x.ndim) if axis is None else as_axes("flip", axis, x.ndim)
-    return x[(*(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)), ...)]
+    return x[(*(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)),)]
 
 
 @on_views

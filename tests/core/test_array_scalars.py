@@ -53,6 +53,8 @@ PROGRAMS = """
     items = [*x, *xp.unstack(x)]; x *= 0; items
     [0, 1] * x.argmax(), x.argmax() * (5,), [7, 8, 9][x.argmax()], [*range(x.argmax())]
     np.isscalar(x[0]), np.isscalar(A(1)), x[0].is_integer(), round(x[0] / 3, 2)
+    t = u = xp.squeeze(x[0]); u += 1; (t, xp.flip(x[0]), divmod(x.argmax(), 2), divmod(7, x))
+    x.sum() * [1, 2]
     xp.allclose(x, x) + xp.allclose(x, x)
 """
 

@@ -29,6 +29,10 @@ PROGRAMS = """
     a = A([1, 2], "i4"); a[0] = np.float64(nan); a
     a = A([1, 2], "i4"); a[:] = np.int64(2**40); a
     a = A([1, 2], "i4"); a[:] = 2.7; a
+    a = A([1, 2], "i4"); a[0] = (x * nan)[0]; a
+    a = A([1, 2], "i4"); a[0] = A([2**40]).sum(); a
+    a = A([1, 2], "i4"); a[0] = x.argmax(); a
+    xp.zeros(0, int) ** -1
     xp.quantile(A([2**53 + 1, 2**53 + 3]), 1), xp.quantile(A([2**53 + 1, 2**53 + 3]), [0, 1])
     xp.quantile(xp.arange(11), np.float32(0.7), method="lower")
     xp.percentile(xp.arange(11), np.float32(70), method="lower"), xp.percentile(x, 25)
@@ -65,6 +69,8 @@ WITHOUT_FLOAT64 = """
     a, b = xp.arange(10**8 - 1, 10**8 + 2), A(1e8, "f4"); (a == b, a < b, b <= a)
     a = xp.arange(10**8, 10**8 + 9); [xp.searchsorted(a, A([1e8 + 8, nan], "f4"), "right")]
     a = A([1e8, 1e8 + 8], "f4"); [xp.searchsorted(a, A([10**8 + 1, 10**8 + 7]), "right")]
+    A([123456789]) == [123456789.0], xp.searchsorted(xp.arange(10**8, 10**8 + 8), 1e8 + 2.5)
+    xp.isclose(A([123456789, -5]), A([123456790, -5]), rtol=0, atol=0.5)
     xp.float_power(x, 2).astype("f4")
 """
 

@@ -44,7 +44,9 @@ def names(gpu):
         clb.add(x, x, out=km)
         m * np.matrix(np.eye(3))
         clb.add(series, reordered)
-        clb.dot(series, reordered)
+        clb.full(2, km[0])
+        x.fill(km[0])
+        clb.random.default_rng().uniform(metres[0], km[0])
         clb.std(series)
         clb.sum([k, k])
         clb.asarray([k, k])
@@ -64,6 +66,9 @@ def test_they_are_refused(names, code):
         ("clb.asarray(km, 'float32')", [1, 2, 3]),
         ("clb.histogram(series, 3)[0]", [1, 1, 1]),
         ("clb.linalg.solve(m, series)", [1, 2, 4]),
+        ("clb.where(x > 1, series, 0)", [0, 2, 4]),
+        ("clb.dot(series, reordered)", 21),
+        ("clb.searchsorted(x, series)", [0, 1, 3]),
         ("(k / x).mask", [False, True, False]),
         ("(series + x)['c']", 7),
     ],
@@ -86,5 +91,7 @@ def test_the_guard_stops_an_update_of_a_host_array(gpu):
     host, x = np.ones(3, "float32"), clb.ones(3, "float32")
     with clb.transfer_guard(), pytest.raises(TypeError, match="transfer_guard"):
         host += x
+    with clb.transfer_guard(), pytest.raises(TypeError, match="transfer_guard"):
+        np.cumsum(x, out=host)
     host += x
     assert_equal(host, [2, 2, 2])

@@ -303,6 +303,8 @@ def halvings(x, n):
         (lambda x, n: x * (1 - n * n * n), (10**7,)),
         (lambda x, n: x * (1 << n) if 10**n > 1 else x, (70,)),
         (lambda x, n: x * (n * n * n - (n * n * n - 1)), (10**7,)),
+        (lambda x, n: x * int(10**n) + round(10**-n), (19,)),
+        (lambda x, n: x * (2**n % 1), (-1,)),
         (by_factorial, (25,)),
         (halvings, (5,)),
     ],
@@ -316,3 +318,25 @@ def test_arithmetic_among_pythons_numbers_is_pythons(gpu, function, numbers):
 def test_scalars_on_the_device_keep_their_precision_among_themselves(gpu):
     times = clb.asarray([1700000001.5, EPOCH])
     assert clb.elementwise(lambda x, t, t0: x * (t - t0))(np.float32([1]), *times) == 1.5
+
+
+def test_products_of_pythons_integers_divide_as_pythons(device):
+    def parts(x, a, b, m, n):
+        mask = 2**62 - 1
+        return (
+            x + (a * b // m & mask),
+            x + a * b % m,
+            x + (a * b >> n & mask),
+            x + (a << n % 60) % m,
+        )
+
+    rng, kernel = np.random.default_rng(0), clb.elementwise(parts)
+    for _ in range(60):
+        a, b, m = (int(rng.integers(-(2**62), 2**62)) >> int(rng.integers(40)) for _ in range(3))
+        numbers = (a, b, m, int(rng.integers(130)))
+        assert tuple(each[0] for each in kernel(np.int64([0]), *numbers)) == parts(0, *numbers)
+
+
+def test_a_wide_integer_element_meets_a_float_in_float64(gpu):
+    since = clb.elementwise(lambda x, k, t: (k - t) * x)
+    assert since(np.float32([1]), np.int64([1700000001]), EPOCH) == 1

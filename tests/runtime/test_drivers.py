@@ -181,7 +181,7 @@ def test_a_kernel_that_faults_on_a_gpu_is_named_as_the_cause(tmp_path):
         def stray(x):
             x[1 << 40] = 1
 
-        stray.over(1)(x)
+        stray.over(1, checked=False)(x)
         for later in (x.get, lambda: (x + x).get(), lambda: clb.ones(1 << 24).get()):
             try:
                 later()

@@ -14,6 +14,7 @@ Interval = tuple[int, int]  # the least and the greatest value
 Givens = Mapping[Hashable, Interval]
 
 _MOST_TERMS = 64  # A formula can double with each statement.
+_MOST_OPERANDS = 7  # The corners of `min` and `max` double with each operand.
 
 
 class Bound(NamedTuple):
@@ -47,8 +48,9 @@ def given(*key: Hashable) -> Bound:
 def of(operation: str, *operands: Bound | None) -> Bound | None:
     """For one of NumPy's ufuncs, or for "range", whose operands are its start, stop and step."""
     terms = 1 + sum(each.terms for each in operands if each)
-    is_known = operation in _RULES and operands[-1] and terms <= _MOST_TERMS and len(operands) < 8
-    return Bound(operation, operands, terms) if is_known else None
+    is_small = terms <= _MOST_TERMS and len(operands) <= _MOST_OPERANDS
+    is_known = operation in _RULES and operands[-1]  # Every rule needs at least the last.
+    return Bound(operation, operands, terms) if is_known and is_small else None
 
 
 def _interval(bound: Bound | None, givens: Givens) -> Interval | None:

@@ -98,6 +98,10 @@ def _fma(scope: "Expressions", a: Value, b: Value, c: Value) -> Value:
 def _rounded(ufunc: np.ufunc, scope: "Expressions", x: Value) -> Value:
     if x.number.dtype == UINT64 or x.number.is_mixed:
         return mixed.as_python_integer(scope.unit, x)
+    if x.type == WIDE:
+        kept = scope.emitter.temporary(x)
+        fraction = _rounded(ufunc, scope, Value(f"{kept.code}.value", scope.unit.weak("f")))
+        return Value(f"({kept.code}.is_whole ? {kept.code} : py_wide({fraction.code}))", WIDE)
     if x.number.rank <= 1:
         return Value(converted(x, INT64), INTEGER, None if x.constant is None else int(x.constant))
     whole = scope.emitter.temporary(_math("f", ufunc, scope, x))

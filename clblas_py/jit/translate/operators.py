@@ -56,7 +56,8 @@ _SYMBOLS = {ufunc: symbol for ufunc, _, symbol in OPERATORS.values()}
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
 _OVERFLOWING = (np.add, np.subtract, np.multiply, np.negative)  # undefined in C for signed types
 _WIDENING = (np.multiply, np.square, np.power, np.left_shift)
-_KEEPING_WIDTH = (*_WIDENING, np.add, np.subtract, np.negative, np.absolute)
+_DIVIDING = (np.floor_divide, np.remainder, np.right_shift)
+_KEEPING_WIDTH = (*_WIDENING, *_DIVIDING, np.add, np.subtract, np.negative, np.absolute)
 
 
 def apply_operator(unit: Unit, node: ast.AST, *operands: Value) -> Value:

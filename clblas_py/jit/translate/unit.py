@@ -156,6 +156,7 @@ class Unit:
         """The numbers from outside that only ever become floats, and the widest type of each.
 
         They can come as those, so 2 and 2.5 share a build, and float32 work needs no float64.
+        Each use of a number is one read and at most one conversion, so equal counts mean all uses.
         """
         return {
             key: max(types, key=lambda number: number.dtype.itemsize)
@@ -166,7 +167,8 @@ class Unit:
     def convert_to(self, value: Value, number: Number) -> str:
         if number.is_wide:
             self.uses_wide = True
-            self.ufuncs |= {(np.power, INT64): None, (np.left_shift, INT64): None}
+            for ufunc in (np.power, np.left_shift, np.floor_divide, np.remainder):
+                self.ufuncs[ufunc, INT64] = None
             return value.code if value.type == WIDE else f"py_wide({converted(value, INT64)})"
         if not number.is_mixed:
             return self.convert(value, number.dtype)
@@ -183,9 +185,10 @@ class Unit:
         return available(dtype, self.has_fp64)
 
     def promote(self, a: Number, b: Number) -> Number:
-        """NumPy's rule, except that integer elements become floats in the arrays' precision."""
+        """NumPy's rule, but short integer elements become floats in the arrays' precision."""
         if a.is_weak and b.is_weak:
             top = max(a, b, key=lambda number: (number.rank, number.is_mixed, number.is_wide))
+            # Python's floats have another dtype only after they have met an element.
             met_element = any(x.rank > 1 and real_of(x.dtype) != self.python_float for x in (a, b))
             return self.in_precision(top) if met_element else top
         if MIXED_UINT64 in (a, b) and (a == b or not (a.rank and b.rank)):
@@ -197,7 +200,9 @@ class Unit:
             return numpy
         if numpy.dtype.kind == "f":
             return Number(complex_of(numpy.dtype))
-        return self.in_precision(python) if python.rank > 1 else python
+        return (
+            self.in_precision(python) if python.rank > 1 and numpy.dtype.itemsize <= 2 else python
+        )
 
     def join(self, a: Type, b: Type) -> Type:
         """The type of what may be either."""
