@@ -72,7 +72,7 @@ def test_shortcuts_keep_numpys_dtypes_and_errors():
     assert np.power(flags, 2).dtype == np.int64
     assert (integers**0.5).dtype == (integers**2.0).dtype == np.float64
     with pytest.raises(ValueError, match="negative integer powers"):
-        integers**-1
+        clb.ones(1, "int8") ** -1
     with pytest.raises(TypeError, match="cast"):
         integers **= 0.5
 
