@@ -16,9 +16,10 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 import clblas_py as clb
-from benchmarks import cases, linalg_accuracy, peers, report, startup
+from benchmarks import cases, linalg_accuracy, npbench, peers, report, startup
 from benchmarks.measure import describe, measure
 from benchmarks.report import Record
+from clblas_py.graph import tape
 
 
 class Job(NamedTuple):
@@ -28,12 +29,16 @@ class Job(NamedTuple):
     measure: Callable[[], Record]
 
 
-def _jobs(on_gpu: bool) -> Iterator[Job]:
+def _jobs(on_gpu: bool, npbench_path: Path | None) -> Iterator[Job]:
     """The drawn shapes take longest and come last, so that a time limit cuts them first."""
     known = cases.gpu_cases() if on_gpu else cases.cpu_cases()
     timed = [Job("cases", c.family, c.name, functools.partial(measure, c)) for c in known]
     yield Job("startup", "startup", "startup", startup.measure)
     yield from (job for job in timed if not job.family.startswith("drawn"))
+    for name in npbench.NAMES if npbench_path else ():
+        yield Job(
+            "cases", "NPBench kernels", name, functools.partial(npbench.measure, npbench_path, name)
+        )
     sizes = linalg_accuracy.GPU_SIZES if on_gpu else linalg_accuracy.CPU_SIZES
     for routine, dtype in itertools.product(linalg_accuracy.KINDS, linalg_accuracy.DTYPES):
         ratios = functools.partial(linalg_accuracy.measure, routine, dtype, sizes)
@@ -69,10 +74,12 @@ def main() -> int:
     parser.add_argument("--family", default="", help="a regular expression for their families")
     parser.add_argument("--output", type=Path, default=Path("benchmark.json"))
     parser.add_argument("--keep", action="store_true", help="keep the output's other cases")
+    parser.add_argument("--npbench", type=Path, help="a copy of spcl/npbench, to time its kernels")
     arguments = parser.parse_args()
+    tape.BUILD_SECONDS = 0  # Figures are warm, and this shortens the warm-up.
 
     device = clb.current_device()
-    jobs = list(_jobs(on_gpu=device.kind != "cpu"))
+    jobs = list(_jobs(on_gpu=device.kind != "cpu", npbench_path=arguments.npbench))
     chosen = [
         job
         for job in jobs

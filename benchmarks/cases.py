@@ -11,6 +11,7 @@ import pyopencl.array
 
 from benchmarks import (
     functions,
+    layouts,
     linalg,
     products,
     programs,
@@ -120,6 +121,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from small_calls.gpu_cases()
     yield from transforms.gpu_cases()
     yield from functions.cases(on_gpu=True)
+    yield from layouts.gpu_cases()
     yield from user_kernels.gpu_cases()
     yield from transfers.gpu_cases()
     yield from linalg.gpu_cases()
@@ -139,6 +141,7 @@ def cpu_cases() -> Iterator[Case]:
     yield reduction("sdot 2^24", (n,), 2, 0.8, _exact_dot, calls)
     yield from transforms.cpu_cases()
     yield from functions.cases(on_gpu=False)
+    yield from layouts.cpu_cases()
     yield from user_kernels.cpu_cases()
     yield from transfers.growth_cases(1024)
     yield from linalg.cpu_cases()

@@ -90,9 +90,12 @@ class _Contender:
 
     def _round(self, calls: int) -> float:
         call, self._last_result = self.call, None
-        start = time.perf_counter()
+        flush, start = self._peer.flush, time.perf_counter()
         for _ in range(calls - 1):
-            call()
+            result = call()
+            if flush:  # The result is still held, so its work can't be dropped.
+                flush()
+            del result
         self._last_result = call()
         self._peer.wait()
         return (time.perf_counter() - start) / calls
@@ -112,7 +115,7 @@ class _Contender:
             self._erase_result()
             if self._case.few_calls and (seconds := self._round(1)) > LONG_SECONDS:
                 return seconds
-            self._round(2)  # A first repeat may plan or record.
+            self._round(3)  # The first repeats record the call, and then fuse it.
             self._calls = max(round(ROUND_SECONDS / self._round(2)), 1)
         self._round(self._calls)
         times = []

@@ -28,12 +28,13 @@ class Peer:
     put: Callable[[np.ndarray], Any] = np.copy
     get: Callable[[Any], np.ndarray] = np.asarray
     wait: Callable[[], object] = lambda: None
+    flush: Callable[[], object] | None = None  # for a library that may drop or merge waiting calls
 
 
 def _ours() -> Peer:
     device = clb.current_device()
     put = np.copy if device.kind == "cpu" else clb.asarray
-    return Peer(device.driver, clb, put, wait=device.synchronize)
+    return Peer(device.driver, clb, put, wait=device.synchronize, flush=device.flush)
 
 
 def _scipy() -> Peer:

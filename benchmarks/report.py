@@ -18,6 +18,8 @@ HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and pee
 # The rows of the summary, and the families in each.
 GROUPS = {
     "Whole programs": ("programs", "linalg programs"),
+    "NPBench, unchanged": ("NPBench kernels",),
+    "Everyday layouts and chains": ("layouts", "chains"),
     "Square products": ("gemm",),
     "float32 products of awkward data": ("kinds of data",),
     "float32 products of other shapes": ("drawn gemm shapes", "chosen gemm shapes"),
@@ -32,6 +34,9 @@ GROUPS = {
     "Their checks of indices": ("checked calls",),
     "Copies, and NumPy in and out": ("transfers",),
 }
+
+# A family whose name ends in one of these words has its mean reported.
+_JUDGED_AS_A_WHOLE = ("shapes", "calls", "data", "stacks", "solves", "layouts", "NPBench kernels")
 
 Record = dict[str, Any]
 
@@ -174,12 +179,9 @@ def _memory(run: Record) -> str:
 
 
 def _means(run: Record) -> str:
-    """A family whose name ends in one of these words is judged as a whole."""
     families: dict[str, list[tuple[float, str]]] = {}
     for case in run["cases"]:
-        if case["family"].endswith(("shapes", "calls", "data", "stacks", "solves")) and ratios(
-            case
-        ):
+        if case["family"].endswith(_JUDGED_AS_A_WHOLE) and ratios(case):
             families.setdefault(case["family"], []).append((_first_ratio(case), case["name"]))
     paragraphs = []
     for family, rows in families.items():

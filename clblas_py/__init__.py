@@ -54,9 +54,10 @@ from clblas_py.functions.data_types import (
     result_type,
 )
 from clblas_py.functions.differences import diff, gradient
-from clblas_py.functions.distributions import bincount, histogram, median, percentile, quantile
+from clblas_py.functions.distributions import median, percentile, quantile
 from clblas_py.functions.elementwise import angle, clip, isclose, nan_to_num, round
 from clblas_py.functions.grids import diag, eye, hamming, hanning, linspace, meshgrid, tril, triu
+from clblas_py.functions.histograms import bincount, histogram
 from clblas_py.functions.indexing import take, take_along_axis, unravel_index
 from clblas_py.functions.inspection import NamespaceInfo as _NamespaceInfo
 from clblas_py.functions.interop import from_dlpack, resident, transfer_guard
@@ -127,7 +128,7 @@ from clblas_py.jit.intrinsics import (
 from clblas_py.jit.kernel import kernel
 from clblas_py.jit.opencl import compile_opencl
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.devices.discovery import devices, synchronize
+from clblas_py.runtime.devices.discovery import devices, flush, synchronize
 from clblas_py.runtime.errors import DeviceError, KernelError
 
 __version__ = "0.2.0"
@@ -160,6 +161,7 @@ if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for a
 # The runtime lies below `core`, so it can't apply the decorator itself.
 _documented(Device)
 _documented(devices)
+_documented(flush)
 _documented(synchronize)
 
 # Pickles name the function that rebuilds an Array. Release 0.1.0 wrote the name of its module.

@@ -81,8 +81,10 @@ def _show_source(arguments: argparse.Namespace) -> int:
         raise ValueError(f"--size must be at least 1, got {arguments.size}")
     dtype = dtype or ("complex64" if "fft" in name else "float32")
     matrix = clb.ones((arguments.size, arguments.size), dtype)
+    clb.flush()
     with recording_sources() as sources:
         _CALLS[name](matrix)
+        clb.flush()
     print("\n".join(sources), end="")
     return 0
 

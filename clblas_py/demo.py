@@ -53,8 +53,9 @@ def _best_milliseconds(function: Callable[..., Any], operands: list[Any]) -> flo
     times = []
     for _ in range(7):
         start = time.perf_counter()
-        function(*operands)
+        result = function(*operands)  # Work whose result is dropped may never run.
         synchronize()
+        del result
         times.append(time.perf_counter() - start)
     return 1e3 * min(times)
 

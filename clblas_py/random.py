@@ -63,9 +63,7 @@ class Generator:
 
     def __init__(self, seed: Any = None, device: DeviceLike | None = None) -> None:
         if seed is None and dry_run.is_active():
-            raise TypeError(
-                "A compiled function would repeat a new generator's numbers. Make it outside."
-            )
+            raise dry_run.NeedsData("it makes a generator with no seed")
         seeds = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         self._key = np.uint64(seeds.generate_state(1, np.uint64)[0])
         self._counter = zeros((), "uint64", find_device(device))

@@ -131,5 +131,5 @@ def test_the_stream_advances_inside_a_compiled_function(gpu):
     for scale in (1.0, 2.0, 2.0):
         assert_equal(compiled(scale), step(twin, scale))
     assert len(compiled._recordings) == 1
-    with pytest.raises(TypeError, match="Make it outside"):
-        clb.compile(lambda: clb.random.default_rng().random())()
+    unseeded = clb.compile(lambda: clb.random.default_rng().integers(2**62))
+    assert unseeded() != unseeded()

@@ -31,6 +31,7 @@ from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import HostArray, View
+from clblas_py.runtime.programs.variables import Variable
 
 _Operator = Callable[["Array", Any], "Array"]
 
@@ -205,7 +206,9 @@ class Array:
     def _part(self, which: int) -> "Array":
         view = self._view
         layout = (2 * view.offset + which, view.shape, tuple(2 * step for step in view.strides))
-        return Array(View(view.device, view.buffer, real_of(view.dtype), *layout, view.is_writable))
+        return Array(
+            View(view.device, view.storage, real_of(view.dtype), *layout, view.is_writable)
+        )
 
     def conj(self) -> "Array":
         """The complex conjugate, as a new Array.
@@ -270,7 +273,7 @@ class Array:
         Array
             In new memory on the same device.
         """
-        return Array(elementwise.in_c_order(self._view))
+        return self._functions[elementwise.in_c_order](self)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
         """The elements converted to a dtype.
@@ -292,7 +295,7 @@ class Array:
             return self
         self.device.require_dtype(wanted, "astype")
         require_conversion(self.dtype, wanted, "astype", "the array")
-        return Array(elementwise.duplicate(self._view, wanted))
+        return self._functions[elementwise.duplicate](self, wanted)
 
     def get(self) -> HostArray:
         """Wait for the device, and copy the elements to the host.
@@ -552,7 +555,7 @@ class Array:
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
-        if not all(issubclass(each, Array | np.ndarray) for each in types):
+        if not all(issubclass(each, Array | np.ndarray | Variable) for each in types):
             return NotImplemented
         if function not in self._functions:
             raise TypeError(not_offered(function.__name__))
@@ -586,7 +589,7 @@ class Array:
         return np.asarray(self.get(), dtype)
 
     def __copy__(self) -> "Array":
-        return Array(elementwise.duplicate(self._view))
+        return self.astype(self.dtype)
 
     def __deepcopy__(self, memo: object) -> "Array":
         return self.__copy__()

@@ -8,7 +8,8 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import memory_order
-from clblas_py.runtime.memory.view import Buffer, HostArray, View
+from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.memory.view import HostArray, View
 
 
 class Operand:
@@ -43,13 +44,13 @@ class Operand:
         return self.dtype if self.is_output or is_narrower else dtype
 
     def stage(
-        self, device: Device, host: HostArray, dtype: DType, buffer: Buffer | None = None
+        self, device: Device, host: HostArray, dtype: DType, storage: Storage | None = None
     ) -> Callable[[], View]:
         """Get ready for all or a part of `host`. The function copies what is needed of it."""
         if not self.is_read:
-            view = pool.empty(device, host.shape, dtype, memory_order(host.strides), buffer)
+            view = pool.empty(device, host.shape, dtype, memory_order(host.strides), storage)
             return lambda: view
         if self.is_output or 0 not in host.strides:
-            return transfers.reserve(device, host, dtype, buffer)
-        copy = transfers.reserve(device, distinct(host), dtype, buffer)
+            return transfers.reserve(device, host, dtype, storage)
+        copy = transfers.reserve(device, distinct(host), dtype, storage)
         return lambda: copy().broadcast(host.shape)

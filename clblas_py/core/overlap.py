@@ -84,10 +84,10 @@ def _in_one_buffer(routine: str, group: _HostOperands) -> dict[Operand, View]:
                 "so they must be aligned and in the native byte order"
             )
     device = next(iter(group)).view.device
-    buffer = pool.empty(device, (max(stops) - start,), np.dtype(np.uint8)).buffer
+    storage = pool.empty(device, (max(stops) - start,), np.dtype(np.uint8)).storage
     views = {}
     for operand, host in group.items():
         offset, *strides = (n // host.itemsize for n in (host.ctypes.data - start, *host.strides))
-        views[operand] = View(device, buffer, operand.dtype, offset, host.shape, tuple(strides))
+        views[operand] = View(device, storage, operand.dtype, offset, host.shape, tuple(strides))
         elementwise.copy(operand.view, views[operand])
     return views

@@ -6,7 +6,6 @@ import numpy as np
 
 from clblas_py.core.shapes import select
 from clblas_py.ops import elementwise
-from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import HostArray, View
 
@@ -18,8 +17,6 @@ def to_str(view: View) -> str:
 
 def to_repr(view: View) -> str:
     extras = [f"dtype={view.dtype}", f"device={view.device.name!r}"]
-    if dry_run.is_active():  # There are no values yet.
-        return f"Array(shape={view.shape}, {', '.join(extras)})"
     if _is_summarized(view) or (not view.size and len(view.shape) > 1):
         extras.insert(0, f"shape={view.shape}")
     values = np.array2string(

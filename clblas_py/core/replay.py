@@ -1,8 +1,8 @@
 """A repeated call on Arrays skips its checks and planning, which outlast a small kernel.
 
 What a routine launches depends only on its operands' layouts and on its options. The second time
-that those occur, a dry run records a `Script`. From then on, the script is run on each call's own
-buffers, offsets and numbers.
+that those occur, a dry run makes a `Recording`. From then on, that is replayed on each call's own
+storages, offsets and numbers, which puts it on the device's tape if it can wait.
 """
 
 import functools
@@ -15,13 +15,13 @@ import numpy as np
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.host import NUMBERS
-from clblas_py.core.recording import Deliver, add_layout, deliverer, stand_ins
+from clblas_py.core.results import Deliver, deliverer
+from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses, pool
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import forget_with_plans
-from clblas_py.runtime.programs.script import Script
-from clblas_py.runtime.programs.variables import GuardFailed, Tape
+from clblas_py.runtime.programs.variables import GuardFailed, Trace
 
 _MOST_LAUNCHES = 8192
 _MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
@@ -32,7 +32,7 @@ _VARIABLE_TYPES = NUMBERS - {bool, int, np.bool_}
 
 @dataclass
 class _History:
-    recordings: list[tuple[Script, Deliver]] = field(default_factory=list)
+    recordings: list[tuple[Recording, Deliver]] = field(default_factory=list)
     misses: int = 0
 
 
@@ -73,13 +73,13 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 return routine(*args, **kwargs)
         if not views or dry_run.current.get() is not None:
             return routine(*args, **kwargs)
-        if host_addresses.shared and host_addresses.are_any_aliased(x.buffer for x in views):
-            return routine(*args, **kwargs)  # Placeholders can't overlap as these buffers do.
+        if host_addresses.shared and host_addresses.are_any_aliased(x.storage for x in views):
+            return routine(*args, **kwargs)  # Placeholders can't overlap as these storages do.
 
         history = _history(*key)
-        for script, deliver in history.recordings:
+        for recording, deliver in history.recordings:
             try:
-                return deliver(arrays, script.run(views, numbers))
+                return deliver(arrays, recording.replay(views, numbers))
             except GuardFailed:
                 continue
             except MemoryError:  # The routine may have a way that needs less.
@@ -87,9 +87,10 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         else:
             history.misses += 1
             is_due = 1 < history.misses <= 1 + _MOST_RECORDINGS
-            if is_due and (recording := _record(routine, args, kwargs, views, positions)):
-                history.recordings.append(recording)
+            if is_due and (found := _record(routine, args, kwargs, views, positions)):
+                history.recordings.append(found)
                 return call(*args, **kwargs)
+            history.misses += is_due * _MOST_RECORDINGS  # It would fail again.
         return routine(*args, **kwargs)
 
     return call
@@ -101,23 +102,24 @@ def _record(
     kwargs: dict[str, Any],
     views: list[View],
     positions: list[int],
-) -> tuple[Script, Deliver] | None:
-    """None if the call needs data, is wrong or is too large."""
+) -> tuple[Recording, Deliver] | None:
+    """The result is None if the call needs data on the host, raises, or is too large to keep."""
     values = [*args, *kwargs.values()]
-    tape = Tape([values[position] for position in positions])
-    for position, variable in zip(positions, tape.inputs, strict=True):
+    trace = Trace([values[position] for position in positions])
+    for position, variable in zip(positions, trace.inputs, strict=True):
         values[position] = variable
-    run = dry_run.DryRun()
-    unused = iter(stand_ins(views, run))
+    unused = iter(stand_ins(views))
     values = [type(x)(next(unused)) if isinstance(x, Array) else x for x in values]
     arrays = [value for value in values if isinstance(value, Array)]
-    outputs: list[View] = []
+    outputs: list[Any] = []
     try:
-        with dry_run.inside(run):
+        with dry_run.inside(run := dry_run.DryRun(defers=True)):
             keywords = dict(zip(kwargs, values[len(args) :], strict=True))
             deliver = deliverer(routine(*values[: len(args)], **keywords), arrays, outputs)
+        if len(run.steps) > _MOST_LAUNCHES or dry_run.Check in map(type, run.steps):
+            return None
+        recording = Recording(run.steps, trace, [array._view for array in arrays], outputs)
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
         return None  # If the call is at fault, the real run raises this again.
-    script = Script(run.steps, tape, [array._view for array in arrays], outputs)
-    is_small = len(run.steps) <= _MOST_LAUNCHES and script.held_bytes <= _MOST_HELD_BYTES
-    return (script, deliver) if is_small else None
+    is_small = sum(storage.size for storage in recording.script.held) <= _MOST_HELD_BYTES
+    return (recording, deliver) if is_small else None

@@ -85,7 +85,7 @@ def select(view: View, key: tuple[Any, ...]) -> View:
             offset += old_strides[axis] * _position(item, old_shape[axis])
             axis += 1
     shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
-    return View(view.device, view.buffer, view.dtype, offset, shape, strides, view.is_writable)
+    return View(view.device, view.storage, view.dtype, offset, shape, strides, view.is_writable)
 
 
 def _indexed_axes(key: tuple[Any, ...]) -> int:

@@ -157,7 +157,7 @@ def _parts(view: View) -> View:
     if view.dtype.kind != "c":
         return view
     shape, strides = (*view.shape, 2), (*(2 * stride for stride in view.strides), 1)
-    return View(view.device, view.buffer, real_of(view.dtype), 2 * view.offset, shape, strides)
+    return View(view.device, view.storage, real_of(view.dtype), 2 * view.offset, shape, strides)
 
 
 def _define(

@@ -11,6 +11,7 @@ from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d, to_host
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
+from clblas_py.core.replay import replayed
 from clblas_py.core.result_types import Composed, Result
 from clblas_py.core.shapes import as_axes, as_integer
 from clblas_py.functions.creation import asarray
@@ -75,6 +76,8 @@ def on_arrays(body: Callable[..., Result]) -> Composed[Result]:
             name_routine(routine, error)
             raise
 
+    if body.__module__.startswith("clblas_py.functions"):  # A factorization's dry run is slow.
+        public = replayed(public, operands=())  # type: ignore[assignment]
     return cast("Composed[Result]", documented(public))
 
 

@@ -171,7 +171,7 @@ def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -
         del terms[j]
     ((x, labels),) = terms
     x = x.transpose([labels.index(label) for label in output if label in labels])
-    if x._view.buffer is operands[0]._view.buffer and not (output and {*inputs[0]} == {*output}):
+    if x._view.storage is operands[0]._view.storage and not (output and {*inputs[0]} == {*output}):
         x = x.copy()  # A scalar is new, and so is a sum over an axis of length 1.
     return into("einsum", out, x.reshape([extents.get(label, 1) for label in output]))
 

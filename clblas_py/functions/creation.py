@@ -36,7 +36,6 @@ from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.interop import from_pyopencl
 from clblas_py.functions.manipulation import concatenate
-from clblas_py.ops import elementwise
 from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64, DType, working
@@ -97,8 +96,7 @@ def asarray(
     if isinstance(x, Array) and stays:
         if type(x) is ArrayScalar:
             x, copy = Array(x._view), True
-        is_host = getattr(x._view.buffer, "is_host", False)  # inside a compiled function
-        return x.astype(x.dtype if dtype is None else dtype, copy=copy or is_host)
+        return x.astype(x.dtype if dtype is None else dtype, copy=copy or x._view.storage.is_upload)
     if isinstance(x, list | tuple) and (first := first_array(x)) is not None:
         parts = [asarray(each, dtype, first.device if device is None else device) for each in x]
         if len({each.shape for each in parts}) > 1:
@@ -182,8 +180,7 @@ def full(
     if isinstance(fill_value, Array):
         scalar = asarray(fill_value, dtype, device)
         result = _allocate("full", shape, scalar.dtype, scalar.device)
-        elementwise.copy(scalar._view, result._view)
-        return result
+        return _filled(result, scalar)
     require_plain_data("full", "fill_value", sample(fill_value))
     target = find_device(device)
 
@@ -225,8 +222,8 @@ def _allocate(
     return Array(pool.empty(target, extents, wanted))
 
 
-def _filled(array: Array, value: complex | np.generic) -> Array:
-    elementwise.fill(array._view, value)
+def _filled(array: Array, value: complex | np.generic | Array) -> Array:
+    array[...] = value
     return array
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.replay import replayed
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import (
     elementwise,
@@ -17,7 +18,9 @@ from clblas_py.functions import (
     ufuncs,
     views,
 )
+from clblas_py.ops.elementwise import duplicate, in_c_order
 from clblas_py.runtime.memory.layout import pick
+from clblas_py.runtime.memory.view import View
 
 Functions = Mapping[str, Any]  # by name
 
@@ -49,6 +52,10 @@ def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
+def _on_view(copy: Callable[..., View]) -> Callable[..., Array]:
+    return replayed(lambda x, *options: Array(copy(x._view, *options)), operands=())
+
+
 def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
     """NumPy's transforms take `out` fifth, where SciPy's and ours take `overwrite_x`."""
     return lambda *args, **named: transform(
@@ -67,6 +74,7 @@ def table(
         **{getattr(np.fft, x): _with_out(transforms[x]) for x in np.fft.__all__ if x in transforms},
         **{getattr(np.linalg, x): linalg[x] for x in np.linalg.__all__ if x in linalg},
         **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
+        **{each: _on_view(each) for each in (duplicate, in_c_order)},
         "flatten": views.flatten,
         "partition": partitioning.partition_in_place,
         "sort": sorting.sort_in_place,

@@ -159,7 +159,7 @@ def nan_to_num(
 def _nan_to_num(
     x: Array, copy: bool, nan: float, posinf: float | None, neginf: float | None
 ) -> Array:
-    result = asarray(x, copy=bool(copy) or None)
+    result = asarray(x, copy=True) if copy or type(x) is not Array else x
     if x.dtype.kind in "fc":
         largest = np.finfo(x.dtype).max
         high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf

@@ -27,7 +27,7 @@ from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_conversion
 from clblas_py.runtime.memory import pool, transfers
-from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, pick
+from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, dense_strides, pick
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
 
@@ -52,7 +52,7 @@ def get_item(array: Array, key: Any) -> Array:
             type(x.operand.given) is ArrayScalar and x.operand.dtype != BOOL for x in indices
         )
         if is_view and (picked.ndim or has_ellipsis):
-            raise dry_run.NeedsView("a recording can't take a view at an index on the device")
+            raise dry_run.NeedsData("it takes a view at an index that is on the device")
     else:
         picked = Array(select(array._view, key))
         is_element = not picked.ndim and not has_ellipsis
@@ -192,7 +192,15 @@ def _places(view: View, indices: list[_Index]) -> gather.Places:
     axes = range(indices[0].axes.start, indices[-1].axes.stop)
     if len(indices) == 1 and indices[0].operand.dtype == BOOL:
         return gather.Places(view, axes, flat[0], are_distinct=True)
+    if len(flat) == 1 and _can_stay(flat[0], view):
+        return gather.Places(view, axes, flat[0])
     return gather.Places(view, axes, _raveled(flat, extents))
+
+
+def _can_stay(indices: View, array: View) -> bool:
+    """Whether `ops.gather` can take the indices as they are."""
+    is_in_order = indices.strides == dense_strides(indices.shape)
+    return indices.dtype == INT64 and is_in_order and not indices.may_overlap(array)
 
 
 def _raveled(indices: Sequence[View], extents: Sequence[int]) -> View:
@@ -226,7 +234,7 @@ def _on_device(beside: View, operand: Operand, dtype: DType = BOOL) -> View:
 
 
 def _checked(beside: View, operand: Operand, extent: int) -> View:
-    """Integers that are in range. Checking those on the device waits for it."""
+    """Integers that are in range. Checking those on the device waits, unless it has been done."""
     size = math.prod(operand.shape)
     if operand.dtype.kind not in "iu" and (size or operand.has_own_dtype):
         raise TypeError(
@@ -238,8 +246,10 @@ def _checked(beside: View, operand: Operand, extent: int) -> View:
             if not -extent <= int(index) < extent:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
-    if size and operand.host is None:
+    if size and operand.host is None and dry_run.is_active():
         transfers.check(reduce.extremes(operand.view), require_in_range)
+    elif size and operand.host is None:
+        require_in_range(reduce.known_extremes(operand.view))
     elif size and operand.host is not None:
         require_in_range([operand.host.min(), operand.host.max()])
     return _on_device(beside, operand, INT64)

@@ -119,11 +119,11 @@ def searchsorted(
         v = np.asarray(v) if is_kept else asarray(v, None, x.device)
     elif v.device is not x.device:
         raise ValueError(f"searchsorted: x is on {x.device!r}, but v is on {v.device!r}")
-    places = places_in(x if sorter is None else x[sorter], v.reshape(-1), side == "right")
+    places = _places_in(x if sorter is None else x[sorter], v.reshape(-1), side == "right")
     return scalar_if_0d(places.reshape(v.shape))
 
 
-def places_in(ordered: Array, values: Any, after_equals: bool) -> Array:
+def _places_in(ordered: Array, values: Any, after_equals: bool) -> Array:
     """`searchsorted` for two vectors. The second may be NumPy's, if it holds floats."""
     promoted = np.result_type(ordered.dtype, values.dtype)
     dtype = available(promoted, ordered.device.specs.fp64)

@@ -11,14 +11,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.manual import documented
 from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
-from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL
 
 
@@ -49,13 +47,12 @@ def all(
 @documented
 def allclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Array | bool:
+) -> bool:
     """Whether `|a - b| <= atol + rtol * |b|` everywhere, as `numpy.allclose`.
 
     Returns
     -------
     bool
-        The call waits for it. Inside a compiled function it is a 0-d Array.
+        The call waits for it.
     """
-    result = all(isclose(a, b, rtol, atol, equal_nan))
-    return result if isinstance(result, Array) and dry_run.is_active() else bool(result)
+    return bool(all(isclose(a, b, rtol, atol, equal_nan)))

@@ -173,8 +173,8 @@ class Kernel(Specializer):
             report = pool.empty(device, (index_reports.LENGTH,), INT64)
             elementwise.fill(report, 0)
         if unit.is_checked:
-            buffer = (report or device.connect().index_report).buffer
-            arguments += (found.product.first_place, updates(buffer) if may_fail else None)
+            storage = (report or device.connect().index_report).storage
+            arguments += (found.product.first_place, updates(storage) if may_fail else None)
         kernel.launch(size, group, arguments)
         if report:
             transfers.check(report, index_reports.raise_if_reported)

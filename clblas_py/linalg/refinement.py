@@ -13,7 +13,6 @@ from clblas_py.functions.searching import where
 from clblas_py.linalg.stacks import block, new_flag, recorded, unit_scale
 from clblas_py.ops.lapack import lu
 from clblas_py.ops.lapack.blocks import substitute
-from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64
 
 SMALLEST_ORDER = 1024
@@ -24,10 +23,10 @@ _EPSILON = float(np.finfo(FLOAT64).eps)
 
 
 def solve(a: Array, b: Array) -> Array | None:
-    """None if refinement would not pay, or doesn't converge. A recording can't watch it."""
+    """None if refinement would not pay, or doesn't converge."""
     count, n, sides = b.shape
     pays = count == 1 and n >= SMALLEST_ORDER and 0 < sides <= n // _ROWS_PER_SIDE
-    if not pays or a.dtype not in _SINGLE or dry_run.is_active():
+    if not pays or a.dtype not in _SINGLE:
         return None
     *factors, may_be_singular = _factor(a)
     if may_be_singular:

@@ -82,17 +82,21 @@ def _plan(
             operands.append(_Operand(f"x{index}", "input", dtype, layout[0]))
         else:
             operands.append(_Operand(f"out{index - inputs}", "output", dtype, layout[0]))
-    iterator = StridedIterator.over(shape, [layout[1] for layout in layouts if layout], leader=-1)
+    strides = [layout[1] for layout in layouts if layout]
+    iterator = StridedIterator.over(shape, strides, leader=strides[-1])
     config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
     run_strides: Strides = ()
     if config.on_cpu:
         iterator = iterator.padded(3)
         if specs.vectorizes_groups:
             config = replace(config, group_size=16, items=config.items // 16)
-        fastest = tuple(strides[0] if iterator.size > 1 else 1 for strides in iterator.strides)
+        fastest = tuple(steps[0] if iterator.size > 1 else 1 for steps in iterator.strides)
         run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": iterator.rank}
-    parameters["run_strides"] = run_strides
+    parameters |= {
+        "run_strides": run_strides,
+        "is_narrow": not config.on_cpu and iterator.is_narrow,
+    }
     kernel = build(device, "elementwise/map", config=config, **parameters)["map"]
     return kernel, ceil_div(iterator.size, config.group_size * config.items), iterator
 

@@ -25,7 +25,7 @@ class Places(NamedTuple):
 
     array: View
     axes: range  # An index counts through them in C order.
-    indices: View  # They are int64, and alone in their buffer in C order.
+    indices: View  # They are int64, dense and in C order.
     are_distinct: bool = False
 
     @property
@@ -61,6 +61,7 @@ def _plan(
     if config.on_cpu:
         iterator = iterator.padded(3)
     ranks = {"rank": iterator.rank, "indexed_rank": indexed_rank}
+    ranks["is_narrow"] = not config.on_cpu and iterator.is_narrow
     kernels = build(
         device, "gather/gather", config=config, itemsize=dtype.itemsize, scatters=scatters, **ranks
     )
@@ -79,7 +80,7 @@ def _move(items: View, places: Places, *, scatters: bool) -> None:
     layout = (indexed.rank, items.shape, items.strides, in_array, in_indices)
     kernels, share, iterator = _plan(array.device, array.dtype, scatters, *layout)
 
-    positions, last_writers = reads(indices.buffer), None
+    positions, last_writers = reads(indices), None
     if scatters and not are_distinct:
         writers, count = (
             pool.empty(array.device, (indexed.size,), np.dtype(np.uint32)),
@@ -87,9 +88,9 @@ def _move(items: View, places: Places, *, scatters: bool) -> None:
         )
         elementwise.fill(writers, 0)
         kernels["claim"](
-            ceil_div(count, share), positions, indexed.size, updates(writers.buffer), count
+            ceil_div(count, share), positions, indexed.size, updates(writers.storage), count
         )
-        last_writers = reads(writers.buffer)
+        last_writers = reads(writers.storage)
     operands = (reads(items), updates(array)) if scatters else (writes(items), reads(array))
     kernels["move"](
         ceil_div(items.size, share), *operands, indexed, positions, last_writers, iterator

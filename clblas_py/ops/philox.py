@@ -37,9 +37,9 @@ def generate(
         limits = (np.uint64(n % 2**64) for n in (integers.start, integers.stop - integers.start))
         kernel(
             ceil_div(blocks, share),
-            writes(out.buffer),
+            writes(out.storage),
             out.size,
-            reads(counter.buffer),
+            reads(counter.storage),
             key,
             *limits,
         )

@@ -24,4 +24,4 @@ def ramp(start: np.generic, step: np.generic, out: View) -> None:
     """Fill a new vector with `start + i * step`, computed in the dtype of those two."""
     if out.size:
         kernel, share = _plan(out.device, out.dtype, start.dtype)
-        kernel(ceil_div(out.size, share), writes(out.buffer), out.size, start, step)
+        kernel(ceil_div(out.size, share), writes(out.storage), out.size, start, step)

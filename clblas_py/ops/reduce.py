@@ -1,21 +1,22 @@
 """Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 from clblas_py.ops import expressions
 from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap
 from clblas_py.ops.expressions import Expression
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
+from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import INT64, DType, real_of
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.memory.view import HostArray, View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
@@ -60,7 +61,7 @@ def schedule(
     if specs.is_cpu:
         across = kept.size > 1 and (kept_is_faster or reduced.size < 32)
         width = min(kept.extents[0], config.items) if across else 1
-        blocks = kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
+        blocks = _blocks_in_rows(kept, width)
         splits = min(8 * specs.compute_units // blocks, reduced.size * width >> 16)
         return Schedule(across, width, blocks, max(splits, 1), combine_width=config.items)
 
@@ -75,6 +76,10 @@ def schedule(
     splits = clamp(batches // 2, 1, max(groups_per_unit * specs.compute_units // blocks, 1))
     combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
     return Schedule(across, width, blocks, splits, combine_width)
+
+
+def _blocks_in_rows(kept: StridedIterator, width: int) -> int:
+    return kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
 
 
 def result_dtype(operation: str, dtype: DType) -> DType:
@@ -103,20 +108,21 @@ def _plan(
     function: Function | None,
     shape: Shape,
     axes: tuple[int, ...],
+    stored: tuple[Strides, ...],
     inputs: tuple[_Layout, ...],
     out: tuple[DType, Strides],
 ) -> _Plan:
-    strides = [each for _, each in inputs if each is not None]
     others = [axis for axis in range(len(shape)) if axis not in axes]
-    kept = StridedIterator.over(pick(shape, others), [*(pick(x, others) for x in strides), out[1]])
     # Positions keep axes from merging, so they are counted only where they are needed.
     counted = operation in ("iamax", "argmin", "argmax", "continued prod")
     positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
-    reduced = StridedIterator.over(
-        pick(shape, axes), [*(pick(x, axes) for x in strides), positions]
-    )
-    if specs.is_cpu:
-        kept, reduced = kept.padded(2), reduced.padded(2)
+
+    def iterator(part: Sequence[int], arrays: Iterable[Strides], last: Strides) -> StridedIterator:
+        strides, leader = [*(pick(x, part) for x in arrays), last], pick(stored[0], part)
+        return StridedIterator.over(pick(shape, part), strides, leader).padded(1 + specs.is_cpu)
+
+    loaded = [each for _, each in inputs if each is not None]
+    kept, reduced = iterator(others, loaded, out[1]), iterator(axes, loaded, positions)
     config = choose(specs, dtype)
     kernels = build(
         device,
@@ -126,13 +132,17 @@ def _plan(
         dtype=dtype,
         result_dtype=result_dtype(operation, dtype),
         function=function,
-        inputs=tuple((stored, steps is not None) for stored, steps in inputs),
+        inputs=tuple((each, steps is not None) for each, steps in inputs),
+        is_narrow=not specs.is_cpu and kept.is_narrow and reduced.is_narrow,
         out_dtype=out[0],
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
     # Merging two variances takes a division, so fewer partial results are quicker.
-    work = schedule(specs, config, kept, reduced, 8 if operation == "variance" else 64)
+    unfused = iterator(others, stored, out[1]), iterator(axes, stored, positions)
+    work = schedule(specs, config, *unfused, 8 if operation == "variance" else 64)
+    if specs.is_cpu:  # A block ends with its row, and fused arrays may have other rows.
+        work = replace(work, blocks=_blocks_in_rows(kept, work.width))
     return _Plan(kernels, work, kept.size, (kept, reduced))
 
 
@@ -142,7 +152,8 @@ def reduce(
     """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
     if 0 not in out.shape:
         safe = tuple(copy_if_overlap(out, view) for view in inputs)
-        Operation(launch, (operation, dtype, axes, inputs[0].shape), safe, (out,))()
+        stored = tuple(view.strides for view in safe)
+        Operation(launch, (operation, dtype, axes, inputs[0].shape, stored), safe, (out,))()
 
 
 def launch(
@@ -150,16 +161,21 @@ def launch(
     dtype: DType,
     axes: tuple[int, ...],
     shape: Shape,
+    stored: tuple[Strides, ...],
     inputs: Sequence[Expression],
     outputs: Sequence[View],
 ) -> None:
-    """An input may be an expression, which is computed on loading. None overlaps the output."""
+    """An input may be an expression, which is computed on loading. None overlaps the output.
+
+    The order of the work follows from the strides that the inputs have when they are `stored`, so
+    fusing an expression in doesn't change the bits.
+    """
     (out,), function, operands = outputs, None, cast("Sequence[Scalar]", inputs)
     if not all(isinstance(each, View) for each in inputs):
         function, operands = expressions.link(inputs)
     layouts = tuple((x.dtype, x.strides if isinstance(x, View) else None) for x in operands)
     target = (out.dtype, out.strides)
-    plan = _plan(out.device, operation, dtype, function, shape, axes, layouts, target)
+    plan = _plan(out.device, operation, dtype, function, shape, axes, stored, layouts, target)
     work = plan.schedule
     partials = None
     if work.splits > 1:
@@ -178,3 +194,12 @@ def extremes(view: View) -> View:
     for place, operation in enumerate(("min", "max")):
         reduce(operation, view.dtype, (view,), axes, both.restrided((), (), place))
     return both
+
+
+def known_extremes(view: View) -> HostArray:
+    """`extremes` on the host. It waits, unless nothing has written to the view since last time."""
+    storage, key = view.storage, (view.storage.writes, view.key)
+    known, values = storage.known_range
+    if known != key or storage.is_visible or dry_run.is_active():
+        storage.known_range = key, (values := transfers.download(extremes(view)))
+    return cast("HostArray", values)

@@ -30,5 +30,5 @@ def conjugated(scalar: Scalar) -> Scalar:
 def by_value_or_address(scalar: Scalar) -> tuple[Argument, Argument]:
     """The two arguments of a scalar. One on the device must come from `in_own_buffer`."""
     if isinstance(scalar, View):
-        return scalar.dtype.type(0), reads(scalar.buffer)
+        return scalar.dtype.type(0), reads(scalar.storage)
     return scalar, None

@@ -18,7 +18,7 @@ from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 
-Operation = Literal["sum", "product", "product in order", "segmented sum", "positions"]
+Operation = Literal["sum", "product", "product in order", "positions"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _scan(operation: Operation, dtype: DType, source: View, target: View) -> Non
     plan = _plan(source.device, operation, (dtype, source.dtype, target.dtype), *layout)
     kernel, groups, geometry = plan
     chunks = _chunk_totals(operation, source, dtype, *plan) if geometry.chunks > 1 else (None, None)
-    pointers = [reads(view.buffer) if view else None for view in chunks]
+    pointers = [reads(view.storage) if view else None for view in chunks]
     kernel(groups, reads(source), writes(target), *pointers, geometry)
 
 
@@ -126,7 +126,7 @@ def positions(mask: View) -> View:
     count = int(transfers.read_element(running.restrided((), (), geometry.chunks - 1)))
     result = pool.empty(mask.device, (count,), INT64)
     kernel(
-        groups, reads(mask), writes(result), reads(totals.buffer), reads(running.buffer), geometry
+        groups, reads(mask), writes(result), reads(totals.storage), reads(running.storage), geometry
     )
     return result
 
@@ -142,7 +142,7 @@ def _chunk_totals(
     """The state of each chunk alone, and that of its row up to the chunk's end."""
     shape, state = (geometry.rows.size, geometry.chunks), _state_of(operation, dtype)
     totals, running = (pool.empty(source.device, shape, state) for _ in range(2))
-    kernel(groups, reads(source), None, 0, updates(totals.buffer), None, geometry)
+    kernel(groups, reads(source), None, 0, updates(totals.storage), None, geometry)
     _scan(operation, dtype, totals, running)
     return totals, running
 

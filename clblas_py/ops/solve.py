@@ -83,7 +83,9 @@ def in_place(a: Matrix, b: View, precision: Precision = None) -> None:
         with contextlib.suppress(MemoryError):  # The recursion needs no scratch.
             return chained_solve.solve(a.block(order, order), x.restrided((n,), x.strides[:1]))
     a = a._replace(view=a.view.broadcast((*batch_shape, n, n))) if batch_shape else a
-    batch = StridedIterator.over(b.shape[:-2], [a.view.strides[:-2], b.strides[:-2]], leader=1)
+    batch = StridedIterator.over(
+        b.shape[:-2], [a.view.strides[:-2], b.strides[:-2]], leader=b.strides[:-2]
+    )
     dtypes, batch_rank = (a.view.dtype, b.dtype), batch.rank if batch_shape else 0
     kernel, config = _plan(b.device, dtypes, sides > 1, a.curves == (0, 0), batch_rank)
     groups = batch.size * ceil_div(sides, config.width)

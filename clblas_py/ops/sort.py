@@ -70,7 +70,7 @@ def sort(source: View, descending: bool, tracks: bool) -> tuple[View, View | Non
     splits = pool.allocate(device, tiles * INT64.itemsize * (tile < length))
 
     def written(pair: tuple[View, View | None]) -> list[Argument]:
-        return [writes(view.buffer) if view else None for view in pair]
+        return [writes(view.storage) if view else None for view in pair]
 
     operands = (reads(source), source.strides[-1], rows, length, *written(result))
     if is_cpu:
@@ -82,7 +82,7 @@ def sort(source: View, descending: bool, tracks: bool) -> tuple[View, View | Non
         lanes = min(power_of_two_at_least(ceil_div(length, config.items)), config.group_size)
         kernels["sort"](ceil_div(tiles * lanes, config.group_size), *operands, lanes)
     while run < length:
-        old = [reads(view.buffer) if view else None for view in result]
+        old = [reads(view.storage) if view else None for view in result]
         result, spare = spare, result
         buffers, sizes = (*old, *written(result)), (length, run, tiles)
         kernels["partition"](ceil_div(tiles, config.group_size), *buffers, writes(splits), *sizes)
@@ -112,5 +112,5 @@ def search(ordered: View, values: View, after_equals: bool) -> View:
             *values.strides,
         )
         sizes = (places.size, int(after_equals))
-        kernel(ceil_div(places.size, share), *operands, writes(places.buffer), *sizes)
+        kernel(ceil_div(places.size, share), *operands, writes(places.storage), *sizes)
     return places

@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from clblas_py.runtime.memory.storage import Storage
+
 
 class Operation(NamedTuple):
     """Work on whole views that has yet to be planned, so that it may still be fused or dropped."""
@@ -23,37 +25,31 @@ class Operation(NamedTuple):
             self.run(*self.options, self.inputs, self.outputs)
 
 
+class Check(NamedTuple):
+    """A wait for a dense view, whose elements the host then examines. That may raise."""
+
+    view: Any
+    examine: Callable[[Any], None]
+    fence: tuple[Storage, ...] = ()  # No write to these may be moved ahead of the check.
+
+
 @dataclass(eq=False)
 class DryRun:
     defers: bool = False  # whether it takes operations, uploads and checks, and not only launches
     steps: list[Any] = field(default_factory=list)
-    checks: list[tuple[Any, Callable[[Any], None]]] = field(default_factory=list)
-    token: object = field(default_factory=object)  # marks its placeholders
 
 
-class Placeholder:
-    """Stands for a buffer of `size` bytes. Only an upload's has contents: a real view."""
+class Placeholder(Storage):
+    """A storage of a dry run. Only an upload's has contents, which are a real view."""
 
-    is_host = False  # whether it stands for a NumPy array that was passed
+    error = TypeError("this Array was made while work was recorded, so it has no values")
 
-    def __init__(self, size: int, run: DryRun, contents: Any = None) -> None:
+    def __init__(self, size: int, contents: Any = None) -> None:
         self.size, self.contents = size, contents
-        self._token = run.token
-
-    def require_from(self, run: DryRun | None) -> None:
-        if run is None or self._token is not run.token:
-            raise TypeError(
-                "This Array was made inside a compiled function and kept outside it, so it has no "
-                "values. Return it from the function, or write it into an Array that exists."
-            )
 
 
 class NeedsData(TypeError):
     """A dry run came to a copy between the host and a device."""
-
-
-class NeedsView(NeedsData):
-    """A dry run came to a view whose place is a number on the device."""
 
 
 current: ContextVar[DryRun | None] = ContextVar("dry_run", default=None)
@@ -63,11 +59,9 @@ def is_active() -> bool:
     return current.get() is not None
 
 
-def require_real(buffer: object) -> None:
+def require_real() -> None:
     if is_active():
-        raise NeedsData("a value on the device can't be read on the host while work is recorded")
-    if isinstance(buffer, Placeholder):
-        buffer.require_from(None)
+        raise NeedsData("it needs a value from the device on the host")
 
 
 @contextlib.contextmanager

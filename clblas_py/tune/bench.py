@@ -60,5 +60,6 @@ class Bench:
         for _ in range(repeats):
             for step, out in zip(self._steps, outputs, strict=True):
                 step.run(out)
+                self._device.flush()  # A repeat would otherwise be dropped.
         self._device.synchronize()
         return time.perf_counter() - start

@@ -40,7 +40,7 @@ def test_reshape_is_a_view_where_numpys_is(key, data):
     reshaped = whole[key].reshape(shape)
     assert_equal(reshaped, part.reshape(shape))
     if part.size:
-        is_view = reshaped._view.buffer is whole._view.buffer
+        is_view = reshaped._view.storage is whole._view.storage
         assert is_view == np.shares_memory(part.reshape(shape), SOURCE)
 
 

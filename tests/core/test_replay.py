@@ -49,9 +49,11 @@ def test_all_that_matters_tells_calls_apart():
 def test_a_script_keeps_no_operand_alive():
     allocator = clb.current_device().connect().allocator
     a = clb.ones((300, 7), np.float32)
+    clb.flush()
     before = allocator.active_bytes
     for _ in range(4):
         result = weakref.ref(a @ a.T)
+    clb.flush()
     assert result() is None
     assert allocator.active_bytes == before
 
@@ -110,17 +112,18 @@ def test_new_numbers_and_offsets_need_no_new_plan():
 
 
 def test_a_replay_that_lacks_memory_has_written_nothing(monkeypatch):
+    monkeypatch.setattr(pool, "spare_bytes", lambda device: 0)
     a, c = clb.ones((3, 40000), "float32"), clb.zeros((3, 3), "float32")
     for _ in range(3):
         blas.gemm(1, a, a.T, 1, c)
-    allocate, refusals = pool.allocate, [MemoryError()]
+    allocate, refusals = pool.take, [MemoryError()]
 
     def allocate_but_once(*arguments):
         if refusals:
             raise refusals.pop()
         return allocate(*arguments)
 
-    monkeypatch.setattr(pool, "allocate", allocate_but_once)
+    monkeypatch.setattr(pool, "take", allocate_but_once)
     assert_equal(blas.gemm(1, a, a.T, 1, c), np.full((3, 3), 160000))
     assert not refusals
 
@@ -140,5 +143,5 @@ def test_a_launch_says_what_it_reads_and_writes():
         in_c.f.over(1)(x, y)
     assert_equal(y, np.zeros(8))
     for launch, reads_y in zip(launches, [False, True, True, True], strict=True):
-        uses = [(a.memory.buffer, *a[1:3]) for a in launch.arguments if isinstance(a, Access)]
-        assert uses == [(x._view.buffer, True, False), (y._view.buffer, reads_y, True)]
+        uses = [(a.memory.storage, *a[1:3]) for a in launch.arguments if isinstance(a, Access)]
+        assert uses == [(x._view.storage, True, False), (y._view.storage, reads_y, True)]

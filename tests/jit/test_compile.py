@@ -1,10 +1,15 @@
 """What `clb.compile` promises: when it records, what it fuses, and how it fails."""
 
+import dataclasses
 import gc
 import math
+import operator
+import sys
 import types
+import typing
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +17,8 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.jit.compile import compiled
-from clblas_py.jit.compile.signature import leaves
+from clblas_py.jit.compile.signature import parts
+from clblas_py.jit.compile.tracing import Traced
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.memory import pool
 from tests.support.checks import assert_equal, integers
@@ -21,24 +27,33 @@ from tests.support.forcing import forced, label, portable, require_support, tens
 SCALE = 2.0
 
 
+def leaves(tree):
+    return [each for each in parts(tree) if isinstance(each, clb.Array)]
+
+
 def array(shape=(4, 6), dtype="float32", seed=0):
     return clb.asarray(integers(shape, dtype, seed))
 
 
 def counted(function):
-    """The compiled function, and a list that grows each time that its body runs."""
-    runs = []
+    """The compiled function, and a list of its recordings. Every call must be a replay."""
+    step, runs = clb.compile(function), []
 
-    def body(*args, **kwargs):
-        runs.append(None)
-        return function(*args, **kwargs)
+    def call(*args, **kwargs):
+        with mock.patch.object(Traced, "replay", autospec=True, side_effect=Traced.replay) as spy:
+            result = step(*args, **kwargs)
+        assert spy.called, step.describe(*args, **kwargs)
+        runs.extend(traced for _, traced in step._recordings if traced not in runs)
+        return result
 
-    return clb.compile(body), runs
+    return call, runs
 
 
 def launches(capsys, function, *args):
     clb.compile(function).describe(*args)
-    return [line.split(None, 1)[1] for line in capsys.readouterr().out.splitlines()]
+    verdict, *lines = capsys.readouterr().out.splitlines()
+    assert verdict == "The call is replayed."
+    return [line.split(None, 1)[1] for line in lines]
 
 
 def test_the_body_runs_once_for_each_signature():
@@ -152,7 +167,7 @@ def test_methods_and_counters():
 
     model, x = Model(), clb.ones(2, "float32")
     assert [float(model.step(x)[0]) for _ in range(3)] == [2, 2, 2]
-    assert calls == 1
+    assert calls == 3
     model.rate = 3
     assert float(model.step(x)[0]) == 3
     assert [float(ticking(x)[0]) for _ in range(3)] == [1, 2, 3]
@@ -184,6 +199,11 @@ STATEFUL = {
         "b = np.ones(3, 'f'); given = b,\ndef step(a): a += 1; return a + b",
         "",
     ),
+    "NumPy argument that is an attribute": (
+        "s = Plain(); s.b = np.ones(3, 'f'); given = s.b,\n"
+        "def step(a): a += 1; s.k = 1; return a + s.b",
+        "",
+    ),
     "alpha that moves": (
         "given = clb.zeros((), 'f'), x[1, 1]\n"
         "def step(s, alpha): s[...] = alpha; return blas.gemm(alpha, x, x.T)",
@@ -205,6 +225,109 @@ STATEFUL = {
     ),
     "empty FFT": ("step = lambda: fft.fft(clb.zeros((2, 0), 'F'), 4) + 1", ""),
     "index on the device": ("step = lambda: x[blas.iamax(x[:, 0])]", "x[2] = 99"),
+    "Python's generator": ("import random; random.seed(0); step = lambda: x * random.random()", ""),
+    "NumPy's generator": ("r = np.random.default_rng(0); step = lambda: x * r.random()", ""),
+    "NumPy's global generator": ("np.random.seed(0); step = lambda: x * np.random.rand()", ""),
+    "our generator": ("r = clb.random.default_rng(0); step = lambda: x * r.random(6, 'f')", ""),
+    "iterator": ("it = iter(range(9)); step = lambda: x * next(it)", ""),
+    "environment": (
+        "import os; os.environ['K_'] = '1'; step = lambda: x * int(os.environ['K_'])",
+        "os.environ['K_'] = '5'",
+    ),
+    "deque": (
+        "import collections; d = collections.deque([1]); step = lambda: x * d[0]",
+        "d[0] = 5",
+    ),
+    "UserDict": (
+        "import collections; d = collections.UserDict(k=1); step = lambda: x * d['k']",
+        "d['k'] = 5",
+    ),
+    "bytearray": ("d = bytearray(1); step = lambda: x * d[0]", "d[0] = 5"),
+    "ContextVar": (
+        "import contextvars; v = contextvars.ContextVar('v', default=1)\n"
+        "step = lambda: x * v.get()",
+        "v.set(5)",
+    ),
+    "weak reference": (
+        "s = Plain(); s.k = 1; r = weakref.ref(s); step = lambda: x * r().k",
+        "s.k = 5",
+    ),
+    "sparse array": (
+        "import scipy.sparse; s = scipy.sparse.eye_array(2).tocsr()\n"
+        "step = lambda: x * float(s[0, 0])",
+        "s[0, 0] = 5",
+    ),
+    "poly1d": ("p = np.poly1d([1, 1]); step = lambda: x * int(p(1))", "p[0] = 5"),
+    "super": (
+        "Plain.k = 1\nclass C(Plain):\n def f(self): return x * super().k\nstep = C().f",
+        "Plain.k = 5",
+    ),
+    "vars": ("s = Plain(); s.k = 1; step = lambda: x * vars(s)['k']", "s.k = 5"),
+    "property": (
+        "class C:\n k = 1\n @property\n def p(self): return self.k\n"
+        "s = C(); step = lambda: x * s.p",
+        "s.k = 5",
+    ),
+    "slots": ("class C: __slots__ = 'k',\ns = C(); s.k = 1; step = lambda: x * s.k", "s.k = 5"),
+    "replaced operator": (
+        "Plain.__rmul__ = lambda self, x: x; s = Plain(); step = lambda: x * s",
+        "Plain.__rmul__ = lambda self, x: -x",
+    ),
+    "new operator": (
+        "s = Plain(); step = lambda: x if s else -x",
+        "Plain.__bool__ = lambda self: False",
+    ),
+    "function's attribute": ("def step(): return x * step.k\nstep.k = 1\n", "step.k = 5"),
+    "default": ("f = lambda k=1: k; step = lambda: x * f()", "f.__defaults__ = 5,"),
+    "shadowed builtin": ("step = lambda: abs(x)", "abs = lambda x: -x"),
+    "singledispatch": (
+        "import functools; f = functools.singledispatch(lambda k: 1); step = lambda: x * f(0)",
+        "f.register(int, lambda k: 5)",
+    ),
+    "attrgetter": (
+        "import operator; s = Plain(); s.k = 1; step = lambda: x * operator.attrgetter('k')(s)",
+        "s.k = 5",
+    ),
+    "frompyfunc": (
+        "log = []; f = np.frompyfunc(lambda k: log.append(k), 1, 1); step = lambda: (f(1), x)[1]",
+        "",
+    ),
+    "log": ("log = []\ndef step(): log.append(1); return x + 1", ""),
+    "log of Arrays": ("kept = []\ndef step(): kept.append(x + 1); return kept[0] * len(kept)", ""),
+    "passed log": ("log = []; given = log,\ndef step(a): a.append(1); return x + 1", ""),
+    "passed list of NumPy's": (
+        "log = [np.ones(1, 'f')]; given = log,\ndef step(a): a.append(a[-1] + 1); return a[0]",
+        "",
+    ),
+    "written table": ("log = np.zeros(1)\ndef step(): log[0] += 1; return x + 1", ""),
+    "flag": ("def step():\n global log; log = 1; return x + 1", "log = 0"),
+    "key's type": (
+        "given = {2: None},; step = lambda d: x.astype('i2') * [*d][0]",
+        "given = {2.0: None},",
+    ),
+    "float's type": ("given = 0.5,; step = lambda s: x if type(s) is float else -x", ""),
+    "float's dtype": (
+        "given = 0.5,; step = lambda s: x.astype(np.result_type(x.dtype, s)) * s",
+        "given = 2.5,",
+    ),
+    "identity": ("given = x,; step = lambda a: a + (a is x)", "given = x[...],"),
+    "singular": (
+        "a = clb.eye(4, dtype='f')\ndef step(): x[...] = clb.linalg.solve(a, x) + 1; return x",
+        "a[0] = 0",
+    ),
+    "caught singular": (
+        "a = clb.eye(4, dtype='f')\n"
+        "def step():\n try: return clb.linalg.solve(a, x)\n"
+        " except np.linalg.LinAlgError: return -x",
+        "a[0] = 0",
+    ),
+    "write after a bad index": (
+        "i = clb.asarray([0])\ndef step(): x[0] += 2; y = x[i]; x[...] += 1; return y",
+        "i[0] = 9",
+    ),
+    "branch on data": ("def step(): x[...] -= 1; return x if x.sum() > -30 else -x", ""),
+    "mask": ("step = lambda: x[x > 0]", "x[0] = 9"),
+    "text of an Array": ("step = lambda: x * len(f'{x!r}')", "x[0] = 900"),
 }
 
 
@@ -216,9 +339,13 @@ def test_no_change_goes_unnoticed(simulator, name):
         step = wrap(names["step"])
         for change in ("", "", "", STATEFUL[name][1], ""):
             exec(change, names)
-            yield np.array(step(*names["given"]))
+            try:
+                yield repr(np.array(step(*names["given"])))
+            except (IndexError, np.linalg.LinAlgError) as error:
+                yield repr(error)
+            yield names["x"].tolist(), repr(names.get("log"))
 
-    assert_equal([*results(clb.compile)], [*results(lambda function: function)])
+    assert [*results(clb.compile)] == [*results(lambda function: function)]
 
 
 @clb.kernel
@@ -231,7 +358,7 @@ def test_users_kernels_and_compiled_functions_may_be_inside(device):
     in_c = clb.compile_opencl(
         "kernel void add(global float *x, float a) { x[get_global_id(0)] += a; }"
     )
-    inner = clb.compile(lambda x: x + clb.asarray([1, 2, 3], "float32").__iadd__(1))
+    inner = clb.compile(lambda x: x + operator.iadd(clb.asarray([1, 2, 3], "float32"), 1))
 
     def plain(x, where, s):
         out = clb.empty_like(x)
@@ -247,7 +374,7 @@ def test_users_kernels_and_compiled_functions_may_be_inside(device):
         step(array(3), clb.asarray([0, 7, 1]), 1.0)
 
 
-def test_an_index_is_checked_at_the_end(simulator):
+def test_a_replay_stops_at_a_bad_index(simulator):
     @clb.compile
     def step(x, indices):
         x[indices] = x[indices] + 1
@@ -256,7 +383,7 @@ def test_an_index_is_checked_at_the_end(simulator):
     step(x, clb.asarray([1, 2]))
     with pytest.raises(IndexError, match="index 4000 is out of bounds"):
         step(x, clb.asarray([1, 4000]))
-    assert_equal(x, [0, 2, 1, 0])
+    assert_equal(x, [0, 1, 1, 0])
 
 
 @pytest.mark.parametrize(
@@ -347,55 +474,91 @@ def test_a_long_chain_is_cut_into_kernels_that_fit(simulator):
 
 
 @pytest.mark.parametrize(
-    "read", ["1 if x.sum() > 0 else 0", "float(x[0])", "x.get()", "clb.zeros(x.argmax())"]
+    ("line", "reason"),
+    [
+        ("float(x[0])", "needs a value from the device"),
+        ("print(x)", "names 'print'"),
+        ("x.queue", "reads the attribute 'queue'"),
+        ("global k; k = 1", "assigns to a global"),
+        ("np.random.rand()", "names 'np.random.rand'"),
+    ],
 )
-def test_reading_on_the_host_names_the_line_and_writes_nothing(read):
-    def step(x):
-        x += 1
-        return eval(read)
-
-    x = clb.zeros(3, "float32")
-    with pytest.raises(TypeError, match=r"(?s)<string>:1: .*clb\.where"):
-        clb.compile(step)(x)
+def test_describe_names_the_line_and_changes_nothing(capsys, line, reason):
+    names, x = {"np": np}, clb.zeros(3, "float32")
+    exec(f"def step(x):\n x += 1\n {line}", names)
+    clb.compile(names["step"]).describe(x)
+    assert capsys.readouterr().out.startswith(
+        f"The body runs at each call. <string>:3: it {reason}"
+    )
     assert_equal(x, np.zeros(3))
 
 
-def test_values_that_are_kept_outside_are_refused():
-    state = original = clb.ones(3, "float32")
-    log = []
+@dataclasses.dataclass
+class Settings:
+    gain: float
+    generator: clb.random.Generator
 
+    def scaled(self, x):
+        return x * self.gain + self.generator.random(x.shape, "float32")
+
+
+class State(typing.NamedTuple):
+    x: clb.Array
+    turns: int
+
+
+def test_records_modules_and_generators_are_replayed(gpu):
+    def plain(state, settings, xp):
+        x = sum(settings.scaled(state.x) for _ in range(state.turns))
+        return State(xp.maximum(x, np.float32(math.pi)), state.turns)
+
+    step, runs = counted(plain)
+    ours, theirs = (Settings(2.0, clb.random.default_rng(0)) for _ in range(2))
+    for _ in range(3):
+        assert_equal(step(State(array(), 2), ours, clb).x, plain(State(array(), 2), theirs, clb).x)
+    assert len(runs) == 1
+
+
+def test_a_body_that_runs_still_gets_arrays_and_gives_numpys(device):
     @clb.compile
-    def rebinding():
-        nonlocal state
-        state = state + 1
+    def step(x, unchanged):
+        x += 1
+        return x, x[x > 1], isinstance(unchanged, clb.Array)
 
-    with pytest.raises(TypeError, match="can't rebind 'state'"):
-        rebinding()
-    assert state is original
-    with pytest.raises(TypeError, match="item of a list or dict"):
-        clb.compile(lambda d: d.update(u=d["u"] + 1))({"u": state})
-    table = {"u": state}
-    with pytest.raises(TypeError, match="can't rebind 'table'"):
-        clb.compile(lambda: table.update(u=table["u"] + 1))()
-    assert table["u"] is original
-    clb.compile(lambda x, s: log.append((x + 1, s * 2)))(state, 1.0)
-    ((leaked, number),) = log
-    for use in (
-        leaked.get,
-        lambda: leaked + 1,
-        clb.compile(lambda: leaked + 1),
-        lambda: number + 1,
-    ):
-        with pytest.raises(TypeError, match="kept outside"):
-            use()
+    x = np.float32([0, 1, 2])
+    same, picked, is_array = step(x, np.ones(1, "float32"))
+    assert (same is x, type(picked), is_array) == (True, np.ndarray, True)
+    assert_equal(x, [1, 2, 3])
+    assert_equal(picked, [2, 3])
 
 
-def test_recordings_are_bounded_and_piling_up_warns_once():
+def test_a_large_table_or_a_data_frame_is_not_looked_into():
+    pandas = pytest.importorskip("pandas")
+    for held in (np.ones(1 << 20, "float32"), pandas.DataFrame({"a": [1]})):
+        step = clb.compile(lambda x, held=held: x * len(held))
+        assert step(clb.ones(1, "float32")) == len(held)
+        assert not step._recordings
+
+
+def test_threads_never_repeat_a_generators_draws():
+    rng = clb.random.default_rng(0)
+    step, interval = clb.compile(lambda: rng.integers(2**62, size=2)), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            draws = [*threads.map(lambda _: step(), range(400))]
+    finally:
+        sys.setswitchinterval(interval)
+    assert step._recordings
+    assert len({int(each[0]) for each in draws}) == 400
+
+
+def test_recordings_that_pile_up_give_way_to_the_body():
     step, x = clb.compile(lambda x, n: x * n), clb.ones(2, "float32")
-    with pytest.warns(RuntimeWarning, match="recorded 16 times, because.*integers") as caught:
-        assert [float(step(x, n)[0]) for n in range(50)] == [*range(50)]
-    assert [warning.filename for warning in caught] == [__file__]
+    with mock.patch.object(compiled, "Traced", wraps=Traced) as recorded:
+        assert [float(step(x, n)[0]) for n in range(200)] == [*range(200)]
     assert len(step._recordings) == compiled._MOST_RECORDINGS
+    assert recorded.call_count <= compiled._MOST_RECORDINGS + 200 // compiled._CALLS_PER_RECORDING
 
 
 def test_recordings_keep_no_argument_alive_and_give_way():
@@ -410,15 +573,17 @@ def test_recordings_keep_no_argument_alive_and_give_way():
 
 
 def test_threads_share_a_recording():
-    step, runs = counted(lambda x, s: (x * s).sum(0) + s)
+    step = clb.compile(lambda x, s: (x * s).sum(0) + s)
     x = array()
     with ThreadPoolExecutor(4) as threads:
         results = list(threads.map(lambda s: step(x, float(s)), range(60)))
-    assert len(runs) == 1
+    assert len(step._recordings) == 1
     for s, result in enumerate(results):
         assert_equal(result, (x.get() * s).sum(0) + s)
 
 
 def test_it_can_be_turned_off(monkeypatch):
     monkeypatch.setenv("CLBLAS_PY_COMPILE", "0")
-    assert clb.compile(lambda x: float(x.sum()))(clb.ones(3, "float32")) == 3
+    step = clb.compile(lambda x: x.sum())
+    assert step(clb.ones(3, "float32")) == 3
+    assert not step._recordings

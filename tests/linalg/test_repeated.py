@@ -50,7 +50,7 @@ def test_each_call_fails_or_succeeds_by_its_own_data(gpu, wrap, routine, value):
             function(bad)
 
 
-def test_a_compiled_function_raises_at_its_end(gpu):
+def test_a_compiled_function_stops_where_it_raises(gpu):
     @clb.compile
     def step(a, pivots, count):
         x = linalg.lu_solve((a, pivots), a)
@@ -60,7 +60,7 @@ def test_a_compiled_function_raises_at_its_end(gpu):
     count = clb.zeros(1, "float32")
     with pytest.raises(ValueError, match="outside the matrix"):
         step(clb.eye(2, dtype="float32"), clb.asarray([0, 99]), count)
-    assert_equal(count, [1])
+    assert_equal(count, [0])
 
 
 def test_a_cutoff_is_a_run_time_number(gpu):
@@ -69,7 +69,7 @@ def test_a_cutoff_is_a_run_time_number(gpu):
     assert [int(rank(a, cutoff)) for cutoff in (0.5, 1.5, 2.5)] == [3, 2, 1]
 
 
-def test_lstsq_cannot_be_compiled(gpu):
+def test_lstsq_runs_in_a_compiled_function(gpu):
     """The shape of its residuals depends on the rank."""
-    with pytest.raises(TypeError, match="compile"):
-        clb.compile(lambda a: linalg.lstsq(a, a))(clb.eye(2, dtype="float32"))
+    rank = clb.compile(lambda a: linalg.lstsq(a, a)[2])
+    assert [rank(clb.asarray(np.diag([1, k]), "float32")) for k in (1, 0)] == [2, 1]

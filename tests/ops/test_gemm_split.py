@@ -52,7 +52,7 @@ def multiply(config, a, b):
 
     def keep(device, size):
         buffers.append(View(device, allocate(device, size), np.dtype("u4"), 0, (size // 4,), (1,)))
-        return buffers[-1].buffer
+        return buffers[-1].storage
 
     with mock.patch.object(pool, "allocate", keep):
         gemm_on(config, 1, a, b, c=c)

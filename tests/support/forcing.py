@@ -6,7 +6,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
+import clblas_py as clb
 from clblas_py import blas, current_device
+from clblas_py.graph import tape
 from clblas_py.ops.level3 import gemm, tensor, unpacked
 from clblas_py.ops.level3.problem import Layout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
@@ -74,3 +76,13 @@ def label(config):
 def dense_problem(m, n, k, dtype="float32", batch=()):
     a, b, c = (dense_strides((*batch, *shape)) for shape in ((m, k), (n, k), (m, n)))
     return Problem(batch, m, n, k, np.dtype(dtype), np.dtype(dtype), Layout(a), Layout(b), c)
+
+
+@contextlib.contextmanager
+def fusing(at_once):
+    """A structure on the tape is fused from its first repeat, or else never."""
+    clb.flush()
+    tape._history.cache_clear()
+    with mock.patch.object(tape, "BUILD_SECONDS", 0 if at_once else float("inf")):
+        yield
+        clb.flush()

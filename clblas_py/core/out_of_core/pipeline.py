@@ -156,7 +156,7 @@ class _Pipeline:
     def _copy_overlapping_inputs(self) -> None:
         """Writing one block must not change what a later one reads."""
         for scalar in self._call.device_scalars:
-            scalar.buffer, scalar.offset = elementwise.duplicate(scalar).buffer, 0
+            scalar.storage, scalar.offset = elementwise.duplicate(scalar).storage, 0
         labels = self._tiling.labels
         for output, operand in itertools.permutations(self._call.operands, 2):
             if not output.is_output or operand.is_output:

@@ -3,21 +3,19 @@
 import functools
 import os
 import threading
-import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from clblas_py.core import overlap
 from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.call import Call
-from clblas_py.core.host import repeats_elements
 from clblas_py.core.manual import documented
-from clblas_py.core.recording import add_layout
 from clblas_py.core.selection import current_device
-from clblas_py.jit.compile.recording import Recording
+from clblas_py.graph.recording import add_layout
+from clblas_py.jit.compile.bytecode import Impure
+from clblas_py.jit.compile.host_arguments import HostArguments, reaches_otherwise
 from clblas_py.jit.compile.signature import Arguments
-from clblas_py.ops import elementwise
+from clblas_py.jit.compile.tracing import Failed, Traced
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
@@ -29,6 +27,8 @@ Result = TypeVar("Result")
 
 _MOST_RECORDINGS = 32  # of one function
 _MOST_HELD_BYTES = 1 << 28  # by all of those but the latest
+_CALLS_PER_RECORDING = 50  # After the first recordings, each new one must wait for so many calls.
+_NOT_REPLAYED = object()
 
 _functions: "weakref.WeakSet[Compiled[Any, Any]]" = weakref.WeakSet()
 
@@ -51,10 +51,10 @@ class Compiled(Generic[Signature, Result]):
         self._function = function
         self._is_enabled = os.environ.get("CLBLAS_PY_COMPILE") != "0"
         # The latest used comes first. The list is replaced, never changed, so it needs no lock.
-        self._recordings: list[tuple[list[object], Recording]] = []
+        self._recordings: list[tuple[list[object], Traced]] = []
+        self._refused: list[list[object]] = []  # The plain function is right for any key.
         self._lock = threading.RLock()
-        self._count = 0
-        self._runs_plainly = False
+        self._calls = _MOST_RECORDINGS * _CALLS_PER_RECORDING  # that no recording has used up
         _functions.add(self)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -64,7 +64,7 @@ class Compiled(Generic[Signature, Result]):
         return self.__qualname__  # type: ignore[attr-defined]
 
     def __call__(self, *args: Signature.args, **kwargs: Signature.kwargs) -> Result:
-        """Run the function's recording for such arguments, which is made first if need be.
+        """Replay the function's recording for such arguments, or else run its body.
 
         Parameters
         ----------
@@ -76,116 +76,114 @@ class Compiled(Generic[Signature, Result]):
         any
             The function's own results.
         """
-        if self._is_enabled and not self._runs_plainly and not dry_run.is_active():
+        if not self._is_enabled or dry_run.is_active():
+            return self._function(*args, **kwargs)
+        arguments = Arguments((args, kwargs))
+        if {*map(type, arguments.arrays)} <= ARRAY_TYPES:
+            result = self._replay(arguments, [array._view for array in arguments.arrays], False)
+            return self._function(*args, **kwargs) if result is _NOT_REPLAYED else result
+        with Call(getattr(self, "__name__", "compile")) as call:
             try:
-                return self._run((args, kwargs), self._replay)  # type: ignore[no-any-return]
-            except _RunsPlainly:
+                placed = HostArguments(call, arguments)
+            except MemoryError:  # On NumPy's own arrays, the library's routines can stream.
                 pass
+            else:
+                with placed:
+                    result = self._replay(arguments, placed.views, not call.has_arrays)
+                    if result is not _NOT_REPLAYED:
+                        return result  # type: ignore[no-any-return]
+                    if not reaches_otherwise(self._function, arguments):
+                        return placed.run(self._function)  # type: ignore[no-any-return]
         return self._function(*args, **kwargs)
 
     def describe(self, *args: Any, **kwargs: Any) -> None:
-        """Print the launches of a call, and what was fused into each. None of them is run.
+        """Print whether a call is replayed: its launches if so, and else the line that is why.
+
+        Nothing is run or changed.
 
         Parameters
         ----------
         *args, **kwargs : any
             The function's own arguments.
         """
-        lines = self._run((args, kwargs), lambda *given: self._record(*given[:4]).description)
-        print("\n".join(f"{number:3}  {line}" for number, line in enumerate(lines, 1)))
+        arguments = Arguments((args, kwargs))
+        with Call("describe") as call:
+            try:
+                traced = Traced(
+                    self._function, arguments, HostArguments(call, arguments).views, False
+                )
+            except (Impure, Failed) as reason:
+                print(f"The body runs at each call. {reason}.")
+                return
+        lines = (
+            f"{number:3}  {line}" for number, line in enumerate(traced.recording.describe(), 1)
+        )
+        print("The call is replayed.", *lines, sep="\n")
 
-    def _run(self, tree: Any, use: Callable[..., Any]) -> Any:
-        arguments = Arguments(tree)
-        if {*map(type, arguments.arrays)} <= ARRAY_TYPES:
-            return use(tree, arguments, [array._view for array in arguments.arrays], False)
-        with Call(getattr(self, "__name__", "compile")) as call:
-            return _run_on_host_arrays(call, tree, arguments, use)
-
-    def _replay(
-        self,
-        tree: Any,
-        arguments: Arguments,
-        views: list[View],
-        on_host: bool,
-        write_back: Callable[[list[int]], None] | None = None,
-    ) -> Any:
+    def _replay(self, arguments: Arguments, views: list[View], on_host: bool) -> Any:
+        """The call's result, or `_NOT_REPLAYED` with nothing done."""
         key, earlier = [current_device(), *arguments.key], list[View]()
         for view in views:
             add_layout(key, view, earlier)
-        try:
-            found = self._launch(key, views, arguments)
-            if not isinstance(found, tuple):
-                with self._lock:  # Another thread may be making the same recording.
-                    found = self._launch(key, views, arguments)
-                    if not isinstance(found, tuple):
-                        recording = self._record(tree, arguments, views, on_host)
-                        self._keep(key, recording, reason=found)
-                        found = recording, _launched(recording, views, arguments)
-        except (MemoryError, dry_run.NeedsView) as error:
-            self._runs_plainly |= isinstance(error, dry_run.NeedsView)
-            raise _RunsPlainly from error
-        if write_back:
-            write_back(found[0].written)
-        return found[0].finish(arguments.arrays, found[1])
-
-    def _launch(
-        self, key: list[object], views: list[View], arguments: Arguments
-    ) -> tuple[Recording, list[Any]] | str:
-        """The recording that was launched, with its outputs; or else why none suits."""
-        reason = "its arguments' shapes, strides, dtypes, integers or strings change"
-        recordings = self._recordings
-        for place, (known, recording) in enumerate(recordings):
-            if known != key or not recording.suits(views):
-                continue
-            if name := recording.watch.changed():
-                reason = f"{name!r} changes; pass it as an argument"
-                continue
+        self._calls += 1
+        tried: list[Traced] = []
+        while traced := self._find(key, arguments, views, tried) or self._record(
+            key, arguments, views, on_host, tried
+        ):
+            if traced.misses_overlap(arguments.arrays, views):
+                break
             try:
-                made = _launched(recording, views, arguments)
+                made = traced.replay(views, arguments.numbers)
             except GuardFailed:
-                reason = "it takes a float's bare value, as `math` does; use NumPy's functions"
-                continue
-            if place:
-                self._recordings = [
-                    recordings[place],
-                    *recordings[:place],
-                    *recordings[place + 1 :],
-                ]
-            return recording, made
-        return reason
+                tried.append(traced)
+            except MemoryError:  # The plain function frees its temporaries sooner.
+                break
+            else:
+                return traced.deliver(arguments.arrays, made)
+        return _NOT_REPLAYED
+
+    def _find(
+        self, key: list[object], arguments: Arguments, views: list[View], tried: list[Traced]
+    ) -> Traced | None:
+        recordings = self._recordings
+        for place, (known, traced) in enumerate(recordings):
+            if known == key and traced not in tried and traced.suits(arguments.arrays, views):
+                if place:
+                    self._recordings = [
+                        recordings[place],
+                        *recordings[:place],
+                        *recordings[place + 1 :],
+                    ]
+                return traced
+        return None
 
     def _record(
-        self, tree: Any, arguments: Arguments, views: list[View], on_host: bool
-    ) -> Recording:
-        return Recording(self._function, tree, arguments, views, on_host)
-
-    def _keep(self, key: list[object], recording: Recording, reason: str) -> None:
-        kept, room = [(key, recording)], _MOST_HELD_BYTES
-        for entry in self._recordings[: _MOST_RECORDINGS - 1]:
-            room -= entry[1].held_bytes
-            kept += [entry] * (room >= 0)
-        if name := recording.watch.changed():  # A replay would not make that change.
-            reason = f"it changes {name!r}; do that outside the function"
-        else:
+        self,
+        key: list[object],
+        arguments: Arguments,
+        views: list[View],
+        on_host: bool,
+        tried: list[Traced],
+    ) -> Traced | None:
+        if self._calls < _CALLS_PER_RECORDING or key in self._refused:
+            return None
+        with self._lock:  # Another thread may be making the same recording.
+            if traced := self._find(key, arguments, views, tried):
+                return traced
+            self._calls -= _CALLS_PER_RECORDING
+            try:
+                traced = Traced(self._function, arguments, views, on_host)
+            except Impure:
+                self._refused = [key, *self._refused[: _MOST_RECORDINGS - 1]]
+                return None
+            except Failed:
+                return None
+            kept, room = [(key, traced)], _MOST_HELD_BYTES
+            for entry in self._recordings[: _MOST_RECORDINGS - 1]:
+                room -= entry[1].held_bytes
+                kept += [entry] * (room >= 0)
             self._recordings = kept
-        self._count += 1
-        if self._count == _MOST_RECORDINGS // 2:
-            name = getattr(self, "__name__", "A compiled function")
-            message = f"{name} has been recorded {self._count} times, because {reason}."
-            warnings.warn(message, RuntimeWarning, stacklevel=5)
-
-
-class _RunsPlainly(Exception):
-    """No recording can serve, and nothing has been launched.
-
-    Mostly memory is short. The plain function frees its temporaries sooner, and can stream.
-    """
-
-
-def _launched(recording: Recording, views: list[View], arguments: Arguments) -> list[Any]:
-    if recording.misses_overlap(arguments.arrays, views):
-        raise _RunsPlainly
-    return recording.launch(views, arguments.numbers)
+            return traced
 
 
 class _Method(functools.partial[Any]):
@@ -195,56 +193,23 @@ class _Method(functools.partial[Any]):
         self.func.describe(*self.args, *args, **kwargs)  # type: ignore[attr-defined]
 
 
-def _run_on_host_arrays(
-    call: Call, tree: Any, arguments: Arguments, use: Callable[..., Any]
-) -> Any:
-    """Any NumPy array may be written to, but only those that were are copied back."""
-    operands = [call.input(f"array {i}", array) for i, array in enumerate(arguments.arrays, 1)]
-    for operand in operands:
-        call.device.require_dtype(operand.dtype, call.name)
-        if (
-            operand.host is not None
-            and operand.host.flags.writeable
-            and not repeats_elements(operand.host)
-        ):
-            call.written(operand)
-    try:
-        call.place({operand: operand.dtype for operand in operands})
-        shared = overlap.share_memory(call.name, operands)
-    except MemoryError as error:
-        raise _RunsPlainly from error
-    views = [shared.get(operand, operand.view) for operand in operands]
-    for operand, view in zip(operands, views, strict=True):
-        view.is_writable &= operand.host is None or operand.is_output
-
-    def write_back(written: list[int]) -> None:
-        for operand in (operands[index] for index in written if operands[index].is_output):
-            if operand in shared:
-                elementwise.copy(shared[operand], operand.view)
-            call.result(operand)
-
-    return use(tree, arguments, views, not call.has_arrays, write_back)
-
-
 @documented
 def compile(function: Callable[Signature, Result]) -> Compiled[Signature, Result]:
-    """Record a function's work on Arrays once, fuse it, and replay it on later calls.
+    """Skip a function's Python where that is provably the same as running it.
 
-    The body runs once for each signature: the arguments' shapes, strides and dtypes, which of them
-    share memory, and the values of integers, bools and strings. Floats and complex numbers are
-    passed at run time. A change to a global or closure variable that the function names causes a
-    new recording.
+    Such a body is recorded once for each signature: the arguments' shapes, strides and dtypes,
+    which of them share memory, and the values of integers, bools and strings. Floats and complex
+    numbers are passed at run time. Any other body runs at each call.
 
     Parameters
     ----------
     function : callable
-        It takes and returns Arrays, NumPy arrays, numbers, and tuples, lists and dicts of them. It
-        must not read a value on the device from the host.
+        Any function. NumPy arrays among its arguments are Arrays inside it.
 
     Returns
     -------
     callable
-        The same function. Its `describe(*args)` prints the launches of a call.
+        The same function. Its `describe(*args)` tells whether a call is replayed, and if not, why.
 
     Examples
     --------

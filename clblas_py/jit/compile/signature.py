@@ -1,16 +1,18 @@
 """A call's arguments, as the arrays and numbers that may change and a key for all the rest."""
 
+import collections
 import copy
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.host import NUMBERS
-from clblas_py.core.recording import CONSTANT_TYPES
 
 _RUN_TIME_TYPES = frozenset(kind for kind in NUMBERS if np.dtype(kind).kind in "fc")
+_KEY_TYPES = (NUMBERS - _RUN_TIME_TYPES) | {type(None), str, bytes, range}
 
 
 class Arguments:
@@ -20,7 +22,7 @@ class Arguments:
         self.numbers: list[Any] = []
         self.objects: list[Any] = []  # of other types, which count by their identity
         self._places: dict[int, int] = {}
-        args, kwargs = tree
+        args, kwargs = self.tree = tree
         self.key += (len(args), *kwargs)
         self._add((*args, *kwargs.values()))
 
@@ -36,36 +38,57 @@ class Arguments:
                 self.key.append(kind)
                 self.numbers.append(value)
             elif isinstance(value, dict):
-                self.key.append((kind, tuple(value)))
+                self.key.append((kind, *((type(key), repr(key)) for key in value)))
+                self.objects += (key for key in value if type(key) not in _KEY_TYPES)
+                self.objects += [value] * (kind not in (dict, collections.OrderedDict))
                 self._add(value.values())
             elif isinstance(value, tuple | list):
                 self.key.append((kind, len(value)))
+                self.objects += [value] * (
+                    kind not in (tuple, list) and "_fields" not in vars(kind)
+                )
                 self._add(value)
-            elif isinstance(value, (*CONSTANT_TYPES, slice)) and not isinstance(value, type):
+            elif kind in _KEY_TYPES or isinstance(value, np.dtype) or _is_plain_slice(value):
                 self.key.append((kind, repr(value) if kind is slice else value, None))
             else:
                 self.key.append((object, id(value), None))
                 self.objects.append(value)
 
-    def rebuilt(self, value: Any, arrays: list[Array], numbers: Iterator[Any]) -> Any:
-        """The same tree, with these arrays and numbers in the place of its own."""
-        if id(value) in self._places:
-            return arrays[self._places[id(value)]]
-        if type(value) in _RUN_TIME_TYPES:
-            return next(numbers)
-        if isinstance(value, dict):
-            tree = copy.copy(value)
-            tree.update({key: self.rebuilt(item, arrays, numbers) for key, item in value.items()})
-            return tree
-        if isinstance(value, tuple | list):
-            items = [self.rebuilt(item, arrays, numbers) for item in value]
-            return getattr(value, "_make", type(value))(items)
-        return value
+    def rebuilt(self, tree: Any, arrays: list[Any], numbers: Iterator[Any] | None = None) -> Any:
+        """The tree with these arrays, and these numbers if any, in the place of its own."""
+
+        def instead(leaf: Any) -> Any:
+            if id(leaf) in self._places:
+                return arrays[self._places[id(leaf)]]
+            return next(numbers) if numbers and type(leaf) in _RUN_TIME_TYPES else leaf
+
+        return mapped(instead, tree, copies=numbers is not None)
 
 
-def leaves(tree: Any) -> Iterator[Any]:
+def _is_plain_slice(value: Any) -> bool:
+    return (
+        type(value) is slice and {*map(type, (value.start, value.stop, value.step))} <= _KEY_TYPES
+    )
+
+
+def mapped(instead: Callable[[Any], Any], tree: Any, *, copies: bool = False) -> Any:
+    """The tree with other leaves. Without `copies`, a part that stays the same is not copied."""
+    if not isinstance(tree, tuple | list | dict):
+        return instead(tree)
+    old = [*tree.values()] if isinstance(tree, dict) else tree
+    new = [mapped(instead, item, copies=copies) for item in old]
+    if not copies and all(map(operator.is_, old, new)):
+        return tree
+    if isinstance(tree, dict):
+        result = copy.copy(tree)
+        result.update(dict(zip(tree, new, strict=True)))
+        return result
+    return getattr(tree, "_make", type(tree))(new)
+
+
+def parts(tree: Any) -> Iterator[Any]:
+    """The tree itself, then all its keys, inner containers and leaves."""
+    yield tree
     if isinstance(tree, tuple | list | dict):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from leaves(item)
-    else:
-        yield tree
+        for item in (*tree, *tree.values()) if isinstance(tree, dict) else tree:
+            yield from parts(item)

@@ -10,7 +10,8 @@ from clblas_py.ops.fft.twiddles import unit_roots, wider
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX128, DType
 from clblas_py.runtime.memory import pool, transfers
-from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.memory.view import View
 
 _LONGEST_HOST_TABLE = 1 << 19  # whose spectrum takes less time than building kernels for it
 
@@ -18,7 +19,7 @@ _LONGEST_HOST_TABLE = 1 << 19  # whose spectrum takes less time than building ke
 @pool.table_cache(8)
 def tables(
     device: Device, dtype: DType, length: int, padded: int, fft_in_place: Callable[[View], None]
-) -> tuple[Buffer, View]:
+) -> tuple[Storage, View]:
     """The chirp with a zero after it, and the spectrum of its conjugate, wrapped round."""
     is_short = padded <= _LONGEST_HOST_TABLE
     wide = COMPLEX128 if device.specs.fp64 and not is_short else dtype  # for the spectrum
@@ -35,7 +36,7 @@ def tables(
     # The spectrum is symmetric, so averaging its halves reduces the rounding errors.
     spectrum[1:] = (spectrum[1:] + spectrum[:0:-1]) / 2
     chirp_table = transfers.upload(device, np.append(values, 0), dtype)
-    return chirp_table.buffer, transfers.upload(device, spectrum, dtype)
+    return chirp_table.storage, transfers.upload(device, spectrum, dtype)
 
 
 def chirp(length: int, dtype: DType) -> NDArray[Any]:

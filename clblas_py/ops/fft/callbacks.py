@@ -23,7 +23,7 @@ from clblas_py.ops.expressions import Hook
 from clblas_py.ops.fft import twiddles
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import C_NAMES, DType
-from clblas_py.runtime.memory.view import Buffer
+from clblas_py.runtime.memory.storage import Storage
 
 
 class Level(enum.IntEnum):
@@ -44,7 +44,7 @@ class Parameter(NamedTuple):
     name: str
     kind: Literal["scalar", "table", "array"]
     c_type: str = "number_t"
-    make: Callable[[Device, DType, int], Buffer] | None = None
+    make: Callable[[Device, DType, int], Storage] | None = None
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class Layout(NamedTuple):
         if self.dtype == view.dtype:
             return view
         shape = (*view.shape[:-1], self.extent)
-        return View(view.device, view.buffer, self.dtype, view.offset // 2, shape, self.strides)
+        return View(view.device, view.storage, self.dtype, view.offset // 2, shape, self.strides)
 
 
 class Geometry(NamedTuple):

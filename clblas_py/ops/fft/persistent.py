@@ -82,7 +82,7 @@ class PersistentFFT:
             tables.append(reads(twiddles.real_twiddles(device, COMPLEX64, first.geometry.length)))
         build(device, "fft/nvidia/persistent", **self.parameters())["fft"](
             self.groups_per_unit * device.specs.compute_units,
-            *(reads(source), writes(target), writes(ring.buffer), updates(counters.buffer)),
+            *(reads(source), writes(target), writes(ring.storage), updates(counters.storage)),
             *(*tables, *map(np.float32, (*signs, scale)), first.geometry, second.geometry),
             *(rows.strides[0][0], rows.strides[1][0], transforms, self.lag, self.slots),
         )

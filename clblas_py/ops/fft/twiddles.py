@@ -10,7 +10,7 @@ from clblas_py.ops.fft.lengths import prime_factors
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, DType
 from clblas_py.runtime.memory import pool, transfers
-from clblas_py.runtime.memory.view import Buffer
+from clblas_py.runtime.memory.storage import Storage
 
 _QUARTER_TURNS = np.array([1, -1j, -1, 1j])
 
@@ -50,16 +50,16 @@ def butterflies(radices: tuple[int, ...]) -> tuple[tuple[int, int, tuple[complex
 
 
 @pool.table_cache(64)
-def stage_twiddles(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Buffer:
+def stage_twiddles(device: Device, dtype: DType, stages: tuple[Stage, ...]) -> Storage:
     """`twiddles` of `fft/kernel.cl.j2`."""
     tables = [
         unit_roots(np.outer(range(r), range(span)), r * span, dtype) for r, span, *_ in stages
     ]
-    return transfers.upload(device, np.concatenate(tables, axis=None), dtype).buffer
+    return transfers.upload(device, np.concatenate(tables, axis=None), dtype).storage
 
 
 @pool.table_cache(16)
-def pass_twiddles(device: Device, dtype: DType, span: int, first: Stage) -> Buffer:
+def pass_twiddles(device: Device, dtype: DType, span: int, first: Stage) -> Storage:
     """`pass_twiddles` of `fft/common.cl.j2`, for a pass with that first stage."""
     inputs = np.concatenate(
         [np.arange(first.butterflies), first.butterflies * np.arange(first.radix)]
@@ -67,15 +67,15 @@ def pass_twiddles(device: Device, dtype: DType, span: int, first: Stage) -> Buff
     table = unit_roots(
         np.outer(inputs, np.arange(span)), span * first.butterflies * first.radix, dtype
     )
-    return transfers.upload(device, table, dtype).buffer
+    return transfers.upload(device, table, dtype).storage
 
 
 @pool.table_cache(8)
-def real_twiddles(device: Device, dtype: DType, length: int) -> Buffer:
+def real_twiddles(device: Device, dtype: DType, length: int) -> Storage:
     """Those for the pre- or post-processing of a real transform of twice the length."""
     return transfers.upload(
         device, unit_roots(np.arange(length + 1), 2 * length, dtype), dtype
-    ).buffer
+    ).storage
 
 
 class Progression(NamedTuple):
@@ -88,7 +88,7 @@ class Progression(NamedTuple):
 
 
 @pool.table_cache(16)
-def progression(device: Device, dtype: DType, powers: Progression, count: int) -> Buffer:
+def progression(device: Device, dtype: DType, powers: Progression, count: int) -> Storage:
     table = unit_roots(powers.start + powers.step * np.arange(count), powers.n, dtype)
     table[0] *= powers.first_weight
-    return transfers.upload(device, table, dtype).buffer
+    return transfers.upload(device, table, dtype).storage

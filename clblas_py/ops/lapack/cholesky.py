@@ -56,4 +56,4 @@ def _factor_panel(plan: Plan, a: Block, low: Block, failed: View) -> None:
     piece_rows = max(clamp(round_up(ceil_div(a.count * (m - n), units), 32), 32, most), 1)
     pitch = round_up(min(m, n + piece_rows), 8) + 4
     stacks = (*a.passed(reads), *low.passed(writes))
-    plan.launch_tiled("factor", a, m - n, piece_rows, pitch, *stacks, updates(failed.buffer))
+    plan.launch_tiled("factor", a, m - n, piece_rows, pitch, *stacks, updates(failed.storage))

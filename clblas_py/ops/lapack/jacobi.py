@@ -23,6 +23,6 @@ def decompose(a: Block, u: Block | None, v: Block, failed: View) -> View:
         wanted = teams.Team(side // 2, rows=2 * side, width=side)
         plan = teams.plan("jacobi", a, teams.for_small, wanted, hermitian=u is None, chunk=chunk)
         vectors = (*(v if u is None else u).passed(writes), *v.passed(writes))
-        arguments = (*a.passed(reads), writes(values.buffer), *vectors, updates(failed.buffer))
+        arguments = (*a.passed(reads), writes(values.storage), *vectors, updates(failed.storage))
         plan.launch_tiled("decompose", a, m, m, pitch, *arguments)
     return values

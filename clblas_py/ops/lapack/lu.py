@@ -55,7 +55,7 @@ def _factor(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: 
 
 
 def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, failed: View) -> None:
-    outputs = (updates(pivots.buffer), pivots.shape[1], first, updates(failed.buffer))
+    outputs = (updates(pivots.storage), pivots.shape[1], first, updates(failed.storage))
     plan.launch("factor", a, *a.passed(reads), *lu.passed(writes), *outputs)
 
 
@@ -69,7 +69,7 @@ def solve(a: Block, b: Block | None, failed: View) -> Block:
             *(a[:, :0] if b is None else b).passed(reads),
             *x.passed(writes),
         )
-        _small_plan(a, teams.side_of(n, sides)).launch("solve", a, *stacks, updates(failed.buffer))
+        _small_plan(a, teams.side_of(n, sides)).launch("solve", a, *stacks, updates(failed.storage))
         return x
     lu, pivots = factor(a, failed)
     if b is not None:
@@ -102,7 +102,7 @@ def swap_rows(a: Block, pivots: View, rows: range, gap: range = range(0)) -> Non
     """Swap each of these rows with its pivot's, apart from the columns in `gap`."""
     if a.view.size and a.shape[1] > len(gap):
         kernel, columns = _swap_plan(a.view.device, a.view.dtype)
-        swaps = (reads(pivots.buffer), pivots.shape[1], rows.start, rows.step, len(rows))
+        swaps = (reads(pivots.storage), pivots.shape[1], rows.start, rows.step, len(rows))
         groups = a.count * ceil_div(a.shape[1], columns)
         kernel(groups, *a.passed(updates), *swaps, gap.start, gap.stop)
 
@@ -114,6 +114,6 @@ def determinant(lu: Block, pivots: View) -> tuple[View, ...]:
     if lu.count:
         size = min(device.specs.group_size, 16)
         kernel = kernels(device, "determinant", dtype, group_size=size)["determinant"]
-        inputs = (lu.count, *lu.passed(reads), reads(pivots.buffer))
-        kernel(ceil_div(lu.count, size), *inputs, *(writes(each.buffer) for each in results))
+        inputs = (lu.count, *lu.passed(reads), reads(pivots.storage))
+        kernel(ceil_div(lu.count, size), *inputs, *(writes(each.storage) for each in results))
     return tuple(results)

@@ -33,12 +33,12 @@ def conquer(values: View, subdiagonal: View) -> Block:
     while (half := q.shape[1]) < n:
         width = min(2 * half, n)
         u = q.new(n, width, by_columns=device.specs.is_cpu)  # A work-item writes a column.
-        merge = (count, n, half, updates(reals.buffer), updates(integers.buffer))
-        blocks = (reads(values.buffer), reads(subdiagonal.buffer), *q.passed(reads))
+        merge = (count, n, half, updates(reals.storage), updates(integers.storage))
+        blocks = (reads(values.storage), reads(subdiagonal.storage), *q.passed(reads))
         built["deflate"](ceil_div(count * ceil_div(n, 2 * half), size), *merge, *blocks)
         built["find_roots"](count * n, *merge)
         built["find_weights"](groups, *merge)
-        built["find_vectors"](groups, *merge, updates(values.buffer), *u.passed(writes))
+        built["find_vectors"](groups, *merge, updates(values.storage), *u.passed(writes))
         q = _product(q, u)
     return q
 

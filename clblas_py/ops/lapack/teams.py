@@ -153,7 +153,7 @@ class Plan(NamedTuple):
             numbers = 1 + a.count * grid.mailbox_step
             words = pool.empty(device, (numbers * dtype.itemsize // 4,), INT32)
             elementwise.fill(words, -1)
-            mailbox = updates(words.buffer)
+            mailbox = updates(words.storage)
         self.kernels[name](groups, grid, scratch, mailbox, *arguments)
         if self.stand_in and pieces > 1:
             self.stand_in.launch_tiled(name, a, rows, rows, rows | 1, *arguments, mailbox=mailbox)
@@ -201,7 +201,7 @@ def _works_on_nvidia(device: Device) -> bool:
         a = Block(transfers.upload(device, (lower @ upper)[np.newaxis, ::-1].copy(), FLOAT32))
         pivots, failed = (pool.empty(device, (size,), INT32) for size in (n, 1))
         stacks = (*a.passed(reads), *a.passed(writes))
-        outputs = (writes(pivots.buffer), n, 0, writes(failed.buffer))
+        outputs = (writes(pivots.storage), n, 0, writes(failed.storage))
         team = for_panels(device.specs, FLOAT32, 1, m)
         large = replace(team, rows=2 * team.rows)
         team = large if large.fits(device.specs, FLOAT32) else team

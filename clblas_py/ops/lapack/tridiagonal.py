@@ -45,12 +45,12 @@ def reduce(a: Block) -> tuple[View, View, Reflectors]:
     spans = ceil_div(n, by_span.team.width)
     outputs = (work.view, scratch.view, diagonal, subdiagonal, inverses.view)
     extend = by_span.kernels["extend_panel"].stepper(
-        a.count * spans, n, *(updates(each.buffer) for each in outputs), spans
+        a.count * spans, n, *(updates(each.storage) for each in outputs), spans
     )
     for first in range(0, n - 1, panel):
         groups = ceil_div(n - first + panel, by_row.team.per_group)
         multiply_rows = by_row.kernels["multiply_rows"].stepper(
-            a.count * groups, n, reads(work.view.buffer), updates(scratch.view.buffer), groups
+            a.count * groups, n, reads(work.view.storage), updates(scratch.view.storage), groups
         )
         for step in range(first, min(first + panel, n - 1)):
             multiply_rows(step)

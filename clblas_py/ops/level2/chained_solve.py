@@ -34,7 +34,7 @@ def solve(a: Matrix, b: View) -> None:
     )
     mailbox = pool.empty(b.device, (b.nbytes // 4 + 1,), np.dtype(np.int32))
     elementwise.fill(mailbox, -1)
-    operands = (a.layout, reads(a.view), updates(b), b.strides[0], updates(mailbox.buffer))
+    operands = (a.layout, reads(a.view), updates(b), b.strides[0], updates(mailbox.storage))
     kernel(ceil_div(rows, block), *operands)
 
 

@@ -9,7 +9,7 @@ from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, parts_of, working
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.memory.view import Buffer
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.arguments import writes
 from clblas_py.runtime.programs.program import build
 
@@ -58,7 +58,7 @@ class Packing:
         """Padding, or an operand that a batch repeats, could take far more than the operands do."""
         return self.scratch_bytes(problem) <= min(2 * problem.operand_bytes, max_allocation_bytes)
 
-    def prepare(self, device: Device, problem: Problem) -> Callable[[Arguments], Buffer]:
+    def prepare(self, device: Device, problem: Problem) -> Callable[[Arguments], Storage]:
         parameters = problem._replace(epilogue=None).template_parameters
         kernel = build(device, self.template, packing=self, **parameters)["pack"]
         groups = self._packed_rows(problem) // self.group_rows
@@ -66,7 +66,7 @@ class Packing:
             groups *= ceil_div(self._row_chunks(problem), self.group_rows)
         scratch_bytes = self.scratch_bytes(problem)
 
-        def pack(arguments: Arguments) -> Buffer:
+        def pack(arguments: Arguments) -> Storage:
             packed = pool.allocate(device, scratch_bytes)
             kernel(groups, *arguments[:USUAL_ARGUMENTS], writes(packed))
             return packed

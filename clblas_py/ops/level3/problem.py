@@ -122,7 +122,7 @@ class Problem(NamedTuple):
         rank = len(self.batch)
         k_starts = (self.k, *[0] * (rank - 1)) if self.total_k else (0,) * rank
         strides = [self.a.strides[:rank], self.b.strides[:rank], self.c_strides[:rank], k_starts]
-        iterator = StridedIterator.over(self.batch, strides, leader=2)
+        iterator = StridedIterator.over(self.batch, strides, leader=strides[2])
         return iterator if iterator.rank == 1 else iterator.padded(3)  # This keeps the builds few.
 
     @property

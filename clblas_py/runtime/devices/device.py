@@ -9,7 +9,7 @@ import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import pyopencl as cl
 
@@ -24,6 +24,12 @@ from clblas_py.runtime.errors import DeviceError, DriverErrors
 from clblas_py.runtime.tuning import files
 
 Queue = cl.CommandQueue
+
+
+class WaitingWork(Protocol):
+    """What the runtime knows of a `graph.tape.Tape`."""
+
+    def cut(self) -> bool: ...
 
 
 class Device:
@@ -59,6 +65,7 @@ class Device:
         self.identity = identify(handle)
         self._connection: Connection | None = None
         self._lock = threading.Lock()
+        self.tape: WaitingWork | None = None
 
     @functools.cached_property
     def specs(self) -> Specs:
@@ -82,6 +89,7 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The pyopencl queue that all work on this device goes through, in order."""
+        self.flush()
         return self.connect().queue
 
     @property
@@ -160,6 +168,16 @@ class Device:
                 self._connection = self._connection or Connection(self, self._adopted_queue)
         return self._connection
 
+    def flush(self) -> bool:
+        """Queue the work that waits to be fused, and don't wait for it.
+
+        Returns
+        -------
+        bool
+            Whether there was any.
+        """
+        return self.tape is not None and self.tape.cut()
+
     def synchronize(self) -> None:
         """Wait for all work queued on this device. Ctrl-C ends the wait, not the work.
 
@@ -169,6 +187,7 @@ class Device:
             If a Python kernel had an index out of range since the last wait.
         """
         if self._connection is not None:
+            self.flush()
             drain(self.connect())
             self._connection.index_report.raise_if_due()
 

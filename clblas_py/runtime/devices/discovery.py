@@ -62,6 +62,12 @@ def _merit(device: Device) -> tuple[int, ...]:
     return (*tier(device), major, minor, handle.max_compute_units)
 
 
+def flush() -> None:
+    """Queue the work that waits to be fused, on every device, and don't wait for it."""
+    for device in open_devices():
+        device.flush()
+
+
 def synchronize() -> None:
     """Wait for all queued work, on every device."""
     for device in open_devices():

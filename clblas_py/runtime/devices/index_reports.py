@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyopencl as cl
 
+from clblas_py.runtime.memory.storage import Storage
+
 if TYPE_CHECKING:
     from clblas_py.runtime.devices.device import Connection
 
@@ -56,6 +58,7 @@ class StandingReport:
         self._connection = connection
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self.buffer = cl.Buffer(connection.context, flags, hostbuf=np.zeros(LENGTH, np.int64))
+        self.storage = Storage(self.buffer.size, self.buffer)
 
     def raise_if_due(self) -> None:
         """Call it after a wait. Each report is raised once."""

@@ -1,26 +1,27 @@
-"""Buffers of a CPU device that the host can reach too.
+"""Storages of a CPU device that the host can reach too.
 
-Two such buffers may cover the same memory, so their overlap goes by address. Other code may use
+Two such storages may cover the same memory, so their overlap goes by address. Other code may use
 a shared one at any time, so a call waits for the kernels that touch it.
 """
 
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from clblas_py.runtime.devices.device import Connection
+from clblas_py.runtime.memory.storage import Storage
 
-# By the id of each shared buffer, its holder. A plain dict is quick to find empty.
+# By the id of each shared storage, its holder. A plain dict is quick to find empty.
 shared: dict[int, Callable[[], Any]] = {}
 
 
-def share(buffer: object, holder: Any) -> Any:
-    """Mark a buffer as shared for as long as its holder lives, which has it and its `address`.
+def share(storage: Storage, holder: Any) -> Any:
+    """Mark a storage as shared for as long as its holder lives, which has it and its `address`.
 
     Returns the holder, which is an earlier one if that still lives.
     """
-    key = id(buffer)
-    if earlier := _holder_of(buffer):
+    key = id(storage)
+    if earlier := _holder_of(storage):
         return earlier
 
     def forget(reference: object) -> None:
@@ -31,23 +32,23 @@ def share(buffer: object, holder: Any) -> Any:
     return holder
 
 
-def _holder_of(buffer: object) -> Any:
-    reference = shared.get(id(buffer))
+def _holder_of(storage: Storage) -> Any:
+    reference = shared.get(id(storage))
     return reference and reference()
 
 
-def address_of(buffer: object) -> int | None:
-    """Where a buffer starts in the host's memory, or None if only its device can reach it."""
-    return getattr(_holder_of(buffer) or buffer, "address", None)
+def address_of(storage: Storage) -> int | None:
+    """Where a storage starts in the host's memory, or None if only its device can reach it."""
+    return cast("int | None", (_holder_of(storage) or storage).address)
 
 
-def is_any_shared(buffers: Iterable[object]) -> bool:
-    return bool(shared) and any(id(buffer) in shared for buffer in buffers)
+def is_any_shared(storages: Iterable[Storage]) -> bool:
+    return bool(shared) and any(id(storage) in shared for storage in storages)
 
 
-def are_any_aliased(buffers: Iterable[Any]) -> bool:
-    """Whether two of these buffers cover the same memory."""
-    starts = {id(x): (start, x.size) for x in buffers if (start := address_of(x)) is not None}
+def are_any_aliased(storages: Iterable[Storage]) -> bool:
+    """Whether two of these storages cover the same memory."""
+    starts = {id(x): (start, x.size) for x in storages if (start := address_of(x)) is not None}
     reached = 0
     for start, size in sorted(starts.values()):
         if start < reached:

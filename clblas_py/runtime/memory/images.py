@@ -36,5 +36,5 @@ class Picture(NamedTuple):
             ) from error
         place = {"offset": view.byte_offset, "origin": (0,) * self.rank, "region": extents}
         with connection.lock, connection.errors:
-            cl.enqueue_copy(connection.queue, image, view.buffer, **place)  # type: ignore[call-overload]
+            cl.enqueue_copy(connection.queue, image, view.storage.buffer, **place)  # type: ignore[call-overload]
         return image

@@ -15,11 +15,13 @@ class StridedIterator(NamedTuple):
     strides: tuple[Strides, ...]  # one tuple an operand
 
     @classmethod
-    def over(cls, shape: Shape, strides: Sequence[Strides], leader: int = 0) -> "StridedIterator":
-        """Follow the leading operand's memory, and merge axes wherever every operand allows."""
+    def over(
+        cls, shape: Shape, strides: Sequence[Strides], leader: Strides | None = None
+    ) -> "StridedIterator":
+        """Follow the leader's memory, or the first operand's. Axes merge wherever all allow it."""
         extents: list[int] = []
         steps: list[tuple[int, ...]] = []
-        for axis in reversed(memory_order(strides[leader])):
+        for axis in reversed(memory_order(strides[0] if leader is None else leader)):
             step = tuple(operand[axis] for operand in strides)
             if shape[axis] == 1:
                 continue
@@ -35,6 +37,15 @@ class StridedIterator(NamedTuple):
     @property
     def rank(self) -> int:
         return len(self.extents)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether steps and offsets fit 32 bits, in which a GPU divides several times faster."""
+        reach = (
+            sum(n * abs(step) for n, step in zip(self.extents, x, strict=True))
+            for x in self.strides
+        )
+        return max(self.size, *reach) < 2**31
 
     def padded(self, rank: int) -> "StridedIterator":
         """Add axes of length 1 up to `rank`, so that one build serves lower ranks too."""

@@ -10,11 +10,12 @@ from typing import Any, ParamSpec, TypeVar, cast
 import pyopencl as cl
 
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.device import Device, open_devices
 from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.layout import Shape, dense_strides
-from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.memory.storage import Buffer, Storage
+from clblas_py.runtime.memory.view import View
 
 Key = ParamSpec("Key")
 Table = TypeVar("Table")
@@ -29,6 +30,8 @@ _cache_erasers: list[Callable[[], None]] = []
 
 def set_limit(nbytes: int | None) -> None:
     global _limit
+    for device in open_devices():
+        device.flush()
     _limit = nbytes
 
 
@@ -72,6 +75,8 @@ def available(device: Device, wanted: float = 0) -> int:
     capacity, allocator = device.specs.memory_bytes, device.connect().allocator
     if _limit is not None and not _is_exempt.get():
         capacity = min(capacity, _limit)
+    if capacity - allocator.active_bytes < wanted and not dry_run.is_active():
+        device.flush()  # Work that waits keeps its operands alive.
     if capacity - allocator.active_bytes < wanted:
         _empty_caches()
     return capacity - allocator.active_bytes
@@ -94,12 +99,22 @@ def require(device: Device, *sizes: int) -> None:
         raise _out_of_memory(device, total)
 
 
-def allocate(device: Device, nbytes: int) -> Buffer:
+def allocate(device: Device, nbytes: int) -> Storage:
     """Memory that returns to the pool when dropped: safe at once, as the queue is in order."""
     nbytes = nbytes or 1  # OpenCL has no empty buffers
-    if (run := dry_run.current.get()) is not None:
+    if dry_run.current.get() is not None:
         require(device, nbytes)
-        return cast("Buffer", dry_run.Placeholder(nbytes, run))
+        return dry_run.Placeholder(nbytes)
+    try:
+        return Storage(nbytes, take(device, nbytes))
+    except MemoryError:
+        if not device.flush():  # Work that waits keeps its operands alive.
+            raise
+    return Storage(nbytes, take(device, nbytes))
+
+
+def take(device: Device, nbytes: int) -> Buffer:
+    """A bare buffer."""
     try:
         return _allocate(device, nbytes)
     except cl.Error:
@@ -109,6 +124,12 @@ def allocate(device: Device, nbytes: int) -> Buffer:
             return _allocate(device, nbytes)
         except cl.Error as error:
             raise _out_of_memory(device, nbytes) from error
+
+
+def spare_bytes(device: Device) -> int:
+    """How much can be allocated later with next to no risk. Under a limit that is nothing."""
+    half = device.specs.memory_bytes // 2
+    return 0 if _limit is not None else half - device.connect().allocator.active_bytes
 
 
 def _allocate(device: Device, nbytes: int) -> Buffer:
@@ -145,9 +166,9 @@ def empty(
     shape: Shape,
     dtype: DType,
     order: tuple[int, ...] | None = None,
-    buffer: Buffer | None = None,
+    storage: Storage | None = None,
 ) -> View:
-    """A dense view with its axes in `order`, slowest first, of `buffer` or a new one."""
-    if buffer is None:
-        buffer = allocate(device, math.prod(shape) * dtype.itemsize)
-    return View(device, buffer, dtype, 0, shape, dense_strides(shape, order))
+    """A dense view with its axes in `order`, slowest first, of `storage` or a new one."""
+    if storage is None:
+        storage = allocate(device, math.prod(shape) * dtype.itemsize)
+    return View(device, storage, dtype, 0, shape, dense_strides(shape, order))

@@ -1,10 +1,11 @@
 """Views as pyopencl's arrays and back, with no copy.
 
-Both sides hold the very same buffer object. So it returns to its pool only when both have dropped
-it, and views that overlap are seen to.
+Both sides hold the very same buffer object, so it returns to its pool only when both have dropped
+it. A buffer has one storage, so that views which overlap are seen to.
 """
 
 import sys
+import weakref
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import pyopencl as cl
@@ -12,13 +13,16 @@ import pyopencl as cl
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.waiting import mark
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import host_addresses, pool
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 
 if TYPE_CHECKING:  # it is slow to import, and most programs never need it
     from pyopencl.array import Array
 
     PyOpenCLArray = Array
+
+_storages: "weakref.WeakValueDictionary[int, Storage]" = weakref.WeakValueDictionary()
 
 
 def is_pyopencl_array(value: object) -> "TypeGuard[PyOpenCLArray]":
@@ -29,14 +33,16 @@ def is_pyopencl_array(value: object) -> "TypeGuard[PyOpenCLArray]":
 def export(view: View) -> "PyOpenCLArray":
     from pyopencl.array import Array
 
-    dry_run.require_real(view.buffer)
+    dry_run.require_real()
+    view.storage.is_visible = True
     queue, itemsize = view.device.queue, view.dtype.itemsize
+    _storages[view.storage.buffer.int_ptr] = view.storage
     queued_so_far = mark(view.device.connect())  # for work on the array in other queues
     return Array(
         queue,
         view.shape,
         view.dtype,
-        data=view.buffer,
+        data=view.storage.buffer,
         offset=view.offset * itemsize,
         strides=tuple(stride * itemsize for stride in view.strides),
         events=[queued_so_far],
@@ -57,14 +63,25 @@ def view_of(array: "PyOpenCLArray", device: Device) -> View:
             f"got {array.offset} and {array.strides}"
         )
     strides = tuple(int(step) // itemsize for step in array.strides)
-    view = View(device, buffer, array.dtype, int(array.offset) // itemsize, shape, strides)
+    view = View(
+        device, _storage_of(buffer), array.dtype, int(array.offset) // itemsize, shape, strides
+    )
     start, stop = view.byte_range()
     if start < 0 or stop > buffer.size:
         raise ValueError(f"asarray: x spans bytes {start} to {stop} of a buffer of {buffer.size}")
     connection = device.connect()
     with connection.lock, connection.errors:
-        _queue_after(device.queue, array.events)
+        _queue_after(connection.queue, array.events)
     return view
+
+
+def _storage_of(buffer: Any) -> Storage:
+    storage = _storages.setdefault(buffer.int_ptr, Storage(buffer.size, buffer))
+    storage.is_visible = True
+    if hasattr(buffer, "address"):  # It was adopted from the host, and has come back.
+        storage.address = buffer.address
+        host_addresses.share(storage, holder=storage)
+    return storage
 
 
 def _buffer_of(array: "PyOpenCLArray", device: Device) -> Any:

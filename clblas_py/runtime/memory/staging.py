@@ -116,7 +116,9 @@ def write(view: View, array: HostArray, after: cl.Event) -> None:
         if stand_in is not chunk:
             np.copyto(stand_in, chunk, casting="unsafe")
         # A blocking write may return once the host's memory is free, before the data has landed.
-        cl.enqueue_copy(queue, view.buffer, stand_in, dst_offset=offset, is_blocking=False).wait()
+        cl.enqueue_copy(
+            queue, view.storage.buffer, stand_in, dst_offset=offset, is_blocking=False
+        ).wait()
 
     _crew(view.device, "to the device").copy(view, array, move, after)
 
@@ -125,7 +127,7 @@ def read(view: View, array: HostArray) -> None:
     """Copy a dense view into an array in C order."""
 
     def move(queue: cl.CommandQueue, chunk: HostArray, stand_in: HostArray, offset: int) -> None:
-        cl.enqueue_copy(queue, stand_in, view.buffer, src_offset=offset)
+        cl.enqueue_copy(queue, stand_in, view.storage.buffer, src_offset=offset)
         if stand_in is not chunk:
             np.copyto(chunk, stand_in, casting="unsafe")
 

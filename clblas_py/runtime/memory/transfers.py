@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -15,27 +14,28 @@ from clblas_py.runtime.devices.waiting import drain, mark, wait_for
 from clblas_py.runtime.dtypes import COMPLEX128, DType
 from clblas_py.runtime.memory import pool, staging
 from clblas_py.runtime.memory.layout import Shape, memory_order
-from clblas_py.runtime.memory.view import Buffer, HostArray, View
+from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.memory.view import HostArray, View
 
 SMALL_BYTES = 1 << 18  # An upload up to this size is queued, and waits for nothing.
 _MOST_QUEUED_UPLOADS = 256
 
 
 def reserve(
-    device: Device, array: HostArray, dtype: DType, buffer: Buffer | None = None
+    device: Device, array: HostArray, dtype: DType, storage: Storage | None = None
 ) -> Callable[[], View]:
-    """Get ready to upload, into `buffer` or a new one. The function then copies.
+    """Get ready to upload, into `storage` or a new one. The function then copies.
 
     A large copy waits for the kernels that were queued before this call, but not for later ones.
     """
     if (run := dry_run.current.get()) is not None and run.defers:
         with dry_run.inside(None):
             real = upload(device, array, dtype)
-        constant: Any = dry_run.Placeholder(real.nbytes or 1, run, contents=real)
-        return lambda: replace(real, buffer=constant)
-    dry_run.require_real(buffer)
+        constant = dry_run.Placeholder(real.nbytes or 1, contents=real)
+        return lambda: replace(real, storage=constant)
+    dry_run.require_real()
     connection, order = device.connect(), memory_order(array.strides)
-    view = pool.empty(device, array.shape, dtype, order, buffer)
+    view = pool.empty(device, array.shape, dtype, order, storage)
     is_free = mark(connection) if _is_staged(view) else None
 
     def copy() -> View:
@@ -45,7 +45,7 @@ def reserve(
             block = np.ascontiguousarray(array.transpose(order), dtype)
             drain(connection)  # Ctrl-C can end this wait, but not the driver's.
             with connection.lock, connection.errors:
-                cl.enqueue_copy(connection.queue, view.buffer, block)
+                cl.enqueue_copy(connection.queue, view.storage.buffer, block)
         elif array.size:
             _queue_upload(view, np.array(array.transpose(order), dtype, order="C"))
         return view
@@ -60,7 +60,9 @@ def _queue_upload(view: View, private_copy: HostArray) -> None:
     with connection.lock, connection.errors:
         while uploads and uploads[0].command_execution_status <= 0:
             uploads.popleft()
-        event = cl.enqueue_copy(connection.queue, view.buffer, private_copy, is_blocking=False)
+        event = cl.enqueue_copy(
+            connection.queue, view.storage.buffer, private_copy, is_blocking=False
+        )
         uploads.append(event)
         oldest = uploads[0] if len(uploads) > _MOST_QUEUED_UPLOADS else None
         if oldest:
@@ -83,7 +85,8 @@ def host_empty(shape: Shape, dtype: DType, order: tuple[int, ...] | None = None)
 
 def download(view: View, target: HostArray | None = None) -> HostArray:
     """Copy a dense view to a host array of its shape, by default a new one."""
-    dry_run.require_real(view.buffer)
+    dry_run.require_real()
+    view.device.flush()
     order = memory_order(view.strides)
     if target is None:
         target = host_empty(view.shape, view.dtype, order)
@@ -99,23 +102,24 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
         connection = view.device.connect()
         view.device.synchronize()  # Ctrl-C can end this wait, and other threads can go on.
         with connection.lock, connection.errors:
-            cl.enqueue_copy(connection.queue, block, view.buffer, src_offset=offset)
+            cl.enqueue_copy(connection.queue, block, view.storage.buffer, src_offset=offset)
         if not direct:
             ordered[...] = block
     return target
 
 
 def check(view: View, examine: Callable[[HostArray], None]) -> None:
-    """Have a dense view examined on the host. A compiled function does that at its end."""
+    """Have a dense view examined on the host."""
     if (run := dry_run.current.get()) is not None and run.defers:
-        run.checks.append((view, examine))
+        run.steps.append(dry_run.Check(view, examine))
     else:
         examine(np.reshape(read_element(view), view.shape) if view.size == 1 else download(view))
 
 
 def read_element(view: View) -> np.generic:
     """The first element. The read is queued behind the kernels, so there is only one wait."""
-    dry_run.require_real(view.buffer)
+    dry_run.require_real()
+    view.device.flush()
     connection, itemsize = view.device.connect(), view.dtype.itemsize
     mailboxes = _mailboxes(view.device)
     try:
@@ -124,7 +128,9 @@ def read_element(view: View) -> np.generic:
         mailbox = pinned_empty(view.device, (COMPLEX128.itemsize,), np.dtype(np.uint8))
     with connection.lock, connection.errors:
         offset, queue, part = view.offset * itemsize, connection.queue, mailbox[:itemsize]
-        event = cl.enqueue_copy(queue, part, view.buffer, src_offset=offset, is_blocking=False)
+        event = cl.enqueue_copy(
+            queue, part, view.storage.buffer, src_offset=offset, is_blocking=False
+        )
         queue.flush()
     try:
         wait_for(event, connection)

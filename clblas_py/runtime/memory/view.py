@@ -1,4 +1,4 @@
-"""An operand on a device: a buffer, an offset, a shape and strides."""
+"""An operand on a device: a storage, an offset, a shape and strides."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, memory_order, pick
+from clblas_py.runtime.memory.storage import Storage
 
-Buffer = cl.Buffer  # or a pool's, which acts like one
 HostArray = NDArray[Any]
 
 ALIGNMENT = 8  # A plan may depend on an offset modulo this, and in no other way.
@@ -25,7 +24,7 @@ class View:
     """The offset and the strides count elements. Strides may be negative or zero."""
 
     device: Device
-    buffer: Buffer
+    storage: Storage
     dtype: DType
     offset: int
     shape: Shape
@@ -54,11 +53,11 @@ class View:
 
     def restrided(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
         offset = self.offset + shift
-        return View(self.device, self.buffer, self.dtype, offset, shape, strides, self.is_writable)
+        return View(self.device, self.storage, self.dtype, offset, shape, strides, self.is_writable)
 
     def read_only(self) -> "View":
         return View(
-            self.device, self.buffer, self.dtype, self.offset, self.shape, self.strides, False
+            self.device, self.storage, self.dtype, self.offset, self.shape, self.strides, False
         )
 
     def transposed(self, axes: Sequence[int] | None = None) -> "View":
@@ -114,7 +113,7 @@ class View:
 
     def may_overlap(self, other: "View") -> bool:
         """Exact for views that merely interleave, such as two blocks of one matrix."""
-        if self.buffer is not other.buffer:
+        if self.storage is not other.storage:
             theirs = other.host_addresses() if host_addresses.shared else None
             return theirs is not None and self.may_overlap_host(theirs)
         (start, stop), (other_start, other_stop) = self.byte_range(), other.byte_range()
@@ -128,17 +127,17 @@ class View:
 
     def host_addresses(self) -> HostArray | None:
         """A stand-in at the elements' addresses, if the host can reach them."""
-        start = host_addresses.address_of(self.buffer)
+        start = host_addresses.address_of(self.storage)
         return None if start is None else _Addresses.of(self, start)
 
     @property
     def key(self) -> Hashable:
         """Equal for views in which each index means the same element."""
         strides = [0 if n == 1 else step for n, step in zip(self.shape, self.strides, strict=True)]
-        return id(self.buffer), self.dtype, self.offset, self.shape, *strides
+        return id(self.storage), self.dtype, self.offset, self.shape, *strides
 
     def coincides(self, other: "View") -> bool:
-        return self.buffer is other.buffer and self.key == other.key
+        return self.storage is other.storage and self.key == other.key
 
 
 class _Addresses:

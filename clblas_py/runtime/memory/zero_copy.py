@@ -11,7 +11,8 @@ from numpy.lib.array_utils import byte_bounds
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.memory import host_addresses
-from clblas_py.runtime.memory.view import Buffer, HostArray, View
+from clblas_py.runtime.memory.storage import Buffer, Storage
+from clblas_py.runtime.memory.view import HostArray, View
 
 
 def can_map(device: Device, array: HostArray) -> bool:
@@ -50,6 +51,11 @@ class _HostBuffer(cl.Buffer):
             super().__init__(connection.context, flags, hostbuf=np.asarray(region))
         self.address = region.start
 
+    def as_storage(self) -> Storage:
+        storage = Storage(self.size, self)
+        storage.is_visible, storage.address = True, self.address
+        return storage
+
 
 class ZeroCopyMapping:
     """The host memory that one call has lent to a device."""
@@ -77,15 +83,15 @@ class ZeroCopyMapping:
             region.arrays.append(array)
         views = {}
         for region in regions:
-            buffer = self._wrap(region)
+            storage = self._wrap(region).as_storage()
             for array in region.arrays:
                 offset = (array.ctypes.data - region.start) // array.itemsize
                 strides = tuple(step // array.itemsize for step in array.strides)
-                view = View(self._device, buffer, array.dtype, offset, array.shape, strides)
+                view = View(self._device, storage, array.dtype, offset, array.shape, strides)
                 views[id(array)] = view
         return [views[id(array)] for array in arrays]
 
-    def _wrap(self, region: _Region) -> Buffer:
+    def _wrap(self, region: _Region) -> _HostBuffer:
         size, limit = region.stop - region.start, self._device.specs.max_allocation_bytes
         if size > limit:
             raise MemoryError(
@@ -128,26 +134,26 @@ class _AdoptedBuffer(_HostBuffer):
     def __init__(self, device: Device, region: _Region) -> None:
         self._device = device
         super().__init__(device, region)
-        host_addresses.share(self, holder=self)
 
     def __del__(self) -> None:
-        self._device.queue.finish()
+        self._device.connect().queue.finish()
 
 
 def adopted(device: Device, array: HostArray) -> View:
     """A view that shares an array's memory."""
     (start, stop), itemsize = byte_bounds(array), array.itemsize
-    buffer = _AdoptedBuffer(device, _Region(start, stop, [array]))
+    storage = _AdoptedBuffer(device, _Region(start, stop, [array])).as_storage()
+    host_addresses.share(storage, holder=storage)
     strides = tuple(step // itemsize for step in array.strides)
     offset = (array.ctypes.data - start) // itemsize
-    return View(device, buffer, array.dtype, offset, array.shape, strides)
+    return View(device, storage, array.dtype, offset, array.shape, strides)
 
 
 @dataclass(eq=False)
 class _Export:
     """Keeps a buffer from returning to the pool while the host has arrays on it."""
 
-    buffer: Buffer
+    storage: Storage
     address: int
 
 
@@ -167,15 +173,23 @@ class _Exposed:
 
 def exposed(view: View) -> HostArray:
     """The memory of a view on a CPU device, once the work that is queued has been done."""
-    dry_run.require_real(view.buffer)
+    dry_run.require_real()
+    view.storage.is_visible = True
+    view.device.flush()
     connection, byte = view.device.connect(), np.dtype(np.uint8)
     with connection.lock, connection.errors:
         # A CPU's runtime maps a buffer where it lies, so the address outlasts the mapping.
         mapping: Any = cl.enqueue_map_buffer(
-            connection.queue, view.buffer, cl.map_flags.READ, 0, (1,), byte, is_blocking=False
+            connection.queue,
+            view.storage.buffer,
+            cl.map_flags.READ,
+            0,
+            (1,),
+            byte,
+            is_blocking=False,
         )[0]
-        export = _Export(view.buffer, mapping.ctypes.data)
+        export = _Export(view.storage, mapping.ctypes.data)
         mapping.base.release(connection.queue)
-        holder = host_addresses.share(view.buffer, export)
+        holder = host_addresses.share(view.storage, export)
     view.device.synchronize()
     return np.asarray(_Exposed(view, holder))

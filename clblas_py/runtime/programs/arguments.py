@@ -6,22 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from clblas_py.runtime.memory.view import Buffer, View
+from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs import structs
 from clblas_py.runtime.programs.variables import pinned
 
 
 class Access(NamedTuple):
-    """A view fills two parameters, a pointer and its offset. A bare buffer fills only a pointer."""
+    """A view fills two parameters, a pointer and its offset. A storage fills only a pointer."""
 
-    memory: View | Buffer
+    memory: View | Storage
     is_read: bool
     is_written: bool
-    as_pointer: Callable[[View], Buffer] | None = None  # for a view, if the kernel takes no offset
+    as_pointer: Callable[[View], Any] | None = None  # for a view, if the kernel takes no offset
 
     @property
-    def buffer(self) -> Buffer:
-        return self.memory.buffer if isinstance(self.memory, View) else self.memory
+    def storage(self) -> Storage:
+        return self.memory.storage if isinstance(self.memory, View) else self.memory
 
 
 LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a size in bytes
@@ -30,16 +31,16 @@ LocalMemory = cl.LocalMemory  # the argument for a __local pointer, made from a 
 Argument = Access | structs.Struct | int | np.generic | bytes | LocalMemory | None
 
 
-def reads(memory: View | Buffer) -> Access:
+def reads(memory: View | Storage) -> Access:
     return Access(memory, True, False)
 
 
-def writes(memory: View | Buffer) -> Access:
+def writes(memory: View | Storage) -> Access:
     """The kernel doesn't use what the elements held before."""
     return Access(memory, False, True)
 
 
-def updates(memory: View | Buffer) -> Access:
+def updates(memory: View | Storage) -> Access:
     return Access(memory, True, True)
 
 
@@ -52,9 +53,9 @@ def lowered(arguments: Iterable[Argument]) -> list[Any]:
                 structs.pack(argument) if isinstance(argument, tuple) else pinned(argument)
             )
         elif not isinstance(memory := argument.memory, View):
-            values.append(memory)
+            values.append(memory.buffer)
         elif argument.as_pointer:
             values.append(argument.as_pointer(memory))
         else:
-            values += (memory.buffer, memory.offset)
+            values += (memory.storage.buffer, memory.offset)
     return values

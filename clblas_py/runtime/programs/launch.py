@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -20,7 +21,8 @@ from clblas_py.runtime.programs.arguments import Access, Argument, lowered
 
 # It takes lowered arguments, the places of the pointers among them, and a tuple of all the others.
 # If those are as in the kernel's last launch, only the pointers are set. None is never the same.
-Enqueue = Callable[[Sequence[Any], Sequence[int], object], None]
+# Last comes the list of ready launches that it is the first of, if there is one.
+Enqueue = Callable[[Sequence[Any], Sequence[int], object, "deque[Any] | None"], None]
 
 _LAUNCHES_PER_CHECKPOINT = 1024
 
@@ -65,8 +67,12 @@ class Launcher:
         if (run := dry_run.current.get()) is not None:
             run.steps.append(Launch(self, size, group, arguments))
         else:
-            self.over(size, group)(lowered(arguments), (), None)
-            if host_addresses.is_any_shared(x.buffer for x in arguments if isinstance(x, Access)):
+            self.device.flush()
+            accesses = [each for each in arguments if isinstance(each, Access)]
+            for access in accesses:
+                access.storage.writes += access.is_written
+            self.over(size, group)(lowered(arguments), (), None, None)
+            if host_addresses.is_any_shared(access.storage for access in accesses):
                 host_addresses.finish(self.device.connect())
 
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
@@ -77,7 +83,12 @@ class Launcher:
         c_range = (len(size), None, extents(*size), group and extents(*group))
         c_arguments, set_arg = (*handles, *c_range, 0, None, None), kernel.set_arg
 
-        def enqueue(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
+        def enqueue(
+            values: Sequence[Any],
+            pointers: Sequence[int],
+            numbers: object,
+            ready: deque[Any] | None,
+        ) -> None:
             with lock:
                 if not self._has_types:  # Declared types make a launch several times cheaper.
                     kernel.set_scalar_arg_dtypes([_declared_type(value) for value in values])
@@ -90,11 +101,15 @@ class Launcher:
                         self._numbers = None  # An interrupt may come between these lines.
                         kernel.set_args(*values)
                         self._numbers = numbers
+                    # Python takes Ctrl-C and runs finalizers at calls. There is none from this
+                    # test to the driver, so a launch leaves the list if and only if it is queued.
+                    if ready is not None:
+                        if not ready or ready[0][1] is not values:
+                            return
+                        del ready[0]
                     if _enqueue_without_event(*c_arguments):  # Then pyopencl names the error.
                         cl.enqueue_nd_range_kernel(queue, kernel, size, group)
                 except cl.Error as error:
-                    for value in values:
-                        dry_run.require_real(value)
                     raise self._explain(error, size, group) from error
             if (sources := _sources.get()) is not None:
                 sources[self.source] = None
@@ -129,8 +144,9 @@ class Kernel(Launcher):
         """A function that queues the kernel, given its last argument. It is cheap to call."""
         if dry_run.is_active():
             return lambda step: self(groups, *arguments, step)
+        self.device.flush()
         enqueue, values = self.over((groups * self._group[0],), self._group), lowered(arguments)
-        return lambda step: enqueue([*values, step], (), None)
+        return lambda step: enqueue([*values, step], (), None, None)
 
 
 def _declared_type(value: object) -> Any:

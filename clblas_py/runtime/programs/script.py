@@ -7,75 +7,74 @@ from typing import Any
 import numpy as np
 
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dry_run import Placeholder
-from clblas_py.runtime.memory import host_addresses, pool
+from clblas_py.runtime.dry_run import Check, Placeholder
+from clblas_py.runtime.memory import host_addresses, pool, transfers
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Access, lowered
 from clblas_py.runtime.programs.launch import Enqueue, Launch
-from clblas_py.runtime.programs.variables import NUMBER_ERRORS, GuardFailed, Tape, Variable
+from clblas_py.runtime.programs.variables import Variable
 
-_Maker = Callable[[list[Any]], Any]  # It makes a view or a number from the values of a replay.
+_Maker = Callable[[list[Any]], Any]  # It picks from a replay's values, or makes a view of them.
 _Step = tuple[Enqueue, _Maker, list[int], _Maker]  # The makers give the arguments of the first.
+Ready = tuple[Enqueue, Sequence[Any], list[int], object]  # a launch with its arguments
 
 
 class Script:
     """A replay fills one list of values, from which each launch picks its arguments.
 
-    The list starts with the tape's numbers. The buffers, offsets and constants follow.
+    The list starts with the `numbers` of a trace. The buffers, offsets and constants follow. The
+    caller gives a storage and an offset for each of the `inputs`, and then a storage for each of
+    the `results`. Inputs that share a placeholder must keep their distance.
     """
 
     def __init__(
         self,
-        launches: Sequence[Launch],
-        tape: Tape,
+        launches: Sequence[Launch | Check],
+        numbers: int,
         inputs: Sequence[View],
-        outputs: Sequence[View | Variable],
+        results: Sequence[View],
     ) -> None:
-        """Inputs that share a placeholder must keep their distance."""
-        self._tape, self._first, tape.is_open = tape.steps, len(tape), False
+        self._first = numbers
         self._values: list[Any] = []
-        self._buffers: list[tuple[int, int]] = []  # a place, and the input whose buffer fills it
         self._offsets: list[tuple[int, int, int, int, int]] = []
         self._scratch: dict[int, tuple[Device, int]] = {}  # the bytes to allocate for a place
         self._pointers: list[tuple[int, Callable[[View], Any], _Maker]] = []
-        self.held_bytes = 0  # of real buffers, such as tables, which the script keeps alive
+        self.held: list[Storage] = []  # real ones, such as tables, which the script keeps alive
 
-        self._inputs: dict[object, tuple[int, View]] = {
-            view.buffer: (index, view)
-            for index, view in enumerate(inputs)
-            if isinstance(view.buffer, Placeholder)
+        self._inputs = {
+            x.storage: (i, x) for i, x in enumerate(inputs) if is_placeholder(x.storage)
         }
-        self._places: dict[object, int] = {}  # of each buffer
-        for buffer, (index, _) in self._inputs.items():
-            self._places[buffer] = self._add(None)
-            self._buffers.append((self._places[buffer], index))
-        self._plan_scratch(launches, [each for each in outputs if isinstance(each, View)])
-        self._steps = [*map(self._step, launches)]
-        self._cpus = {each.kernel.device for each in launches if each.kernel.device.specs.is_cpu}
-        self._outputs = [
-            self._maker(each) if isinstance(each, View) else operator.itemgetter(each.index)
-            for each in outputs
-        ]
+        given = {
+            x.storage: i for i, x in enumerate([*inputs, *results]) if is_placeholder(x.storage)
+        }
+        self._places = {storage: self._add(None) for storage in given}
+        used = {storage for launch in launches for storage in _placeholders(launch)}
+        self._given = [(self._places[x], index) for x, index in given.items() if x in used]
+        self._results = [(index, x.device) for index, x in enumerate(results, len(inputs))]
+        self._plan_scratch(launches)
+        self._steps = [self._check(x) if isinstance(x, Check) else self._step(x) for x in launches]
+        self._devices = {*map(_device_of, launches)}
+        self.scratch_bytes = sum(nbytes for _, nbytes in self._scratch.values())
         del self._inputs, self._places
+
+    def __len__(self) -> int:
+        return len(self._steps)
 
     def _add(self, value: object) -> int:
         self._values.append(value)
         return self._first + len(self._values) - 1
 
-    def _plan_scratch(self, launches: Sequence[Launch], outputs: Sequence[View]) -> None:
-        """Placeholders that are not in use at the same time share a buffer, outputs aside."""
-        for view in outputs:
-            if isinstance(view.buffer, Placeholder) and view.buffer not in self._places:
-                self._places[view.buffer] = place = self._add(None)
-                self._scratch[place] = (view.device, view.buffer.size)
+    def _plan_scratch(self, launches: Sequence[Launch | Check]) -> None:
+        """Placeholders that are not in use at the same time share a buffer."""
         used = [[x for x in _placeholders(each) if x not in self._places] for each in launches]
-        last_use = {buffer: turn for turn, buffers in enumerate(used) for buffer in buffers}
+        last_use = {storage: turn for turn, storages in enumerate(used) for storage in storages}
         free: list[int] = []
-        for turn, (launch, buffers) in enumerate(zip(launches, used, strict=True)):
-            for buffer in buffers:
-                if buffer not in self._places:
-                    self._places[buffer] = self._take(free, launch.kernel.device, buffer.size)
-            free += (self._places[buffer] for buffer in buffers if last_use[buffer] == turn)
+        for turn, (launch, storages) in enumerate(zip(launches, used, strict=True)):
+            for storage in storages:
+                if storage not in self._places:
+                    self._places[storage] = self._take(free, _device_of(launch), storage.size)
+            free += (self._places[storage] for storage in storages if last_use[storage] == turn)
 
     def _take(self, free: list[int], device: Device, nbytes: int) -> int:
         """The free place whose size is nearest, grown if need be, or else a new one."""
@@ -99,6 +98,10 @@ class Script:
         enqueue = launch.kernel.over(launch.size, launch.group)
         return enqueue, _picker(places), pointers, (lambda _: None) if has_variables else numbers
 
+    def _check(self, check: Check) -> _Step:
+        examine = check.examine
+        return lambda view, *_: transfers.check(view, examine), self._maker(check.view), [], id
+
     def _bind(self, argument: Any) -> Sequence[int]:
         """The places of the values that the argument is lowered to."""
         if type(argument) is Variable:
@@ -107,7 +110,7 @@ class Script:
             (value,) = lowered([argument])
             return [self._add(value.tobytes() if isinstance(value, np.generic) else value)]
         if not isinstance(argument.memory, View):
-            return [self._bind_buffer(argument.memory)]
+            return [self._bind_storage(argument.memory)]
         if argument.as_pointer is None:
             return self._bind_view(argument.memory)
         maker, place = self._maker(argument.memory), self._add(None)
@@ -116,58 +119,77 @@ class Script:
 
     def _maker(self, view: View) -> _Maker:
         (buffer, offset), device, dtype = self._bind_view(view), view.device, view.dtype
-        layout = (view.shape, view.strides, view.is_writable)
-        return lambda values: View(device, values[buffer], dtype, values[offset], *layout)
+        size, layout = view.storage.size, (view.shape, view.strides)
+        return lambda x: View(device, Storage(size, x[buffer]), dtype, x[offset], *layout)
 
-    def _bind_buffer(self, buffer: Any) -> int:
-        if getattr(buffer, "contents", None):
-            buffer = buffer.contents.buffer
-        key = buffer if isinstance(buffer, Placeholder) else id(buffer)
-        if key not in self._places:
-            self._places[key] = self._add(buffer)
-            self.held_bytes += buffer.size
-        return self._places[key]
+    def _bind_storage(self, storage: Storage) -> int:
+        if contents := getattr(storage, "contents", None):
+            storage = contents.storage
+        if storage not in self._places:
+            self._places[storage] = self._add(storage.buffer)
+            self.held.append(storage)
+        return self._places[storage]
 
     def _bind_view(self, view: View) -> tuple[int, int]:
         offset = self._add(view.offset)
-        if isinstance(view.buffer, Placeholder) and view.buffer in self._inputs:
-            # The view moves with its input, whose dtype may be another.
-            index, base = self._inputs[view.buffer]
-            itemsize, base_itemsize = view.dtype.itemsize, base.dtype.itemsize
-            distance = view.offset * itemsize - base.offset * base_itemsize
-            self._offsets.append((offset, index, base_itemsize, distance, itemsize))
-        return self._bind_buffer(view.buffer), offset
+        if view.storage in self._inputs:  # The view moves with its input, whose dtype may differ.
+            index, base = self._inputs[view.storage]
+            distance = view.byte_offset - base.byte_offset
+            self._offsets.append(
+                (offset, index, base.dtype.itemsize, distance, view.dtype.itemsize)
+            )
+        return self._bind_storage(view.storage), offset
 
-    def run(self, inputs: Sequence[View], numbers: list[Any]) -> list[Any]:
-        """Queue the launches. `GuardFailed` and `MemoryError` come before the first."""
-        values = numbers.copy()
-        try:
-            for step in self._tape:
-                values.append(step(values))
-        except NUMBER_ERRORS as error:  # The function itself may catch it.
-            raise GuardFailed from error
-        values += self._values
-        for place, index in self._buffers:
-            values[place] = inputs[index].buffer
+    def _filled(
+        self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]
+    ) -> list[Any]:
+        values = numbers + self._values
+        for index, device in self._results:  # A finalizer's cut may have given it a buffer.
+            vars(storages[index]).setdefault("buffer", pool.take(device, storages[index].size))
+        for place, index in self._given:
+            values[place] = storages[index].buffer
         for place, index, base_itemsize, distance, itemsize in self._offsets:
-            values[place] = (inputs[index].offset * base_itemsize + distance) // itemsize
+            values[place] = (offsets[index] * base_itemsize + distance) // itemsize
         for place, (device, nbytes) in self._scratch.items():
-            values[place] = pool.allocate(device, nbytes)
+            values[place] = pool.take(device, nbytes)
         for place, as_pointer, make in self._pointers:
             values[place] = as_pointer(make(values))
+        return values
+
+    def bind(
+        self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]
+    ) -> list[Ready]:
+        """Allocate the results and the scratch memory, and give each launch its arguments."""
+        values = self._filled(storages, offsets, numbers)
+        return [(run, pick(values), at, others(values)) for run, pick, at, others in self._steps]
+
+    def run(self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]) -> None:
+        """Queue the launches now. A `MemoryError` comes before the first."""
+        for device in self._devices:
+            device.flush()
+        values = self._filled(storages, offsets, numbers)
         try:
             for enqueue, pick, pointers, pick_numbers in self._steps:
-                enqueue(pick(values), pointers, pick_numbers(values))
+                enqueue(pick(values), pointers, pick_numbers(values), None)
         finally:
-            if host_addresses.shared and host_addresses.is_any_shared(values):
-                for device in self._cpus:
+            if host_addresses.shared and host_addresses.is_any_shared([*storages, *self.held]):
+                for device in self._devices:
                     host_addresses.finish(device.connect())
-        return [make(values) for make in self._outputs]
 
 
-def _placeholders(launch: Launch) -> list[Placeholder]:
-    buffers: list[object] = [each.buffer for each in launch.arguments if isinstance(each, Access)]
-    return list(dict.fromkeys(x for x in buffers if isinstance(x, Placeholder) and not x.contents))
+def is_placeholder(storage: Storage) -> bool:
+    return isinstance(storage, Placeholder) and not storage.contents
+
+
+def _device_of(step: Launch | Check) -> Device:
+    return step.kernel.device if isinstance(step, Launch) else step.view.device
+
+
+def _placeholders(step: Launch | Check) -> list[Storage]:
+    if isinstance(step, Check):
+        return [*filter(is_placeholder, [step.view.storage])]
+    storages = [each.storage for each in step.arguments if isinstance(each, Access)]
+    return [*dict.fromkeys(filter(is_placeholder, storages))]
 
 
 def _picker(places: list[int]) -> Callable[[list[Any]], Sequence[Any]]:

@@ -80,13 +80,13 @@ class UserKernel(Launcher):
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
         enqueue, connection = super()._over(size, group), self.device.connect()
 
-        def with_images(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
+        def with_images(values: Sequence[Any], *others: Any) -> None:
             made = [x.as_image(self.name) if type(x) is Picture else x for x in values]
-            enqueue(made, pointers, numbers)
+            enqueue(made, *others)
 
-        def with_report(values: Sequence[Any], pointers: Sequence[int], numbers: object) -> None:
+        def with_report(values: Sequence[Any], *others: Any) -> None:
             try:
-                enqueue(values, pointers, numbers)
+                enqueue(values, *others)
             finally:
                 if values[-1] is connection.index_report.buffer:
                     with connection.lock:

@@ -1,6 +1,6 @@
 """Numbers that a recording takes anew at each replay.
 
-In a dry run, a `Variable` stands in for such a number. What is computed from it goes on a tape, to
+In a dry run, a `Variable` stands in for such a number. What is computed from it goes on a trace, to
 be computed again from the new number. Whatever is decided by it becomes a guard, and a replay whose
 numbers would decide otherwise is refused.
 """
@@ -23,7 +23,7 @@ class GuardFailed(Exception):
     """These numbers need another recording."""
 
 
-class Tape:
+class Trace:
     def __init__(self, numbers: Sequence[Any]) -> None:
         self.inputs = [Variable(self, index, number) for index, number in enumerate(numbers)]
         self.steps: list[_Step] = []  # Each appends one value to the inputs.
@@ -32,12 +32,18 @@ class Tape:
     def __len__(self) -> int:
         return len(self.inputs) + len(self.steps)
 
+    def evaluate(self, numbers: list[Any]) -> list[Any]:
+        """Extend a list of new inputs by all that is computed from them."""
+        try:
+            for step in self.steps:
+                numbers.append(step(numbers))
+        except NUMBER_ERRORS as error:  # The function itself may catch it.
+            raise GuardFailed from error
+        return numbers
+
     def append(self, function: Callable[..., Any], operands: Sequence[Any], value: Any) -> Any:
-        if not self.is_open or any(type(x) is Variable and x.tape is not self for x in operands):
-            raise TypeError(
-                "This number was computed inside a compiled function and kept outside it, so it "
-                "has no value. Return it from the function."
-            )
+        if not self.is_open or any(type(x) is Variable and x.trace is not self for x in operands):
+            raise TypeError("this number was computed while work was recorded, so it has no value")
         if len(operands) == 1:
             index = operands[0].index
             self.steps.append(lambda values: function(values[index]))
@@ -71,8 +77,8 @@ def _power(base: Any, exponent: Any) -> Any:
 class Variable:
     """It passes for its number with `isinstance`. Any use of the bare value pins that value."""
 
-    def __init__(self, tape: Tape, index: int, value: Any) -> None:
-        self.tape, self.index, self.value = tape, index, value
+    def __init__(self, trace: Trace, index: int, value: Any) -> None:
+        self.trace, self.index, self.value = trace, index, value
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -97,6 +103,14 @@ class Variable:
         if all(_is_number(x) or isinstance(x, np.ndarray | list | tuple) for x in operands):
             return getattr(ufunc, method)(*map(pinned, inputs), **options)
         return NotImplemented
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """NumPy would take it for float64, where Python's float adapts to the other operands."""
+        if not all(each is Variable or issubclass(each, np.ndarray) for each in types):
+            return NotImplemented
+        return function._implementation(
+            *map(pinned, args), **{x: pinned(y) for x, y in kwargs.items()}
+        )
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
@@ -177,8 +191,8 @@ def _getter(operand: Any) -> _Step:
     return operator.itemgetter(operand.index) if type(operand) is Variable else lambda _: operand
 
 
-def _tape_of(operands: Sequence[Any]) -> Tape | None:
-    return next((operand.tape for operand in operands if type(operand) is Variable), None)
+def _trace_of(operands: Sequence[Any]) -> Trace | None:
+    return next((operand.trace for operand in operands if type(operand) is Variable), None)
 
 
 def sample(number: Any) -> Any:
@@ -197,9 +211,9 @@ def _tried(function: Callable[..., Result], operands: Sequence[Any]) -> Result:
 
 def derive(function: Callable[..., Result], *operands: Any) -> Result:
     """`function(*operands)`, which is a Variable if any operand is one."""
-    if (tape := _tape_of(operands)) is None:
+    if (trace := _trace_of(operands)) is None:
         return function(*operands)
-    return tape.append(function, operands, _tried(function, operands))  # type: ignore[no-any-return]
+    return trace.append(function, operands, _tried(function, operands))  # type: ignore[no-any-return]
 
 
 def decide(function: Callable[..., Result], *operands: Any) -> Result:
@@ -210,8 +224,8 @@ def decide(function: Callable[..., Result], *operands: Any) -> Result:
         if function(*values) != outcome:
             raise GuardFailed
 
-    if (tape := _tape_of(operands)) is not None:
-        tape.append(guard, operands, None)
+    if (trace := _trace_of(operands)) is not None:
+        trace.append(guard, operands, None)
     return outcome
 
 

@@ -1,12 +1,16 @@
-"""Generated programs with views, aliasing, writes and mixed dtypes: compiled against plain."""
+"""Generated programs with views, aliasing, writes and mixed dtypes: each way of running them."""
 
+import itertools
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
+from clblas_py.graph import tape
+from tests.support.forcing import fusing
 
 SIDE = 6
 DTYPES = ["float32", "float16", "complex64", "int16", "bool"]
@@ -31,6 +35,9 @@ EXPRESSIONS = [
     "({x}.astype('F') @ ({y} * 0.5).astype('F').T).T * s + {a}",
     "({x} != 0).astype('float32') @ ({y} != 1).astype('float32')",
     "{x}[indices]",
+    "({x} * {y}.T * 1.1).sum() + {a}",
+    "({x} * 0.3 + {y}[2]).sum(1) * {a}",
+    "clb.var(abs({x}[::-1] * 0.7), axis=0) - clb.round({a} * 1.5, 1)",
 ]
 WRITES = [
     "{x}[...] = like({x}, {a})",
@@ -95,7 +102,7 @@ def outcomes(source, seed, wrap):
     names["table"] = np.arange(SIDE, dtype="float32")
     exec(source, names)
     step, dtypes, seen = wrap(names["step"]), rng.choice(DTYPES, 2), []
-    for turn, s in enumerate([0.75, -1.3, 0.0, 2.5]):
+    for turn, s in enumerate([0.75, -1.3, 2.5, 0.4, 0.0, -0.3]):
         first, second = array(dtypes[0], 16 + SIDE + 1), array(dtypes[1])
         rows = first[8 * (turn % 3) :]
         third = rows[1 : SIDE + 1] if seed % 3 else names["captured"] if seed % 2 else second.T
@@ -104,16 +111,47 @@ def outcomes(source, seed, wrap):
     return seen
 
 
+def cut(when):
+    """A wrapper that cuts the tape at the same places in each call: where `when` is true."""
+
+    def wrap(function):
+        def step(*arguments):
+            clb.flush()
+            with mock.patch.object(
+                tape.Tape, "_ends_before", side_effect=map(when, itertools.count())
+            ):
+                return function(*arguments)
+
+        return step
+
+    return wrap
+
+
+def compiled(function):
+    step = clb.compile(function)
+
+    def replayed(*arguments):
+        results = step(*arguments)
+        assert step._recordings
+        return results
+
+    return replayed
+
+
 def check(seed):
     source = program(seed)
     try:
-        expected = outcomes(source, seed, lambda function: function)
+        with fusing(False):
+            expected = outcomes(source, seed, cut(lambda turn: True))
     except TypeError:  # such as a difference of bools
         with pytest.raises(TypeError):
             outcomes(source, seed, clb.compile)
         return
-    for actual, wanted in zip(outcomes(source, seed, clb.compile), expected, strict=True):
-        np.testing.assert_array_equal(actual, wanted, source, strict=True)
+    at_random = cut(lambda turn: random.Random(turn + 1000 * seed).random() < 0.15)
+    for wrap in (compiled, at_random, cut(lambda turn: False)):
+        with fusing(True):
+            for actual, wanted in zip(outcomes(source, seed, wrap), expected, strict=True):
+                np.testing.assert_array_equal(actual, wanted, source, strict=True)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -11,7 +11,7 @@ from clblas_py.runtime.memory.view import View
 
 
 def reindexed(value: Expression, stored: View, wanted: View) -> Expression | None:
-    """What `wanted` would load, after `value` was stored in a view that fills their buffer.
+    """What `wanted` would load, after `value` was stored in a view that fills their storage.
 
     Slices, transposes and broadcasts can be followed. A reshape that merges axes gives None.
     """

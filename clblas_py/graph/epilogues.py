@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from clblas_py.jit.compile.fusion import hazards
-from clblas_py.jit.compile.reindex import reindexed, whole_numbers
-from clblas_py.jit.compile.steps import Map, Step, buffer_of, fills_buffer, overlap, read_by
+from clblas_py.graph.fusion import hazards
+from clblas_py.graph.reindex import reindexed, whole_numbers
+from clblas_py.graph.steps import Map, Step, fills_storage, overlap, read_by, storage_of
 from clblas_py.ops import expressions
 from clblas_py.ops.expressions import Expression, Produced
 from clblas_py.ops.fft import execute as fft
@@ -19,13 +19,13 @@ def with_epilogues(
     steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
 ) -> list[Step]:
     """A producer whose result only one map reads takes the place of that map."""
-    fused, returned = [*steps], {id(view.buffer) for view in results}
+    fused, returned = [*steps], {id(view.storage) for view in results}
     for turn in range(len(fused))[::-1]:  # A map's last producer has the least way to go.
         producer = fused[turn]
         if not isinstance(producer, Operation) or not _takes_epilogue(producer):
             continue
         (stored,), later = producer.outputs, fused[turn + 1 :]
-        if not is_scratch(stored.buffer) or id(stored.buffer) in returned:
+        if not is_scratch(stored.storage) or id(stored.storage) in returned:
             continue
         readers = [i for i, step in enumerate(later) if _reads(step, stored)]
         if len(readers) != 1 or not isinstance(reader := later[readers[0]], Map):
@@ -39,7 +39,7 @@ def with_epilogues(
 
 
 def _takes_epilogue(step: Operation) -> bool:
-    if step.reads_outputs or not fills_buffer(step.outputs[0]):
+    if step.reads_outputs or not fills_storage(step.outputs[0]):
         return False
     if step.run is gemm.launch:
         return gemm.takes_epilogue(step.options[0], step.outputs[0].device.specs)
@@ -47,7 +47,7 @@ def _takes_epilogue(step: Operation) -> bool:
 
 
 def _reads(step: Step, view: View) -> bool:
-    return any(buffer_of(region) is view.buffer for region in read_by(step))
+    return any(storage_of(region) is view.storage for region in read_by(step))
 
 
 def _joined(producer: Operation, reader: Map) -> Operation | None:
@@ -55,12 +55,12 @@ def _joined(producer: Operation, reader: Map) -> Operation | None:
     parts = {
         view.key: whole_numbers(view, stored.dtype)
         for view in expressions.views([value])
-        if view.buffer is stored.buffer
+        if view.storage is stored.storage
     }
     if others or len({whole and whole.key for whole, _ in parts.values()}) != 1:
         return None
     (whole, _), produced = next(iter(parts.values())), Produced(stored.dtype)
-    if whole is None or not fills_buffer(whole):
+    if whole is None or not fills_storage(whole):
         return None
 
     def instead(view: View) -> Expression:

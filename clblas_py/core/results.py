@@ -1,40 +1,19 @@
-"""What the replay of a routine and a compiled function share: the way in and out of a script."""
+"""The way from the outputs of a recording to the result of the function that was recorded."""
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
-from clblas_py.runtime.dry_run import DryRun, Placeholder
-from clblas_py.runtime.memory.view import ALIGNMENT, View
 from clblas_py.runtime.programs.variables import Variable
 
 CONSTANT_TYPES = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, type, range)
 
-# Makes a call's result from the arrays that were passed and the script's outputs.
+# Makes a call's result from the arrays that were passed and the recording's outputs.
 Deliver = Callable[[Sequence[Any], list[Any]], Any]
-
-
-def add_layout(key: list[object], view: View, earlier: list[View]) -> None:
-    """Extend a key by all that a plan may depend on, and `earlier` by the view."""
-    for other in earlier:
-        if other.buffer is view.buffer:  # They must lie the same distance apart.
-            key.append((earlier.index(other), view.byte_offset - other.byte_offset))
-    key += (view.device, view.dtype, view.shape, view.strides)
-    key += (view.offset % ALIGNMENT, view.is_writable)
-    earlier.append(view)
-
-
-def stand_ins(views: Sequence[View], run: DryRun) -> list[View]:
-    """Views of the same layouts on placeholders, which share memory as the given ones do."""
-    buffers: dict[int, Any] = {
-        id(view.buffer): Placeholder(view.buffer.size, run) for view in views
-    }
-    return [replace(view, buffer=buffers[id(view.buffer)]) for view in views]
 
 
 def deliverer(

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from clblas_py.jit.compile.steps import Map, Step, buffer_of, fills_buffer, read_by, written_by
+from clblas_py.graph.steps import Map, Step, fills_storage, read_by, storage_of, written_by
 from clblas_py.ops import expressions
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.memory.view import View
 
 
 def without_repeats(steps: Sequence[Step], is_scratch: Callable[[Any], bool]) -> list[Step]:
-    """Local value numbering. Each read goes to the first buffer that still has the same contents.
+    """Local value numbering. Each read goes to the first storage that still has the same contents.
 
-    The steps that made the other buffers are then dead, unless those are results.
+    The steps that made the other storages are then dead, unless those are results.
     """
     numbering = _Numbering(is_scratch)
     return [numbering.take(step) for step in steps]
@@ -24,43 +24,43 @@ class _Numbering:
     def __init__(self, is_scratch: Callable[[Any], bool]) -> None:
         self._is_scratch = is_scratch
         self._count = itertools.count()
-        self._contents: dict[int, int] = {}  # the number of what each buffer holds, by its id
+        self._contents: dict[int, int] = {}  # the number of what each storage holds, by its id
         self._numbers: dict[Hashable, int] = {}  # by the way that the contents were made
-        self._holders: dict[int, Any] = {}  # the first buffer with each number
+        self._holders: dict[int, Any] = {}  # the first storage with each number
 
-    def _number_of(self, buffer: object) -> int:
-        return self._contents.setdefault(id(buffer), next(self._count))
+    def _number_of(self, storage: object) -> int:
+        return self._contents.setdefault(id(storage), next(self._count))
 
     def _key(self, operand: Any, is_read: bool = True) -> Hashable:
         if not isinstance(operand, View):
             return expressions.number_key(operand)
-        contents = self._number_of(operand.buffer) if is_read else None
+        contents = self._number_of(operand.storage) if is_read else None
         return contents, operand.dtype, operand.offset, operand.shape, operand.strides
 
     def _redirected(self, operand: Any, written: list[Any]) -> Any:
         if not isinstance(operand, View):
             return operand
-        number = self._number_of(operand.buffer)
-        holder = self._holders.get(number, operand.buffer)
-        is_written = any(buffer is holder or buffer is operand.buffer for buffer in written)
+        number = self._number_of(operand.storage)
+        holder = self._holders.get(number, operand.storage)
+        is_written = any(storage is holder or storage is operand.storage for storage in written)
         is_valid = self._number_of(holder) == number and not is_written
-        return replace(operand, buffer=holder) if is_valid else operand
+        return replace(operand, storage=holder) if is_valid else operand
 
     def take(self, step: Step) -> Step:
-        written = [buffer_of(region) for region in written_by(step)]
+        written = [storage_of(region) for region in written_by(step)]
         if not isinstance(step, Operation):
-            self._contents |= {id(buffer): next(self._count) for buffer in written}
+            self._contents |= {id(storage): next(self._count) for storage in written}
             return step
         step = step._replace(inputs=tuple(self._redirected(x, written) for x in step.inputs))
-        outputs = [self._key(x, step.reads_outputs or not fills_buffer(x)) for x in step.outputs]
+        outputs = [self._key(x, step.reads_outputs or not fills_storage(x)) for x in step.outputs]
         recipe = (step.run, step.options, *map(self._key, step.inputs), *outputs)
-        for place, buffer in enumerate(written):
+        for place, storage in enumerate(written):
             number = self._numbers.setdefault((recipe, place), next(self._count))
-            self._contents[id(buffer)] = number
+            self._contents[id(storage)] = number
             # An argument can't stand in for scratch memory: next time, it may be at an offset.
             holder = self._holders.get(number)
-            if self._is_scratch(buffer) and (holder is None or self._number_of(holder) != number):
-                self._holders[number] = buffer
+            if self._is_scratch(storage) and (holder is None or self._number_of(holder) != number):
+                self._holders[number] = storage
         return step
 
 
@@ -68,10 +68,10 @@ def without_dead_work(
     steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
 ) -> list[Step]:
     """Keep what writes to memory that is read later, or that outlives the call."""
-    live = {id(view.buffer) for view in results}
+    live = {id(view.storage) for view in results}
 
     def is_live(region: Any) -> bool:
-        return id(buffer_of(region)) in live or not is_scratch(buffer_of(region))
+        return id(storage_of(region)) in live or not is_scratch(storage_of(region))
 
     kept: list[Step] = []
     for step in reversed(steps):
@@ -81,8 +81,8 @@ def without_dead_work(
             stores = [
                 pair for pair in zip(step.inputs, step.outputs, strict=True) if is_live(pair[1])
             ]
-            step = Map(*zip(*stores, strict=True))
-        live -= {id(region.buffer) for region in written_by(step) if fills_buffer(region)}
-        live |= {id(buffer_of(region)) for region in read_by(step)}
+            step = step if len(stores) == len(step.outputs) else Map.storing(stores)
+        live -= {id(storage_of(region)) for region in written_by(step) if fills_storage(region)}
+        live |= {id(storage_of(region)) for region in read_by(step)}
         kept.append(step)
     return kept[::-1]

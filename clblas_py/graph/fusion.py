@@ -9,14 +9,14 @@ import itertools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from clblas_py.jit.compile.reindex import reindexed
-from clblas_py.jit.compile.steps import (
+from clblas_py.graph.reindex import reindexed
+from clblas_py.graph.steps import (
     Map,
     Step,
-    buffer_of,
-    fills_buffer,
+    fills_storage,
     overlap,
     read_by,
+    storage_of,
     with_inputs,
     written_by,
 )
@@ -26,7 +26,6 @@ from clblas_py.ops.fft import execute as fft
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.memory.layout import memory_order
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.launch import Launch
 
 _MOST_CHEAP_FUNCTIONS = 6
 _MOST_CHEAP_ARRAYS = 2
@@ -46,23 +45,23 @@ def inlined(
 ) -> list[Step]:
     """A map whose readers have all inlined it is left dead."""
     readers = _readers(steps, results)
-    known: dict[int, tuple[Expression, View, int]] = {}  # by buffer: value, view, its readers
+    known: dict[int, tuple[Expression, View, int]] = {}  # by storage: value, view, its readers
     fused = []
     for turn, step in enumerate(steps):
-        if not isinstance(step, Launch) and _takes_expressions(step):
+        if isinstance(step, Map | Operation) and _takes_expressions(step):
             for view in expressions.views(step.inputs):
-                if id(view.buffer) in known:
-                    step = _inline(step, view, *known[id(view.buffer)])
+                if id(view.storage) in known:
+                    step = _inline(step, view, *known[id(view.storage)])
         if isinstance(step, Map):
             new = {
-                id(view.buffer): (value, view, len(users))
+                id(view.storage): (value, view, len(users))
                 for value, view in zip(step.inputs, step.outputs, strict=True)
-                if is_scratch(view.buffer) and fills_buffer(view)
-                if all(users := readers[turn, id(view.buffer)])
+                if is_scratch(view.storage) and fills_storage(view)
+                if all(users := readers[turn, id(view.storage)])
             }
         written = written_by(step)
         for region in written:
-            known.pop(id(buffer_of(region)), None)
+            known.pop(id(storage_of(region)), None)
         known |= new if isinstance(step, Map) else {}
         known = {key: entry for key, entry in known.items() if not _changes(written, entry[0])}
         known = dict(itertools.islice(known.items(), max(len(known) - _FARTHEST_MERGE, 0), None))
@@ -71,20 +70,20 @@ def inlined(
 
 
 def _readers(steps: Sequence[Step], results: Collection[View]) -> dict[tuple[int, int], list[bool]]:
-    """For each step and buffer that it fills: whether each later reader could inline it."""
+    """For each step and storage that it fills: whether each later reader could inline it."""
     readers = collections.defaultdict(list)
     fillers: dict[int, int] = {}
     for turn, step in enumerate(steps):
-        for buffer in {id(buffer_of(region)) for region in read_by(step)} & fillers.keys():
-            readers[fillers[buffer], buffer].append(_takes_expressions(step))
+        for storage in {id(storage_of(region)) for region in read_by(step)} & fillers.keys():
+            readers[fillers[storage], storage].append(_takes_expressions(step))
         for region in written_by(step):
-            buffer = id(buffer_of(region))
-            if fills_buffer(region):
-                fillers[buffer] = turn
-            elif buffer in fillers:  # The rest of the buffer is kept.
-                readers[fillers[buffer], buffer].append(False)
-    for buffer in {id(view.buffer) for view in results} & fillers.keys():
-        readers[fillers[buffer], buffer].append(False)
+            storage = id(storage_of(region))
+            if fills_storage(region):
+                fillers[storage] = turn
+            elif storage in fillers:  # The rest of the storage is kept.
+                readers[fillers[storage], storage].append(False)
+    for storage in {id(view.storage) for view in results} & fillers.keys():
+        readers[fillers[storage], storage].append(False)
     return readers
 
 
@@ -117,7 +116,7 @@ def _is_cheap(value: Expression) -> bool:
     return (
         len(functions) <= _MOST_CHEAP_FUNCTIONS
         and all(function.is_cheap for function in functions)
-        and len({id(view.buffer) for view in large}) <= _MOST_CHEAP_ARRAYS
+        and len({id(view.storage) for view in large}) <= _MOST_CHEAP_ARRAYS
     )
 
 
@@ -166,7 +165,7 @@ def _merge(earlier: Map, later: Map) -> Map | None:
     }
     values = expressions.substituted(later.inputs, lambda view: stores.get(view.key, [view])[0])
     stores |= {view.key: (value, view) for value, view in zip(values, later.outputs, strict=True)}
-    both = Map(*zip(*stores.values(), strict=True))
+    both = Map.storing(stores.values())
     return both if expressions.fit_one_kernel(both.inputs, len(both.outputs)) else None
 
 

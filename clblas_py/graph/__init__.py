@@ -1,0 +1,1 @@
+"""Recorded work: the tape on which it waits, the passes that fuse it, and their cache."""

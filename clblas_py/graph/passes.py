@@ -1,0 +1,48 @@
+"""The way from the steps of a dry run to launches."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from clblas_py.graph import epilogues, fusion, simplify
+from clblas_py.graph.steps import Map, Step
+from clblas_py.ops import elementwise, expressions
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.dry_run import Check, DryRun, Operation
+from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.launch import Launch
+
+
+def fused(
+    recorded: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
+) -> list[Step]:
+    """Steps that leave the same bits in the results, and in every storage that is not scratch."""
+    steps: list[Step] = [
+        Map.of(step) if isinstance(step, Operation) and step.run is elementwise.launch else step
+        for step in simplify.without_repeats(recorded, is_scratch)
+    ]
+    steps = simplify.without_dead_work(steps, is_scratch, results)
+    steps = fusion.inlined(steps, is_scratch, results)
+    steps = simplify.without_dead_work(steps, is_scratch, results)
+    steps = simplify.without_dead_work(fusion.merged(steps), is_scratch, results)
+    return epilogues.with_epilogues(steps, is_scratch, results)
+
+
+def lowered(step: Step) -> list[Launch | Check]:
+    """Plan a step, and build its kernels."""
+    if isinstance(step, Launch | Check):
+        return [step]
+    with dry_run.inside(run := DryRun()):
+        step()
+    return run.steps
+
+
+def summary(step: Step) -> str:
+    """What was fused into a step, and what it reads and writes."""
+    if isinstance(step, Launch | Check):
+        return ""
+    names = [function.name.removeprefix("py_") for function in expressions.functions(step.inputs)]
+    if isinstance(step, Operation):
+        names += [option for option in step.options[:1] if isinstance(option, str)]
+    arrays = len(expressions.views(step.inputs))
+    outputs = ", ".join(f"{view.dtype}{list(view.shape)}" for view in step.outputs)
+    return f": {' '.join(names)}{'; ' * bool(names)}{arrays} in, {outputs} out"
