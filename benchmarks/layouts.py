@@ -78,7 +78,7 @@ CALLS = """
     xp.outer(x[:, 0], x[0])
     xp.bincount(k)
     xp.bincount(k, v)
-    xp.histogram(v, 64, (-8, 8))[0] | xp.histc(v, 64, -8, 8)
+    xp.histogram(v, 512, (-4, 4))[0] | xp.histc(v, 512, -4, 4)
     xp.unique(k)
 """
 

@@ -38,7 +38,7 @@ def test_arrays_pickle_by_value():
         assert len(data) < x.T[key].nbytes + 300
         with clb.use_device(other):
             loaded = pickle.loads(data)
-        assert (type(loaded), loaded.device, loaded.dtype) == (clb.Array, other, x.dtype)
+        assert (type(loaded), loaded.device, loaded.dtype) == (type(x), other, x.dtype)
         assert_equal(loaded, x.T[key])
 
 

@@ -19,7 +19,7 @@ from clblas_py.core.results import Deliver, deliverer
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses, pool
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.variables import GuardFailed, Trace
 
@@ -51,7 +51,8 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
     @functools.wraps(routine)
     def call(*args: Any, **kwargs: Any) -> Any:
         arrays: list[Array] = []
-        views: list[View] = []
+        storages: list[Storage] = []
+        starts: list[int] = []
         numbers: list[Any] = []
         positions: list[int] = []  # of the numbers
         key: list[object] = [routine, *kwargs]
@@ -59,7 +60,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
             kind = type(value)
             if kind is Array or kind is ArrayScalar:
                 key.append(kind)
-                add_layout(key, value._view, views)
+                add_layout(key, value._view, storages, starts)
                 arrays.append(value)
             elif kind in _VARIABLE_TYPES or (
                 kind is int and position in operands and position < len(args)
@@ -71,15 +72,15 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 key.append((kind, value))
             else:
                 return routine(*args, **kwargs)
-        if not views or dry_run.current.get() is not None:
+        if not arrays or dry_run.current.get() is not None:
             return routine(*args, **kwargs)
-        if host_addresses.shared and host_addresses.are_any_aliased(x.storage for x in views):
+        if host_addresses.shared and host_addresses.are_any_aliased(storages):
             return routine(*args, **kwargs)  # Placeholders can't overlap as these storages do.
 
         history = _history(*key)
         for recording, deliver in history.recordings:
             try:
-                return deliver(arrays, recording.replay(views, numbers))
+                return deliver(arrays, recording.replay(storages, starts, numbers))
             except GuardFailed:
                 continue
             except MemoryError:  # The routine may have a way that needs less.
@@ -87,7 +88,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         else:
             history.misses += 1
             is_due = 1 < history.misses <= 1 + _MOST_RECORDINGS
-            if is_due and (found := _record(routine, args, kwargs, views, positions)):
+            if is_due and (found := _record(routine, args, kwargs, positions)):
                 history.recordings.append(found)
                 return call(*args, **kwargs)
             history.misses += is_due * _MOST_RECORDINGS  # It would fail again.
@@ -100,7 +101,6 @@ def _record(
     routine: Callable[..., Any],
     args: Sequence[Any],
     kwargs: dict[str, Any],
-    views: list[View],
     positions: list[int],
 ) -> tuple[Recording, Deliver] | None:
     """The result is None if the call needs data on the host, raises, or is too large to keep."""
@@ -108,7 +108,7 @@ def _record(
     trace = Trace([values[position] for position in positions])
     for position, variable in zip(positions, trace.inputs, strict=True):
         values[position] = variable
-    unused = iter(stand_ins(views))
+    unused = iter(stand_ins([x._view for x in values if isinstance(x, Array)]))
     values = [type(x)(next(unused)) if isinstance(x, Array) else x for x in values]
     arrays = [value for value in values if isinstance(value, Array)]
     outputs: list[Any] = []

@@ -12,23 +12,24 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.discovery import flush
 from clblas_py.runtime.dry_run import Check, DryRun, Operation, Placeholder
 from clblas_py.runtime.memory.storage import Storage
-from clblas_py.runtime.memory.view import ALIGNMENT, View
+from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.launch import Launch
 from clblas_py.runtime.programs.script import Script, is_placeholder
 from clblas_py.runtime.programs.variables import Trace, Variable
 
-# It makes a view or a number from the storages, the offsets and the numbers of a replay.
+# It makes a view or a number from the storages, their starts and the numbers of a replay.
 _Maker = Callable[[list[Storage], list[int], list[Any]], Any]
 
 
-def add_layout(key: list[object], view: View, earlier: list[View]) -> None:
-    """Extend a key by all that a plan may depend on, and `earlier` by the view."""
-    for other in earlier:
-        if other.storage is view.storage:  # They must lie the same distance apart.
-            key.append((earlier.index(other), view.byte_offset - other.byte_offset))
-    key += (view.device, view.dtype, view.shape, view.strides)
-    key += (view.offset % ALIGNMENT, view.is_writable)
-    earlier.append(view)
+def add_layout(key: list[object], view: View, storages: list[Storage], starts: list[int]) -> None:
+    """Extend a key by all that a plan may depend on, and a replay's operands by the view."""
+    storage, start = view.storage, view.offset * view.dtype.itemsize
+    if storage in storages:  # They must lie the same distance apart.
+        first = storages.index(storage)
+        key.append((first, start - starts[first]))
+    key.append(view.layout or view.find_layout())
+    storages.append(storage)
+    starts.append(start)
 
 
 def stand_ins(views: Sequence[View]) -> list[View]:
@@ -94,40 +95,46 @@ class Recording:
 
     def _maker(self, output: View | Variable, places: dict[Storage, int]) -> _Maker:
         if not isinstance(output, View):
-            return lambda storages, offsets, numbers: numbers[output.index]
+            return lambda storages, starts, numbers: numbers[output.index]
         if not is_placeholder(output.storage):
             return lambda *_: replace(output)
         place, device, dtype = places[output.storage], output.device, output.dtype
-        offset, layout = output.offset, (output.shape, output.strides, output.is_writable)
-        if place >= len(self.inputs):
-            return lambda storages, *_: View(device, storages[place], dtype, offset, *layout)
-        base = self.inputs[place]  # The view moves with its input, whose dtype may differ.
-        distance, itemsize = output.byte_offset - base.byte_offset, base.dtype.itemsize
-        return lambda storages, offsets, _: View(
-            device,
-            storages[place],
-            dtype,
-            (offsets[place] * itemsize + distance) // dtype.itemsize,
-            *layout,
-        )
+        shape, strides, is_writable = output.shape, output.strides, output.is_writable
+        # A view of an input moves with that input, whose dtype may differ.
+        base = self.inputs[place].byte_offset if place < len(self.inputs) else 0
+        distance, itemsize = output.byte_offset - base, dtype.itemsize
+        layout = output.find_layout() if place >= len(self.inputs) else None
 
-    def replay(self, views: list[View], numbers: list[Any]) -> list[Any]:
-        """The new outputs. `GuardFailed` and `MemoryError` come before any work is done."""
-        numbers = self._trace.evaluate(numbers.copy())
-        storages, offsets, tape = [], [], self._tape
-        for view in views:
-            storages.append(view.storage)
-            offsets.append(view.offset)
-            if view.storage.is_visible:
+        def make(storages: list[Storage], starts: list[int], numbers: list[Any]) -> View:
+            offset = (starts[place] + distance) // itemsize
+            view = View(device, storages[place], dtype, offset, shape, strides, is_writable)
+            view.layout = layout
+            return view
+
+        return make
+
+    def replay(self, storages: list[Storage], starts: list[int], numbers: list[Any]) -> list[Any]:
+        """The new outputs. `GuardFailed` and `MemoryError` come before any work is done.
+
+        The inputs start that many bytes into their storages.
+        """
+        if self._trace.steps:
+            numbers = self._trace.evaluate(numbers.copy())
+        tape = self._tape
+        for storage in storages:
+            if storage.is_visible:
                 tape = None
-        storages += map(Storage, self._sizes)
-        outputs = [make(storages, offsets, numbers) for make in self._outputs]
+        for size in self._sizes:
+            storages, starts = [*storages, Storage(size)], [*starts, 0]
+        outputs = []
+        for make in self._outputs:
+            outputs.append(make(storages, starts, numbers))
         for index in self.written:
             storages[index].writes += 1
         for storage in self._written_captures:
             storage.writes += 1
-        if tape is None or not tape.append((self, storages, offsets, numbers)):
-            self.script.run(storages, offsets, numbers)
+        if tape is None or not tape.append((self, storages, starts, numbers)):
+            self.script.run(storages, starts, numbers)
         return outputs
 
     def describe(self) -> list[str]:

@@ -1,5 +1,8 @@
 """What a run of recorded calls has in common with its repeats, and the fused script for them."""
 
+import collections
+import itertools
+import operator
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,49 +18,40 @@ from clblas_py.runtime.programs.variables import Trace, Variable
 if TYPE_CHECKING:
     from clblas_py.graph.recording import Recording
 
-# A call that waits. Its storages are those of its inputs, which have offsets, and of its results.
+# A call that waits has storages and starts for its inputs and then for its results, and numbers.
 Entry = tuple["Recording", list[Storage], list[int], list[Any]]
 
 
 class Structure(NamedTuple):
-    """Storages are numbered as they first occur, and those numbers are called slots."""
+    """The calls' storages are counted in a row. A storage's slot is where it first occurs."""
 
     recordings: tuple["Recording", ...]
-    slots: tuple[int, ...]  # of each storage of each call
-    distances: tuple[int, ...]  # of each input in bytes, from the first view of its storage
-    is_held: tuple[bool, ...]  # for each slot, whether anything but these calls refers to it
+    slots: tuple[int, ...]
+    distances: tuple[int, ...]  # in bytes, from the start in the slot
+    held: tuple[int, ...]  # the slots of those that anything but these calls refers to
 
 
 class Operands(NamedTuple):
-    """What may differ between two runs of one structure."""
+    """What may differ between two runs of one structure, for all its calls in a row."""
 
-    storages: list[Storage]  # by slot
-    offsets: list[int]  # by slot, of the first view
+    storages: list[Storage]
+    starts: list[int]
     numbers: list[Any]
 
 
 def structure_of(entries: Sequence[Entry]) -> tuple[Structure, Operands]:
     """Reference counts tell what is held. A weak reference would die before a finalizer has run."""
-    # Only this function refers to the first storage, so its count is that of no other holder.
-    places: dict[Storage, int] = {Storage(0): -1}
-    slots, distances, firsts, uses, numbers = [], [], [], list[int](), []
-    for recording, storages, offsets, values in entries:
-        numbers += values
-        for index, storage in enumerate(storages):
-            slot = places.setdefault(storage, len(uses))
-            offset = offsets[index] if index < len(offsets) else 0
-            start = offset and offset * recording.inputs[index].dtype.itemsize
-            if slot == len(uses):
-                uses.append(0)
-                firsts.append((offset, start))
-            uses[slot] += 1
-            slots.append(slot)
-            distances.append(start - firsts[slot][1])
-    del storage
-    unheld, *counts = map(sys.getrefcount, places)
-    is_held = tuple(count - used > unheld for count, used in zip(counts, uses, strict=True))
-    structure = Structure(tuple(x[0] for x in entries), tuple(slots), tuple(distances), is_held)
-    return structure, Operands([*places][1:], [offset for offset, _ in firsts], numbers)
+    recordings, *columns = zip(*entries, strict=True)
+    # Only this function refers to the first storage, so its count shows what the others' include.
+    uses = collections.Counter(itertools.chain([Storage(0)], *columns[0]))
+    unheld, *counts = map(operator.sub, map(sys.getrefcount, uses), uses.values())
+
+    storages, starts, numbers = ([*itertools.chain(*column)] for column in columns)
+    firsts: dict[Storage, int] = {}
+    slots = tuple(map(firsts.setdefault, storages, itertools.count()))
+    distances = tuple(map(operator.sub, starts, map(starts.__getitem__, slots)))
+    held = tuple(itertools.compress(firsts.values(), map((unheld + 1).__lt__, counts)))
+    return Structure(recordings, slots, distances, held), Operands(storages, starts, numbers)
 
 
 class FusedScript:
@@ -81,7 +75,7 @@ class FusedScript:
                     firsts[slot] = replace(
                         view, storage=storage, offset=0 if is_new else view.offset
                     )
-                    if not is_new or structure.is_held[slot]:
+                    if not is_new or slot in structure.held:
                         (self._results if is_new else self._inputs).append(slot)
                 shift = 0 if is_new else firsts[slot].byte_offset + distance - view.byte_offset
                 moves[view.storage] = (firsts[slot].storage, shift)
@@ -98,10 +92,10 @@ class FusedScript:
         self._slots = self._inputs + self._results
 
     def bind(self, operands: Operands) -> list[Ready]:
-        storages, offsets, numbers = operands
+        storages, starts, numbers = operands
         return self._script.bind(
             [storages[slot] for slot in self._slots],
-            [offsets[slot] for slot in self._inputs],
+            [starts[slot] for slot in self._inputs],
             self._trace.evaluate(numbers),
         )
 

@@ -29,7 +29,7 @@ LONG = 32
 _LONGEST = 256
 _BUSY_SECONDS = 5e-5  # This much work makes a tape long enough to be cut after a write.
 _LAUNCH_SECONDS = 1e-5
-_SMALL_BYTES = 1 << 24  # A tape may reserve this much after one look at the device's memory.
+_SMALL_BYTES = 1 << 24
 
 
 @dataclass
@@ -60,6 +60,7 @@ class Tape:
         self._ready: collections.deque[Ready] = collections.deque()  # These come first.
         self._thread = 0
         self._moved_bytes = self._reserved_bytes = 0
+        self._allowance = -1  # These bytes may be reserved before the next look at the memory.
         self._due: tuple[_History, Structure, list[list[Any]]] | None = None
 
     def append(self, entry: Entry) -> bool:
@@ -72,10 +73,14 @@ class Tape:
             self.cut()
         if self._due:
             self._fuse()
-        reserved = self._reserved_bytes + recording.new_bytes
-        if (not entries or reserved > _SMALL_BYTES) and reserved >= pool.spare_bytes(self._device):
-            return False
-        self._reserved_bytes = reserved
+        self._reserved_bytes += recording.new_bytes
+        self._allowance -= recording.new_bytes
+        if self._allowance < 0 or pool.has_limit():
+            spare = pool.spare_bytes(self._device) - self._reserved_bytes
+            self._allowance = min(spare, _SMALL_BYTES) if spare > 0 else -1
+            if spare <= 0:
+                self._reserved_bytes -= recording.new_bytes
+                return False
         self._moved_bytes += recording.moved_bytes
         self._first, self._last = self._first if entries else recording, recording
         entries.append(entry)
@@ -95,7 +100,7 @@ class Tape:
             return False
         with self._lock:
             moved_bytes, self._moved_bytes, self._reserved_bytes = self._moved_bytes, 0, 0
-            if not ready:
+            if not ready and (len(entries) > 1 or len(self._last.steps) > 1):
                 self._ready_fused(entries.copy(), moved_bytes)
             while ready or entries:
                 if ready:
@@ -106,7 +111,7 @@ class Tape:
         return True
 
     def _ready_fused(self, entries: list[Entry], moved_bytes: int) -> None:
-        if len(entries) < 2 and (not entries or len(entries[0][0].steps) < 2):
+        if not entries:
             return
         structure, operands = structure_of(entries)
         history = _history(structure)
@@ -122,11 +127,11 @@ class Tape:
         self._replace(entries[0], len(entries), launches)
 
     def _ready_unfused(self, entry: Entry) -> None:
-        recording, storages, offsets, numbers = entry
+        recording, storages, starts, numbers = entry
         try:
-            launches = recording.script.bind(storages, offsets, numbers)
+            launches = recording.script.bind(storages, starts, numbers)
         except (MemoryError, DeviceError) as error:
-            for index in (*recording.written, *range(len(offsets), len(storages))):
+            for index in (*recording.written, *range(len(recording.inputs), len(storages))):
                 storages[index].fail(error)
             launches = []
         self._replace(entry, 1, launches)

@@ -112,7 +112,7 @@ def test_new_numbers_and_offsets_need_no_new_plan():
 
 
 def test_a_replay_that_lacks_memory_has_written_nothing(monkeypatch):
-    monkeypatch.setattr(pool, "spare_bytes", lambda device: 0)
+    monkeypatch.setattr(pool, "has_limit", lambda: True)
     a, c = clb.ones((3, 40000), "float32"), clb.zeros((3, 3), "float32")
     for _ in range(3):
         blas.gemm(1, a, a.T, 1, c)

@@ -18,6 +18,7 @@ from clblas_py.jit.compile.signature import Arguments
 from clblas_py.jit.compile.tracing import Failed, Traced
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.variables import GuardFailed
@@ -122,9 +123,9 @@ class Compiled(Generic[Signature, Result]):
 
     def _replay(self, arguments: Arguments, views: list[View], on_host: bool) -> Any:
         """The call's result, or `_NOT_REPLAYED` with nothing done."""
-        key, earlier = [current_device(), *arguments.key], list[View]()
+        key, storages, starts = [current_device(), *arguments.key], list[Storage](), list[int]()
         for view in views:
-            add_layout(key, view, earlier)
+            add_layout(key, view, storages, starts)
         self._calls += 1
         tried: list[Traced] = []
         while traced := self._find(key, arguments, views, tried) or self._record(
@@ -133,7 +134,7 @@ class Compiled(Generic[Signature, Result]):
             if traced.misses_overlap(arguments.arrays, views):
                 break
             try:
-                made = traced.replay(views, arguments.numbers)
+                made = traced.replay(storages, starts, arguments.numbers)
             except GuardFailed:
                 tried.append(traced)
             except MemoryError:  # The plain function frees its temporaries sooner.

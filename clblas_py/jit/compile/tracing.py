@@ -17,6 +17,7 @@ from clblas_py.jit.compile.purity import Proof
 from clblas_py.jit.compile.signature import Arguments, parts
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import Trace
 
@@ -119,13 +120,13 @@ class Traced:
             return True
         return host_addresses.are_any_aliased(storages)
 
-    def replay(self, views: list[View], numbers: list[Any]) -> list[Any]:
+    def replay(self, storages: list[Storage], starts: list[int], numbers: list[Any]) -> list[Any]:
         if not self._proof.locks:
-            return self.recording.replay(views, numbers)
+            return self.recording.replay(storages, starts, numbers)
         with contextlib.ExitStack() as stack:
             for lock in self._proof.locks:
                 stack.enter_context(lock)
-            return self.recording.replay(views, numbers)
+            return self.recording.replay(storages, starts, numbers)
 
 
 def _users_line(error: Exception) -> str:

@@ -129,7 +129,7 @@ def take(device: Device, nbytes: int) -> Buffer:
 def spare_bytes(device: Device) -> int:
     """How much can be allocated later with next to no risk. Under a limit that is nothing."""
     half = device.specs.memory_bytes // 2
-    return 0 if _limit is not None else half - device.connect().allocator.active_bytes
+    return 0 if has_limit() else half - device.connect().allocator.active_bytes
 
 
 def _allocate(device: Device, nbytes: int) -> Buffer:

@@ -20,7 +20,7 @@ class Storage:
     known_range: tuple[Any, Any] = (None, None)  # See `ops.reduce.known_extremes`.
 
     def __init__(self, size: int, buffer: Buffer | None = None) -> None:
-        self.size = size
+        self.size, self.is_waiting = size, buffer is None
         if buffer is not None:
             self.buffer = buffer
 
@@ -32,4 +32,5 @@ class Storage:
     def fail(self, error: Exception) -> None:
         """Make every later use raise, because work that should have written to it can't run."""
         self.error = copy.copy(error)  # The copy has no traceback, which would hold memory.
+        self.is_waiting = False
         vars(self).pop("buffer", None)

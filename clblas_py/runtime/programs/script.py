@@ -24,8 +24,8 @@ class Script:
     """A replay fills one list of values, from which each launch picks its arguments.
 
     The list starts with the `numbers` of a trace. The buffers, offsets and constants follow. The
-    caller gives a storage and an offset for each of the `inputs`, and then a storage for each of
-    the `results`. Inputs that share a placeholder must keep their distance.
+    caller gives a storage and a start in bytes for each of the `inputs`, and then for each of the
+    `results`. Inputs that share a placeholder must keep their distance.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Script:
     ) -> None:
         self._first = numbers
         self._values: list[Any] = []
-        self._offsets: list[tuple[int, int, int, int, int]] = []
+        self._offsets: list[tuple[int, int, int, int]] = []
         self._scratch: dict[int, tuple[Device, int]] = {}  # the bytes to allocate for a place
         self._pointers: list[tuple[int, Callable[[View], Any], _Maker]] = []
         self.held: list[Storage] = []  # real ones, such as tables, which the script keeps alive
@@ -135,21 +135,21 @@ class Script:
         if view.storage in self._inputs:  # The view moves with its input, whose dtype may differ.
             index, base = self._inputs[view.storage]
             distance = view.byte_offset - base.byte_offset
-            self._offsets.append(
-                (offset, index, base.dtype.itemsize, distance, view.dtype.itemsize)
-            )
+            self._offsets.append((offset, index, distance, view.dtype.itemsize))
         return self._bind_storage(view.storage), offset
 
     def _filled(
-        self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]
+        self, storages: Sequence[Storage], starts: Sequence[int], numbers: list[Any]
     ) -> list[Any]:
         values = numbers + self._values
-        for index, device in self._results:  # A finalizer's cut may have given it a buffer.
-            vars(storages[index]).setdefault("buffer", pool.take(device, storages[index].size))
+        for index, device in self._results:
+            buffer = pool.take(device, (result := storages[index]).size)
+            if result.is_waiting:  # A finalizer's cut may have filled it meanwhile.
+                result.buffer, result.is_waiting = buffer, False
         for place, index in self._given:
             values[place] = storages[index].buffer
-        for place, index, base_itemsize, distance, itemsize in self._offsets:
-            values[place] = (offsets[index] * base_itemsize + distance) // itemsize
+        for place, index, distance, itemsize in self._offsets:
+            values[place] = (starts[index] + distance) // itemsize
         for place, (device, nbytes) in self._scratch.items():
             values[place] = pool.take(device, nbytes)
         for place, as_pointer, make in self._pointers:
@@ -157,17 +157,20 @@ class Script:
         return values
 
     def bind(
-        self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]
+        self, storages: Sequence[Storage], starts: Sequence[int], numbers: list[Any]
     ) -> list[Ready]:
         """Allocate the results and the scratch memory, and give each launch its arguments."""
-        values = self._filled(storages, offsets, numbers)
-        return [(run, pick(values), at, others(values)) for run, pick, at, others in self._steps]
+        values = self._filled(storages, starts, numbers)
+        launches = []
+        for enqueue, pick, pointers, pick_numbers in self._steps:
+            launches.append((enqueue, pick(values), pointers, pick_numbers(values)))
+        return launches
 
-    def run(self, storages: Sequence[Storage], offsets: Sequence[int], numbers: list[Any]) -> None:
+    def run(self, storages: Sequence[Storage], starts: Sequence[int], numbers: list[Any]) -> None:
         """Queue the launches now. A `MemoryError` comes before the first."""
         for device in self._devices:
             device.flush()
-        values = self._filled(storages, offsets, numbers)
+        values = self._filled(storages, starts, numbers)
         try:
             for enqueue, pick, pointers, pick_numbers in self._steps:
                 enqueue(pick(values), pointers, pick_numbers(values), None)
