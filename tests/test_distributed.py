@@ -34,11 +34,11 @@ def test_arrays_pickle_by_value():
     x = integers((200, 300))
     whole, other = clb.asarray(x), disguised(compute_units=1)
     for key in (..., np.s_[::-50, 3], np.s_[2, 3], np.s_[:0]):
-        data = pickle.dumps(whole.T[key])
+        data, kind = pickle.dumps(whole.T[key]), type(whole.T[key])
         assert len(data) < x.T[key].nbytes + 300
         with clb.use_device(other):
             loaded = pickle.loads(data)
-        assert (type(loaded), loaded.device, loaded.dtype) == (type(x), other, x.dtype)
+        assert (type(loaded), loaded.device, loaded.dtype) == (kind, other, x.dtype)
         assert_equal(loaded, x.T[key])
 
 

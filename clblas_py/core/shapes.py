@@ -13,6 +13,9 @@ from clblas_py.runtime.memory.view import View
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 
+_MOST_SLICINGS = 4096
+_slicings: dict[object, tuple[int, Shape, Strides, object]] = {}
+
 
 def as_integer(routine: str, name: str, value: Any) -> int:
     try:
@@ -86,6 +89,29 @@ def select(view: View, key: tuple[Any, ...]) -> View:
             axis += 1
     shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
     return View(view.device, view.storage, view.dtype, offset, shape, strides, view.is_writable)
+
+
+def sliced(view: View, key: tuple[slice, ...]) -> View:
+    """`select` for slices alone. Loops take the same ones again and again, so they are cached."""
+    ranges = (view.layout or view.find_layout(), *map(slice.indices, key, view.shape))
+    known = _slicings.get(ranges)
+    if known is None or len(key) > len(view.shape):
+        picked = select(view, key)
+        if len(_slicings) >= _MOST_SLICINGS:
+            _slicings.clear()
+        _slicings[ranges] = (
+            picked.offset - view.offset,
+            picked.shape,
+            picked.strides,
+            picked.find_layout(),
+        )
+        return picked
+    shift, shape, strides, layout = known
+    picked = View(
+        view.device, view.storage, view.dtype, view.offset + shift, shape, strides, view.is_writable
+    )
+    picked.layout = layout
+    return picked
 
 
 def _indexed_axes(key: tuple[Any, ...]) -> int:

@@ -20,7 +20,7 @@ from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
-from clblas_py.core.shapes import ShapeLike, as_integers, select
+from clblas_py.core.shapes import ShapeLike, as_integers, select, sliced
 from clblas_py.functions.composing import flat_or_along, into, on_arrays
 from clblas_py.functions.creation import arange, asarray, first_array
 from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
@@ -42,7 +42,7 @@ class _Index(NamedTuple):
 def get_item(array: Array, key: Any) -> Array:
     key = key if isinstance(key, tuple) else (key,)
     if _only_slices(key):
-        return Array(select(array._view, key))
+        return Array(sliced(array._view, key))
     has_ellipsis = any(item is Ellipsis for item in key)
     if any(map(_is_array, key)):
         with Call("indexing", converts=True) as call:
@@ -63,7 +63,12 @@ def get_item(array: Array, key: Any) -> Array:
 
 def set_item(array: Array, key: Any, value: Any) -> None:
     key, value = key if isinstance(key, tuple) else (key,), _stacked(value)
-    if _only_slices(key) or not any(map(_is_array, key)):
+    if _only_slices(key):
+        target = sliced(array._view, key)
+        if not (type(value) is Array and _is_same(value._view, target)):  # as after `x[key] += y`
+            assignment(Array(target), value)
+        return
+    if not any(map(_is_array, key)):
         assignment(Array(select(array._view, key)), value)
         return
     with Call("assignment", converts=True) as call:
@@ -76,6 +81,11 @@ def set_item(array: Array, key: Any, value: Any) -> None:
         if places.indices.size > gather.MOST_SCATTERED and not places.are_distinct:
             raise ValueError(f"assignment: at most 2^32 indices, got {places.indices.size:,}")
         gather.scatter(_placed(call, source, places.shape, array.dtype), places)
+
+
+def _is_same(value: View, target: View) -> bool:
+    is_in_place = value.storage is target.storage and value.offset == target.offset
+    return is_in_place and value.layout is target.layout and target.is_writable
 
 
 def _fill_where(view: View, mask: _Index, value: View) -> None:

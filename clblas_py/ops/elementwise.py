@@ -25,6 +25,8 @@ from clblas_py.runtime.programs.variables import derive
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
+_STRIDED_FACTOR, _MOST_ITEMS = 2, 16
+
 
 class Function(NamedTuple):
     """`source` defines `INLINE void name(...)`, with inputs by value, then outputs by address.
@@ -85,13 +87,14 @@ def _plan(
     strides = [layout[1] for layout in layouts if layout]
     iterator = StridedIterator.over(shape, strides, leader=strides[-1])
     config = choose(specs, max(function.dtypes, key=lambda dtype: dtype.itemsize))
-    run_strides: Strides = ()
     if config.on_cpu:
         iterator = iterator.padded(3)
         if specs.vectorizes_groups:
             config = replace(config, group_size=16, items=config.items // 16)
-        fastest = tuple(steps[0] if iterator.size > 1 else 1 for steps in iterator.strides)
-        run_strides = fastest if {*fastest} <= {0, 1} else ()
+    elif iterator.rank > 1:  # A work-item's share of finding its place is then smaller.
+        config = replace(config, items=min(config.items * _STRIDED_FACTOR, _MOST_ITEMS))
+    fastest = tuple(steps[0] if iterator.size > 1 else 1 for steps in iterator.strides)
+    run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": iterator.rank}
     parameters |= {
         "run_strides": run_strides,
