@@ -25,8 +25,6 @@ from clblas_py.runtime.programs.variables import derive
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
-_STRIDED_FACTOR, _MOST_ITEMS = 2, 16
-
 
 class Function(NamedTuple):
     """`source` defines `INLINE void name(...)`, with inputs by value, then outputs by address.
@@ -91,8 +89,6 @@ def _plan(
         iterator = iterator.padded(3)
         if specs.vectorizes_groups:
             config = replace(config, group_size=16, items=config.items // 16)
-    elif iterator.rank > 1:  # A work-item's share of finding its place is then smaller.
-        config = replace(config, items=min(config.items * _STRIDED_FACTOR, _MOST_ITEMS))
     fastest = tuple(steps[0] if iterator.size > 1 else 1 for steps in iterator.strides)
     run_strides = fastest if {*fastest} <= {0, 1} else ()
     parameters = {"function": function, "operands": tuple(operands), "rank": iterator.rank}

@@ -45,7 +45,7 @@ def choose(specs: Specs, dtype: DType) -> Config:
     if specs.is_cpu:
         candidates = [Config(1, items) for items in (256, 128, 512, 1024)]
     else:
-        group_sizes = (specs.group_size, min(specs.group_size, 128))
+        group_sizes = (min(specs.group_size, 128), specs.group_size)
         candidates = [Config(size, items) for size in group_sizes for items in (16, 8, 32)]
     return specs.preferred(f"reduction {dtype}", candidates)
 
