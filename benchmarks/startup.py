@@ -48,7 +48,7 @@ program = getattr(programs, sys.argv[1])
 operands = [clb.asarray(x) for x in programs.PROGRAMS[program][0](512)]
 step = functools.partial(program, programs.ON_ARRAYS)
 start = time.perf_counter()
-(clb.compile(step) if sys.argv[2] == "compiled" else step)(*operands)
+results = (clb.compile(step) if sys.argv[2] == "compiled" else step)(*operands)
 clb.synchronize()
 print(time.perf_counter() - start)
 """

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import ArrayScalar
+from clblas_py.core.array_scalar import ARRAY_TYPES, ArrayScalar
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.results import Deliver, deliverer
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
@@ -70,6 +70,11 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 positions.append(position)
             elif kind in _OPTION_TYPES or (kind is tuple and {*map(type, value)} <= {int}):
                 key.append((kind, value))
+            elif kind in (list, tuple) and {*map(type, value)} <= ARRAY_TYPES:
+                key.append((kind, *map(type, value)))
+                for array in value:
+                    add_layout(key, array._view, storages, starts)
+                arrays += value
             else:
                 return routine(*args, **kwargs)
         if not arrays or dry_run.current.get() is not None:
@@ -108,9 +113,14 @@ def _record(
     trace = Trace([values[position] for position in positions])
     for position, variable in zip(positions, trace.inputs, strict=True):
         values[position] = variable
-    unused = iter(stand_ins([x._view for x in values if isinstance(x, Array)]))
-    values = [type(x)(next(unused)) if isinstance(x, Array) else x for x in values]
-    arrays = [value for value in values if isinstance(value, Array)]
+    groups = [x if type(x) in (list, tuple) else [x] for x in values]
+    given = [x for group in groups for x in group if isinstance(x, Array)]
+    views = stand_ins([array._view for array in given])
+    arrays = [type(array)(view) for array, view in zip(given, views, strict=True)]
+    unused = iter(arrays)
+    for place, group in enumerate(groups):
+        items = [next(unused) if isinstance(x, Array) else x for x in group]
+        values[place] = type(group)(items) if group is values[place] else items[0]
     outputs: list[Any] = []
     try:
         with dry_run.inside(run := dry_run.DryRun(defers=True)):
@@ -118,7 +128,7 @@ def _record(
             deliver = deliverer(routine(*values[: len(args)], **keywords), arrays, outputs)
         if len(run.steps) > _MOST_LAUNCHES or dry_run.Check in map(type, run.steps):
             return None
-        recording = Recording(run.steps, trace, [array._view for array in arrays], outputs)
+        recording = Recording(run.steps, trace, views, outputs)
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
         return None  # If the call is at fault, the real run raises this again.
     is_small = sum(storage.size for storage in recording.script.held) <= _MOST_HELD_BYTES

@@ -15,7 +15,6 @@ from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import on_arrays
-from clblas_py.functions.searching import where
 from clblas_py.functions.views import diagonal
 from clblas_py.linalg.solvers import cholesky
 from clblas_py.linalg.stacks import (
@@ -117,9 +116,8 @@ def _lu_solve(factors: Array, pivots: Array, b: Array, trans: int, check_finite:
     _require_finite("lu_solve", check_finite, b)
     is_outside = (pivots < 0) | (pivots >= factors.shape[-1])
     raise_if(is_outside.any(), "lu_solve: piv has a row outside the matrix", ValueError)
-    # A compiled function checks only at its end, so the kernel must be safe before that.
-    safe = where(is_outside, 0, pivots).astype("int32")[..., None]
-    x = _lu_solution(systems.a, flattened(safe, systems.batch)[..., 0], systems.b, trans)
+    rows = pivots.astype("int32")[..., None]
+    x = _lu_solution(systems.a, flattened(rows, systems.batch)[..., 0], systems.b, trans)
     return systems.solution(x)
 
 

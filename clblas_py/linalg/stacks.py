@@ -115,7 +115,7 @@ def new_flag(a: Array) -> Array:
 
 
 def raise_if(flag: Array, message: str, error: type[Exception] = LinAlgError) -> None:
-    """A compiled function raises at its end."""
+    """Wait for a flag, and raise if it is set."""
 
     def examine(value: HostArray) -> None:
         if value.any():

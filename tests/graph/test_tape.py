@@ -65,6 +65,7 @@ def test_as_numpy(gpu, either_way, code):
         ("((x - y) ** 2).sum(1)", 1),
         ("clb.round(x, 2)", 1),
         ("clb.nan_to_num(x)", 1),
+        ("clb.stack([x + y, x * y], 1)", 1),
         ("(x.astype('int16') + 1).copy()", 1),
         ("np.maximum(x.T @ y + y[0], 0)", 1),
         ("abs(clb.fft.rfft(x * y[0] - 1)) ** 2", 1),
