@@ -8,6 +8,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
+from clblas_py.runtime.dry_run import Placeholder
 from clblas_py.runtime.programs.variables import Variable
 
 CONSTANT_TYPES = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, type, range)
@@ -22,6 +23,8 @@ def deliverer(
     """New Arrays and run-time numbers are added to `outputs`. A passed array is returned itself."""
     if isinstance(result, dict):
         keys, blank = [*result], copy.copy(result)
+        if not all(type(key) is not Variable and isinstance(key, CONSTANT_TYPES) for key in keys):
+            raise TypeError("the keys of a result must be constants")
         values = deliverer([*result.values()], arrays, outputs, on_host)
         blank.clear()
 
@@ -41,6 +44,13 @@ def deliverer(
         return lambda passed, made: made[index]
     if found := [position for position, array in enumerate(arrays) if array is result]:
         return lambda passed, made: passed[found[0]]
+    if (
+        isinstance(result, Array)
+        and not on_host
+        and not isinstance(result._view.storage, Placeholder)
+    ):
+        outputs.append(result._view)  # It counts among what the recording captures.
+        return lambda passed, made: result
     if isinstance(result, Array):
         outputs.append(result._view)
         kind = type(result)

@@ -1,13 +1,12 @@
 """NumPy's everyday names: the same text runs on NumPy's arrays and on Arrays."""
 
-import re
-
 import numpy as np
 import pytest
 
 import clblas_py as clb
 from clblas_py.core.array_scalar import ArrayScalar
 from tests.support.checks import assert_equal, integers, roundoff
+from tests.support.forcing import fusing
 
 # x is (4, 5) and transposed in memory, c is (2, 4, 5), v is (7,) and reversed, i holds indices.
 EXPRESSIONS = """
@@ -106,19 +105,13 @@ def test_other_dtypes(gpu, code, dtype):
     check(code, dtype)
 
 
-WAITS = re.compile(
-    r"unique\((?!x\[:0)|np\.(nonzero|where|bincount|histogram\(x\))|tolist|v\.repeat"
-)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("code", listed(EXPRESSIONS + REAL_EXPRESSIONS.strip()))
-def test_compiled(gpu, code):
-    if WAITS.search(code):
-        with pytest.raises(TypeError, match="can't read a value on the device"):
-            check(code, "float32", clb.compile)
-    else:
-        check(code, "float32", clb.compile)
+def test_compiled_and_repeated(gpu, code):
+    check(code, "float32", clb.compile)
+    with fusing(True):
+        for _ in range(4):
+            check(code, "float32")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What `clb.compile` promises: when it records, what it fuses, and how it fails."""
 
 import dataclasses
+import enum
 import gc
 import math
 import operator
@@ -326,6 +327,35 @@ STATEFUL = {
         "i[0] = 9",
     ),
     "branch on data": ("def step(): x[...] -= 1; return x if x.sum() > -30 else -x", ""),
+    "record's method": (
+        "class P(typing.NamedTuple):\n s: float\n def f(self): return self.s * k\n"
+        "k = 1; given = P(1.0),; step = lambda p: x * p.f()",
+        "k = 5",
+    ),
+    "enum's method": (
+        "import enum\nclass M(enum.Enum):\n A = 1\n def f(self): return k\n"
+        "k = 1; given = M.A,; step = lambda m: x * m.f()",
+        "k = 5",
+    ),
+    "float as a key": ("given = 1.0,; step = lambda t: [*{t: x * t}.values()][0]", "given = 2.0,"),
+    "float as a result's key": ("given = 1.0,; step = lambda t: {t: 1}", "given = 2.0,"),
+    "one dict twice": (
+        "log = {'u': np.zeros(1, 'f')}; given = log, log\n"
+        "def step(a, b): b['u'] = a['u'] + 1; return a['u']",
+        "",
+    ),
+    "one list twice": (
+        "given = [0], [0]\ndef step(a, b): a.append(1); n = len(b); a.pop(); return x * n",
+        "given = given[:1] * 2",
+    ),
+    "passed list that is captured": (
+        "k = [0]; given = [0],; step = lambda a: x * (a is k)",
+        "given = k,",
+    ),
+    "one tuple twice": (
+        "p = 1.0, 2.0; given = p, p, 3.0; step = lambda a, b, c: x * a[0] + b[1] * c",
+        "given = p, (4.0, 5.0), 6.0",
+    ),
     "mask": ("step = lambda: x[x > 0]", "x[0] = 9"),
     "text of an Array": ("step = lambda: x * len(f'{x!r}')", "x[0] = 900"),
 }
@@ -507,10 +537,14 @@ class State(typing.NamedTuple):
     turns: int
 
 
+class Mode(enum.Enum):
+    FAST = 1
+
+
 def test_records_modules_and_generators_are_replayed(gpu):
     def plain(state, settings, xp):
         x = sum(settings.scaled(state.x) for _ in range(state.turns))
-        return State(xp.maximum(x, np.float32(math.pi)), state.turns)
+        return State(xp.maximum(x, np.float32(math.pi)), state.turns * Mode.FAST.value)
 
     step, runs = counted(plain)
     ours, theirs = (Settings(2.0, clb.random.default_rng(0)) for _ in range(2))

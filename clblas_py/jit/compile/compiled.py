@@ -148,7 +148,7 @@ class Compiled(Generic[Signature, Result]):
     ) -> Traced | None:
         recordings = self._recordings
         for place, (known, traced) in enumerate(recordings):
-            if known == key and traced not in tried and traced.suits(arguments.arrays, views):
+            if known == key and traced not in tried and traced.suits(arguments, views):
                 if place:
                     self._recordings = [
                         recordings[place],

@@ -65,7 +65,7 @@ class Proof:
         self.storages: set[Storage] = set()  # of the Arrays that the body can reach
         self.locks: list[Any] = []  # of random generators, which a replay must hold
 
-        self._seen: dict[int, Any] = {}
+        self.seen: dict[int, Any] = {}
         self._attributes: dict[str, str] = {}  # all that any of the code names, with their places
         self._owners: list[tuple[Any, set[str]]] = []  # with the attributes followed so far
         self._todo = [(function, "it is"), *((each, "it is passed") for each in objects)]
@@ -85,18 +85,14 @@ class Proof:
             if (now := get()) is not value and not _is_same(now, value):
                 return False
         for container, items in self._containers:
-            if len(found := _items(container)) != len(items) or not all(
-                map(_is_same, found, items)
-            ):
+            if not _has_items(container, items):
                 return False
         return all(_same_elements(*pair) for pair in self._arrays)
 
     def restore(self) -> None:
         """Take back what a dry run did to containers, so that the plain function does it once."""
         for container, items in self._containers:
-            if len(found := _items(container)) != len(items) or not all(
-                map(_is_same, found, items)
-            ):
+            if not _has_items(container, items):
                 container.clear()
                 if isinstance(container, dict):
                     container.update(
@@ -112,7 +108,7 @@ class Proof:
         """Whether it is a container or host memory from outside, which a copy can't stand for."""
         if isinstance(value, np.ndarray):
             return any(np.may_share_memory(value, array) for array in self.host_arrays)
-        return type(value) in _CONTAINERS and id(value) in self._seen
+        return type(value) in _CONTAINERS and id(value) in self.seen
 
     def _naming(self, attribute: str) -> str:
         return f"{self._attributes[attribute]}: it names {attribute!r}, which is or holds"
@@ -138,10 +134,10 @@ class Proof:
         kind = type(value)
         if kind in ARRAY_TYPES:
             self.storages.add(value._view.storage)
-        if kind in _CONSTANTS or value is _MISSING or id(value) in self._seen or _is_pure(value):
+        if kind in _CONSTANTS or value is _MISSING or id(value) in self.seen or _is_pure(value):
             return
-        self._seen[id(value)] = value
-        parts = self._parts(value) if len(self._seen) < _MOST_VALUES else None
+        self.seen[id(value)] = value
+        parts = self._parts(value) if len(self.seen) < _MOST_VALUES else None
         if parts is None:
             raise Impure(f"{why} a {kind.__name__} that may change or have an effect")
         self._todo += ((part, why) for part in parts)
@@ -254,8 +250,10 @@ def _is_ours(value: Any) -> bool:
 
 def _is_pure(value: Any) -> bool:
     """Whether it has no state, and does nothing but compute from its arguments."""
-    if id(value) in _PURE_IDS or isinstance(value, np.dtype | enum.Enum | enum.EnumType):
+    if id(value) in _PURE_IDS or isinstance(value, np.dtype):
         return True
+    if isinstance(value, enum.Enum | enum.EnumType):
+        return _is_plain_enum(value if isinstance(value, enum.EnumType) else type(value))
     if type(value) in (types.MemberDescriptorType, type(vars(_Record)["field"])):
         return True
     if type(value) is np.ufunc:  # One that takes only objects calls a Python function.
@@ -276,6 +274,18 @@ def _is_pure(value: Any) -> bool:
 
 
 _Record = collections.namedtuple("_Record", "field")
+
+
+def _is_plain_enum(kind: Any) -> bool:
+    """Whether it has only constants, and no method of its own."""
+    classes = [each for each in kind.__mro__ if each.__module__ not in ("builtins", "enum")]
+    added = [x for each in classes for name, x in vars(each).items() if name.strip("_") == name]
+    methods = [x for each in classes for x in vars(each).values() if type(x) is types.FunctionType]
+    return (
+        all(type(member.value) in _CONSTANTS for member in kind)
+        and all(isinstance(each, kind | enum.property) for each in added)
+        and all(each.__module__ == "enum" for each in methods)
+    )
 
 
 def _is_record(kind: type) -> bool:
@@ -307,6 +317,11 @@ def _contents(cell: types.CellType) -> Any:
 
 def _items(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else [*container]
+
+
+def _has_items(container: Any, items: list[Any]) -> bool:
+    found = _items(container)
+    return len(found) == len(items) and all(map(_is_same, found, items))
 
 
 def _is_same(a: Any, b: Any) -> bool:

@@ -21,6 +21,7 @@ class Arguments:
         self.arrays: list[Any] = []  # each Array or NumPy array once
         self.numbers: list[Any] = []
         self.objects: list[Any] = []  # of other types, which count by their identity
+        self.containers: list[int] = []  # the ids of lists and dicts
         self._places: dict[int, int] = {}
         args, kwargs = self.tree = tree
         self.key += (len(args), *kwargs)
@@ -41,12 +42,13 @@ class Arguments:
                 self.key.append((kind, *((type(key), repr(key)) for key in value)))
                 self.objects += (key for key in value if type(key) not in _KEY_TYPES)
                 self.objects += [value] * (kind not in (dict, collections.OrderedDict))
+                self.containers.append(id(value))
                 self._add(value.values())
             elif isinstance(value, tuple | list):
                 self.key.append((kind, len(value)))
-                self.objects += [value] * (
-                    kind not in (tuple, list) and "_fields" not in vars(kind)
-                )
+                if kind not in (tuple, list):  # A named tuple's class may have methods.
+                    self.objects.append(kind if "_fields" in vars(kind) else value)
+                self.containers += [id(value)] * isinstance(value, list)
                 self._add(value)
             elif kind in _KEY_TYPES or isinstance(value, np.dtype) or _is_plain_slice(value):
                 self.key.append((kind, repr(value) if kind is slice else value, None))
@@ -72,18 +74,28 @@ def _is_plain_slice(value: Any) -> bool:
 
 
 def mapped(instead: Callable[[Any], Any], tree: Any, *, copies: bool = False) -> Any:
-    """The tree with other leaves. Without `copies`, a part that stays the same is not copied."""
-    if not isinstance(tree, tuple | list | dict):
-        return instead(tree)
-    old = [*tree.values()] if isinstance(tree, dict) else tree
-    new = [mapped(instead, item, copies=copies) for item in old]
-    if not copies and all(map(operator.is_, old, new)):
-        return tree
-    if isinstance(tree, dict):
-        result = copy.copy(tree)
-        result.update(dict(zip(tree, new, strict=True)))
-        return result
-    return getattr(tree, "_make", type(tree))(new)
+    """The tree with other leaves. Without `copies`, a part that stays the same is not copied.
+
+    A list or a dict that occurs twice is still one.
+    """
+    done: dict[int, Any] = {}
+
+    def visit(part: Any) -> Any:
+        if not isinstance(part, tuple | list | dict):
+            return instead(part)
+        if id(part) not in done or isinstance(part, tuple):
+            old = [*part.values()] if isinstance(part, dict) else part
+            new = [*map(visit, old)]
+            if not copies and all(map(operator.is_, old, new)):
+                done[id(part)] = part
+            elif isinstance(part, dict):
+                done[id(part)] = copy.copy(part)
+                done[id(part)].update(dict(zip(part, new, strict=True)))
+            else:
+                done[id(part)] = getattr(part, "_make", type(part))(new)
+        return done[id(part)]
+
+    return visit(tree)
 
 
 def parts(tree: Any) -> Iterator[Any]:

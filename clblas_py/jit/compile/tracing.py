@@ -38,6 +38,8 @@ class Traced:
         self, function: Callable[..., Any], arguments: Arguments, views: list[View], on_host: bool
     ) -> None:
         self._proof = Proof(function, arguments.objects)
+        if self._has_aliases(arguments):
+            raise Impure("it reaches one list or dict in two ways")
         self._bound: dict[int, View] = {}  # the arguments whose memory the function also captures
         try:
             self._record(function, arguments, views, on_host)
@@ -47,7 +49,11 @@ class Traced:
             raise Impure(f"{_users_line(error)}{error}") from None
         except Exception as error:
             raise Failed(f"{_users_line(error)}recording it raised {error!r}") from None
-        self.held_bytes = sum(storage.size for storage in self.recording.script.held)
+        self.held_bytes = sum(x.size for x in {*self.recording.script.held, *self._proof.storages})
+
+    def _has_aliases(self, arguments: Arguments) -> bool:
+        passed = arguments.containers
+        return len({*passed}) < len(passed) or not self._proof.seen.keys().isdisjoint(passed)
 
     def _record(
         self, function: Callable[..., Any], arguments: Arguments, views: list[View], on_host: bool
@@ -96,13 +102,17 @@ class Traced:
             raise Impure("it returns a list, dict or NumPy array from outside")
         return result
 
-    def suits(self, arrays: list[Any], views: list[View]) -> bool:
+    def suits(self, arguments: Arguments, views: list[View]) -> bool:
         """Whether the arguments share memory as they did, and nothing outside has changed."""
         for index, view in enumerate(views if self._captured else ()):
             bound = self._objects.get(index)
-            if arrays[index] is not bound if bound is not None else view.storage in self._captured:
+            if (
+                arguments.arrays[index] is not bound
+                if bound is not None
+                else view.storage in self._captured
+            ):
                 return False
-        return self._proof.holds()
+        return not (arguments.containers and self._has_aliases(arguments)) and self._proof.holds()
 
     def misses_overlap(self, arrays: list[Any], views: list[View]) -> bool:
         """Whether operands share memory in a way that the recording took no account of.

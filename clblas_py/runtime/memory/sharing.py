@@ -35,6 +35,7 @@ def export(view: View) -> "PyOpenCLArray":
 
     dry_run.require_real()
     view.storage.is_visible = True
+    view.device.flush()
     queue, itemsize = view.device.queue, view.dtype.itemsize
     _storages[view.storage.buffer.int_ptr] = view.storage
     queued_so_far = mark(view.device.connect())  # for work on the array in other queues

@@ -67,13 +67,18 @@ class Launcher:
         if (run := dry_run.current.get()) is not None:
             run.steps.append(Launch(self, size, group, arguments))
         else:
-            self.device.flush()
-            accesses = [each for each in arguments if isinstance(each, Access)]
-            for access in accesses:
-                access.storage.writes += access.is_written
+            accesses = self._prepare(arguments)
             self.over(size, group)(lowered(arguments), (), None, None)
             if host_addresses.is_any_shared(access.storage for access in accesses):
                 host_addresses.finish(self.device.connect())
+
+    def _prepare(self, arguments: Sequence[Argument]) -> list[Access]:
+        """Queue the work that comes before a launch, and count the launch's writes."""
+        self.device.flush()
+        accesses = [each for each in arguments if isinstance(each, Access)]
+        for access in accesses:
+            access.storage.writes += access.is_written
+        return accesses
 
     def _over(self, size: Shape, group: Shape | None) -> Enqueue:
         """A function that queues the kernel over this range."""
@@ -144,7 +149,7 @@ class Kernel(Launcher):
         """A function that queues the kernel, given its last argument. It is cheap to call."""
         if dry_run.is_active():
             return lambda step: self(groups, *arguments, step)
-        self.device.flush()
+        self._prepare(arguments)
         enqueue, values = self.over((groups * self._group[0],), self._group), lowered(arguments)
         return lambda step: enqueue([*values, step], (), None, None)
 
