@@ -14,8 +14,9 @@ from benchmarks import peers
 from benchmarks.report import Record
 from clblas_py.graph import tape
 
-NAMES = """arc_distance atax azimint_hist azimint_naive bicg cavity_flow compute doitgen fdtd_2d gemm
-    gemver gesummv hdiff heat_3d jacobi_1d jacobi_2d k2mm k3mm mvt softmax""".split()  # noqa: SIM905
+_NAMES = """arc_distance atax azimint_hist azimint_naive bicg cavity_flow compute doitgen fdtd_2d
+    gemm gemver gesummv hdiff heat_3d jacobi_1d jacobi_2d k2mm k3mm mvt softmax"""
+NAMES = _NAMES.split()
 _WARM_UPS, _WARM_UP_SECONDS, _RUNS = 3, 0.3, 3
 _BUILD_SECONDS = 0.005
 
@@ -40,7 +41,7 @@ def arguments(root: Path, name: str, preset: str) -> dict[str, Any]:
 
 
 def _run(root: Path, name: str, peer: peers.Peer, given: Record) -> tuple[float, list[Any]]:
-    """The best time on fresh operands, and a sample of all results and arrays after the last run."""
+    """The best time on fresh operands, and a sample of all arrays after the last run."""
     about = _description(root, name)
     kernel = _function(root, about, "_numpy", about["func_name"])
     kernel.__globals__["np"] = peer.module

@@ -19,7 +19,8 @@ HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and pee
 GROUPS = {
     "Whole programs": ("programs", "linalg programs"),
     "NPBench, unchanged": ("NPBench kernels",),
-    "Everyday layouts and chains": ("layouts", "chains"),
+    "Everyday layouts": ("layouts",),
+    "Chains with no decorator": ("chains",),
     "Square products": ("gemm",),
     "float32 products of awkward data": ("kinds of data",),
     "float32 products of other shapes": ("drawn gemm shapes", "chosen gemm shapes"),

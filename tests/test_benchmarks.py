@@ -1,5 +1,6 @@
 """The benchmark: its command, its checks of results, and the pages that are made from it."""
 
+import functools
 import json
 import math
 from dataclasses import replace
@@ -141,3 +142,10 @@ def test_published_figures_come_from_the_stored_runs():
         *map(report.table, runs.values()),
     ):
         assert section in "".join(pages.values())
+
+
+@pytest.mark.parametrize("program", programs.PROGRAMS)
+def test_each_program_is_replayed(simulator, capsys, program):
+    operands = map(clb.asarray, programs.PROGRAMS[program][0](8))
+    clb.compile(functools.partial(program, programs.ON_ARRAYS)).describe(*operands)
+    assert capsys.readouterr().out.startswith("The call is replayed.")

@@ -163,6 +163,7 @@ def test_the_example():
     pytest.importorskip("mako")
     result = run_python(ROOT / "examples" / "with_pyopencl.py")
     assert result.returncode == 0, result.stderr
-    assert "root mean square step: 1.00" in result.stdout
-    assert re.search(r"ends at (\S+); its steps sum to \1", result.stdout)
-    assert re.search(r"median step size: 0\.6[78]", result.stdout)
+    # pyopencl's stream depends on the device. Both estimates from 2^16 steps deviate by 0.003.
+    size, end, total, median = map(float, re.findall(r"-?\d+\.\d+", result.stdout))
+    assert (size, median) == pytest.approx((1, 0.6745), abs=5 * 0.003 + 0.005)
+    assert end == pytest.approx(total, abs=0.11)  # They are printed to one decimal.

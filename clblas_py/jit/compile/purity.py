@@ -15,6 +15,7 @@ import itertools
 import math
 import operator
 import types
+import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -40,6 +41,12 @@ _PURE = [
     *(x for x in vars(builtins).values() if isinstance(x, type) and issubclass(x, Exception)),
     *(x for each in (math, cmath, operator) for x in vars(each).values() if type(x) is type(len)),
     *(x for name, x in vars(itertools).items() if name[0] != "_"),
+    *(
+        Any,
+        typing.Optional,
+        typing.Union,
+        types.UnionType,
+    ),  # Annotations of inner functions name them.
     *(*NUMBERS, functools.partial, functools.reduce, np.dtype, np.ndarray, np.linalg.LinAlgError),
 ]
 _PURE_IDS = {*map(id, _PURE)}
@@ -157,6 +164,8 @@ class Proof:
         ):
             self._arrays.append((value, value.copy()))
             return ()
+        if (origin := typing.get_origin(value)) is not None:  # as of `NDArray[float]`
+            return [origin]
         if kind is slice:
             return value.start, value.stop, value.step
         if kind is types.ModuleType:
