@@ -24,7 +24,7 @@ def results_follow_the_operands(d: Array, h: Single) -> None:
     assert_type(clb.sum(d, 0, keepdims=True), Array)
     assert_type(clb.sum(h), Host | Any)
     assert_type(clb.where(h > 0, 0, d), Array)
-    assert_type(clb.allclose(d, h), Array | bool)
+    assert_type(clb.allclose(d, h), bool)
     assert_type(clb.concatenate([d, d]), Array)
     assert_type(clb.concatenate([h, h]), Host)
     assert_type(fft.rfft(d), Array)
