@@ -16,6 +16,7 @@ from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ARRAY_TYPES, ArrayScalar
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.results import Deliver, deliverer
+from clblas_py.core.trees import mapped, parts
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses, pool
@@ -113,14 +114,13 @@ def _record(
     trace = Trace([values[position] for position in positions])
     for position, variable in zip(positions, trace.inputs, strict=True):
         values[position] = variable
-    groups = [x if type(x) in (list, tuple) else [x] for x in values]
-    given = [x for group in groups for x in group if isinstance(x, Array)]
+    given = [x for x in parts(values) if isinstance(x, Array)]
     views = stand_ins([array._view for array in given])
     arrays = [type(array)(view) for array, view in zip(given, views, strict=True)]
     unused = iter(arrays)
-    for place, group in enumerate(groups):
-        items = [next(unused) if isinstance(x, Array) else x for x in group]
-        values[place] = type(group)(items) if group is values[place] else items[0]
+    values = [
+        mapped(lambda x: next(unused) if isinstance(x, Array) else x, each) for each in values
+    ]
     outputs: list[Any] = []
     try:
         with dry_run.inside(run := dry_run.DryRun(defers=True)):

@@ -14,6 +14,7 @@ from clblas_py.core.manual import documented
 from clblas_py.core.replay import replayed
 from clblas_py.core.result_types import Composed, Result
 from clblas_py.core.shapes import as_axes, as_integer
+from clblas_py.core.trees import mapped
 from clblas_py.functions.creation import asarray
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.errors import name_routine
@@ -99,9 +100,7 @@ def on_views(body: Callable[..., Result]) -> Composed[Result]:
 
 
 def _downloaded(result: Any) -> Any:
-    if isinstance(result, tuple | list):
-        return getattr(result, "_make", type(result))([*map(_downloaded, result)])
-    return to_host(result) if isinstance(result, Array) else result
+    return mapped(lambda x: to_host(x) if isinstance(x, Array) else x, result)
 
 
 def into(routine: str, out: Any, result: Array) -> Array:

@@ -88,8 +88,8 @@ def isclose(
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, [*inputs[:2], 1.0])
     real = working(real_of(dtype))
-    if not call.device.specs.fp64 and promotion.numpy(call, inputs[:2]).kind in "iu":
-        dtype = INT64 if promotion.numpy(call, inputs[:2]) != np.uint64 else np.dtype(np.uint64)
+    if not call.device.specs.fp64 and (common := promotion.numpy(call, inputs[:2])).kind in "iu":
+        dtype = common if common == np.uint64 else INT64  # float32 would round them.
     function = ufuncs.function("isclose", (dtype, dtype, real, real, BOOL, BOOL))
     return mapping.apply(call, function, inputs)
 

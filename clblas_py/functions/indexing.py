@@ -256,10 +256,8 @@ def _checked(beside: View, operand: Operand, extent: int) -> View:
             if not -extent <= int(index) < extent:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
-    if size and operand.host is None and dry_run.is_active():
-        transfers.check(reduce.extremes(operand.view), require_in_range)
-    elif size and operand.host is None:
-        require_in_range(reduce.known_extremes(operand.view))
+    if size and operand.host is None:
+        reduce.check_extremes(operand.view, require_in_range)
     elif size and operand.host is not None:
         require_in_range([operand.host.min(), operand.host.max()])
     return _on_device(beside, operand, INT64)
@@ -356,5 +354,5 @@ def unravel_index(indices: Array, /, shape: ShapeLike) -> tuple[Array, ...]:
             )
 
     if indices.size:
-        transfers.check(reduce.extremes(indices._view), require_in_range)
+        reduce.check_extremes(indices._view, require_in_range)
     return tuple(map(scalar_if_0d, unravel(indices.astype(INT64), extents)))

@@ -26,7 +26,6 @@ from clblas_py.core.result_types import Composed
 from clblas_py.core.routine import publish
 from clblas_py.ops import reduce, ufuncs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
-from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.programs.variables import decide, derive
 
 # NumPy's float32 and float64 loops of `power` use these for a scalar exponent. Their results differ
@@ -130,7 +129,7 @@ def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
     elif exponent.host is not None:
         examine(exponent.host)
     elif exponent.dtype.kind == "i":
-        transfers.check(reduce.extremes(exponent.view), examine)
+        reduce.check_extremes(exponent.view, examine)
 
 
 def _power_shortcut(dtype: DType, exponent: Any) -> str | None:

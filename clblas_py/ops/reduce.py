@@ -1,6 +1,6 @@
 """Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -203,3 +203,11 @@ def known_extremes(view: View) -> HostArray:
     if known != key or storage.is_visible or dry_run.is_active():
         storage.known_range = key, (values := transfers.download(extremes(view)))
     return cast("HostArray", values)
+
+
+def check_extremes(view: View, examine: Callable[[HostArray], None]) -> None:
+    """Have the extremes examined on the host: now, or at each replay of a dry run."""
+    if dry_run.is_active():
+        transfers.check(extremes(view), examine)
+    else:
+        examine(known_extremes(view))

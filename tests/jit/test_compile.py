@@ -17,8 +17,8 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
+from clblas_py.core.trees import parts
 from clblas_py.jit.compile import compiled
-from clblas_py.jit.compile.signature import parts
 from clblas_py.jit.compile.tracing import Traced
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.memory import pool

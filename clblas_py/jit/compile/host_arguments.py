@@ -13,8 +13,9 @@ from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
 from clblas_py.core.call import Call
 from clblas_py.core.host import repeats_elements
+from clblas_py.core.trees import mapped, parts
 from clblas_py.jit.compile.bytecode import global_names
-from clblas_py.jit.compile.signature import Arguments, mapped, parts
+from clblas_py.jit.compile.signature import Arguments
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import host_addresses
 

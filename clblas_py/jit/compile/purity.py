@@ -41,12 +41,8 @@ _PURE = [
     *(x for x in vars(builtins).values() if isinstance(x, type) and issubclass(x, Exception)),
     *(x for each in (math, cmath, operator) for x in vars(each).values() if type(x) is type(len)),
     *(x for name, x in vars(itertools).items() if name[0] != "_"),
-    *(
-        Any,
-        typing.Optional,
-        typing.Union,
-        types.UnionType,
-    ),  # Annotations of inner functions name them.
+    # The annotations of inner functions name these.
+    *(Any, typing.Optional, typing.Union, types.UnionType),
     *(*NUMBERS, functools.partial, functools.reduce, np.dtype, np.ndarray, np.linalg.LinAlgError),
 ]
 _PURE_IDS = {*map(id, _PURE)}

@@ -1,15 +1,14 @@
 """A call's arguments, as the arrays and numbers that may change and a key for all the rest."""
 
 import collections
-import copy
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.host import NUMBERS
+from clblas_py.core.trees import mapped
 
 _RUN_TIME_TYPES = frozenset(kind for kind in NUMBERS if np.dtype(kind).kind in "fc")
 _KEY_TYPES = (NUMBERS - _RUN_TIME_TYPES) | {type(None), str, bytes, range}
@@ -71,36 +70,3 @@ def _is_plain_slice(value: Any) -> bool:
     return (
         type(value) is slice and {*map(type, (value.start, value.stop, value.step))} <= _KEY_TYPES
     )
-
-
-def mapped(instead: Callable[[Any], Any], tree: Any, *, copies: bool = False) -> Any:
-    """The tree with other leaves. Without `copies`, a part that stays the same is not copied.
-
-    A list or a dict that occurs twice is still one.
-    """
-    done: dict[int, Any] = {}
-
-    def visit(part: Any) -> Any:
-        if not isinstance(part, tuple | list | dict):
-            return instead(part)
-        if id(part) not in done or isinstance(part, tuple):
-            old = [*part.values()] if isinstance(part, dict) else part
-            new = [*map(visit, old)]
-            if not copies and all(map(operator.is_, old, new)):
-                done[id(part)] = part
-            elif isinstance(part, dict):
-                done[id(part)] = copy.copy(part)
-                done[id(part)].update(dict(zip(part, new, strict=True)))
-            else:
-                done[id(part)] = getattr(part, "_make", type(part))(new)
-        return done[id(part)]
-
-    return visit(tree)
-
-
-def parts(tree: Any) -> Iterator[Any]:
-    """The tree itself, then all its keys, inner containers and leaves."""
-    yield tree
-    if isinstance(tree, tuple | list | dict):
-        for item in (*tree, *tree.values()) if isinstance(tree, dict) else tree:
-            yield from parts(item)

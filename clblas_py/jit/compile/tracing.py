@@ -11,10 +11,11 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.results import deliverer
+from clblas_py.core.trees import parts
 from clblas_py.graph.recording import Recording, real_storages, stand_ins
 from clblas_py.jit.compile.bytecode import Impure
 from clblas_py.jit.compile.purity import Proof
-from clblas_py.jit.compile.signature import Arguments, parts
+from clblas_py.jit.compile.signature import Arguments
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.storage import Storage
