@@ -40,7 +40,7 @@ def summary(step: Step) -> str:
     """What was fused into a step, and what it reads and writes."""
     if isinstance(step, Launch | Check):
         return ""
-    names = [function.name.removeprefix("py_") for function in expressions.functions(step.inputs)]
+    names = [function.label for function in expressions.functions(step.inputs)]
     if isinstance(step, Operation):
         names += [option for option in step.options[:1] if isinstance(option, str)]
     arrays = len(expressions.views(step.inputs))

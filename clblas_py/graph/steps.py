@@ -37,7 +37,7 @@ class Map:
         if self.origin:
             self.origin()
         else:
-            elementwise.launch(*expressions.link(self.inputs), self.outputs)
+            elementwise.launch(*expressions.fuse(self.inputs), self.outputs)
 
 
 Step = Map | Operation | Launch | Check

@@ -9,11 +9,12 @@ from clblas_py.core.manual import documented
 from clblas_py.core.operand import Operand
 from clblas_py.jit.specialized import Specialization, Specializer, as_number
 from clblas_py.jit.translate.statements import define
-from clblas_py.jit.translate.unit import kind_of, weak
+from clblas_py.jit.translate.unit import extensions_for, kind_of, weak
 from clblas_py.jit.translate.values import MIXED_SIGNED, Number, TupleType, Type
-from clblas_py.ops import elementwise as maps
+from clblas_py.ops import linker
 from clblas_py.runtime.dtypes import complex_of
 from clblas_py.runtime.errors import DeviceError, KernelError
+from clblas_py.runtime.programs.templates import render
 
 
 @documented
@@ -81,18 +82,19 @@ class Elementwise(Specializer):
         )
         return found, inputs, outputs
 
-    def _product_of(self, found: Specialization) -> maps.Function:
+    def _product_of(self, found: Specialization) -> linker.Function:
         unit, results = found.unit, _result_types(found)
         if not all(isinstance(each, Number) for each in results):
             raise self._definition.error(self._definition.node, "it must return numbers")
         numbers: list[Any] = [*found.types, *(each.type for each in unit.passed), *results]
         define(unit, found.entry)
-        source = unit.render(
-            "jit/elementwise", entry=found.entry, types=found.types, results=results
+        source = render(
+            "jit/elementwise", unit=unit, entry=found.entry, types=found.types, results=results
         )
-        return maps.Function(
-            "py_entry", source, tuple(number.dtype for number in numbers), len(results)
-        )
+        library, names = unit.library(), ["py_entry", *unit.own_names]
+        needs = [*extensions_for(source, *library), *library]
+        dtypes = tuple(number.dtype for number in numbers)
+        return linker.define(self._definition.name, source, names, dtypes, needs, len(results))
 
     def _run(self, call: Call, arguments: dict[str, Any], out: Any) -> Any:
         outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]

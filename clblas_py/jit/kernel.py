@@ -13,7 +13,7 @@ from clblas_py.core.operand import Operand
 from clblas_py.jit.checks import CheckedSource, Known
 from clblas_py.jit.launch import parse_range
 from clblas_py.jit.specialized import Specialization, Specializer, as_number
-from clblas_py.jit.translate.unit import kind_of, weak
+from clblas_py.jit.translate.unit import extensions_for, kind_of, weak
 from clblas_py.jit.translate.values import ArrayType, Number, Type
 from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import power_of_two_at_least, round_up
@@ -24,6 +24,7 @@ from clblas_py.runtime.errors import KernelError
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, Strides
 from clblas_py.runtime.programs.arguments import Argument, reads, updates
+from clblas_py.runtime.programs.templates import render
 from clblas_py.runtime.programs.user_program import build_user_program
 
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
@@ -106,8 +107,9 @@ class Kernel(Specializer):
 
     def _product_of(self, found: Specialization) -> CheckedSource:
         unit = found.unit
-        source = unit.render("jit/kernel", entry=found.entry, types=found.types, Layout=_Layout)
-        return CheckedSource(source, unit.checks)
+        entry = {"entry": found.entry, "types": found.types}
+        source = render("jit/kernel", unit=unit, library=unit.library(), Layout=_Layout, **entry)
+        return CheckedSource("".join([*extensions_for(source), source]), unit.checks)
 
     def _launch(
         self, size: Shape, group: Shape | None, checked: bool | None, /, *args: Any, **kwargs: Any

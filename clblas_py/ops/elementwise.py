@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clblas_py.ops.linker import Function as Function
+from clblas_py.ops.linker import define, with_suffix
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -25,20 +27,11 @@ from clblas_py.runtime.programs.variables import derive
 
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
-
-class Function(NamedTuple):
-    """`source` defines `INLINE void name(...)`, with inputs by value, then outputs by address.
-
-    Each parameter has the working type of its entry in `dtypes`. The source may use the macros of
-    the preamble in `common/dtypes.cl.j2`.
-    """
-
-    name: str
-    source: str
-    dtypes: tuple[DType, ...]
-    outputs: int = 1
-    reads_outputs: bool = False
-    is_cheap: bool = False  # whether computing it twice costs less than storing it
+# These are the types and functions that `arithmetic` defines in `common/dtypes.cl.j2`.
+_ARITHMETIC = (
+    *("real_t", "number_t", "is_zero", "conjugate", "real_part", "magnitude"),
+    *("multiply", "multiply_add", "divide", "times_scalar", "scaled"),
+)
 
 
 @dataclass(frozen=True)
@@ -131,9 +124,12 @@ def launch(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]
 
 @functools.cache
 def _blas_function(name: str, dtype: DType, inputs: int, outputs: int) -> Function:
-    source = render("elementwise/blas_functions", function=name, dtype=dtype)
-    dtypes = (dtype,) * (inputs + outputs)
-    return Function(name, source, dtypes, outputs, reads_outputs=name != "copy", is_cheap=True)
+    arithmetic, source = (
+        with_suffix(render(template, function=name, dtype=dtype), _ARITHMETIC, f"blas_{dtype}")
+        for template in ("elementwise/blas_arithmetic", "elementwise/blas_functions")
+    )
+    function = define(name, source, [name], (dtype,) * (inputs + outputs), [arithmetic], outputs)
+    return function._replace(reads_outputs=name != "copy", is_cheap=True)
 
 
 def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:

@@ -1,19 +1,17 @@
-"""Elementwise functions of each other, linked into one: `elementwise/fused.cl.j2`."""
+"""Elementwise functions of each other, fused into one: `elementwise/fused.cl.j2`."""
 
 import functools
-import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from clblas_py.ops.elementwise import Function, Scalar
-from clblas_py.runtime.dtypes import DType
+from clblas_py.ops.elementwise import Scalar
+from clblas_py.ops.linker import Function, define
+from clblas_py.runtime.dtypes import FLOAT64, DType, real_of
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.templates import render
 from clblas_py.runtime.programs.variables import Variable
 
-# What a function's source defines: functions, types and macros.
-_DEFINITION = re.compile(r"^(?:INLINE [^(]*?(\w+)\(|(?:typedef .*|}) (\w+);|#define (\w+))", re.M)
 _MOST_ARGUMENT_BYTES = 900  # OpenCL promises 1024, and the kernel has arguments of its own.
 _MOST_FUNCTIONS = 128
 _MOST_HOOKED_FUNCTIONS = 12  # A hook is unrolled many times, which makes its kernel slow to build.
@@ -100,7 +98,7 @@ def number_key(number: Any) -> Hashable:
 
 
 class _Value(NamedTuple):
-    """A variable of the linked function, as the value that memory of `dtype` would hold."""
+    """A variable of the fused function, as the value that memory of `dtype` would hold."""
 
     name: str
     dtype: DType
@@ -113,7 +111,7 @@ class _Call(NamedTuple):
     outputs: tuple[tuple[int, _Value], ...]  # those that are used, by their place
 
 
-def link(expressions: Sequence[Expression]) -> tuple[Function, list[Any]]:
+def fuse(expressions: Sequence[Expression]) -> tuple[Function, list[Any]]:
     """One function with an output for each expression, and the views and numbers that it takes."""
     inputs: dict[Hashable, tuple[Expression, _Value]] = {}
     calls: dict[tuple[Function, tuple[_Value, ...]], dict[tuple[int, DType], _Value]] = {}
@@ -137,20 +135,21 @@ def link(expressions: Sequence[Expression]) -> tuple[Function, list[Any]]:
     )
     parameters = tuple(value for _, value in inputs.values())
     results = tuple(values[id(expression)] for expression in expressions)
-    return _linked(parameters, steps, results), [node for node, _ in inputs.values()]
+    return _fused(parameters, steps, results), [node for node, _ in inputs.values()]
 
 
 @functools.lru_cache(maxsize=256)
-def _linked(
+def _fused(
     parameters: tuple[_Value, ...], calls: tuple[_Call, ...], results: tuple[_Value, ...]
 ) -> Function:
-    suffixes = {f: f"_{i}" for i, f in enumerate(dict.fromkeys(call.function for call in calls))}
-    sources = [_renamed(function.source, suffix) for function, suffix in suffixes.items()]
-    named = {"parameters": parameters, "calls": calls, "results": results, "suffixes": suffixes}
-    dtypes = [dtype for function in suffixes for dtype in function.dtypes]
-    source = render("elementwise/fused", sources=sources, dtypes=dtypes, **named)
+    callees = dict.fromkeys(call.function for call in calls)
     loop = tuple(value.dtype for value in (*parameters, *results))
-    return Function("fused", source, loop, outputs=len(results))
+    dtypes = {*loop, *(dtype for callee in callees for dtype in callee.dtypes)}
+    c_types = ("float", "double") if FLOAT64 in map(real_of, dtypes) else ("float",)
+    needs = [each for callee in callees for each in callee.definitions]
+    needs += [render("elementwise/through_half", T=c_type) for c_type in c_types]
+    source = render("elementwise/fused", parameters=parameters, calls=calls, results=results)
+    return define("fused", source, ["fused"], loop, needs, len(results))
 
 
 _ROLES: dict[type, str] = {Produced: "produced", View: "array"}
@@ -172,17 +171,10 @@ class Hook(NamedTuple):
 
 def as_hook(name: str, expression: Expression) -> tuple[Hook, dict[str, Scalar]]:
     """The hook, and the views and numbers that it takes, by name."""
-    function, values = link([expression])
+    function, values = fuse([expression])
     operands = tuple(
         HookOperand(f"{name}{i}", x.dtype, _ROLES.get(type(x), "number"))
         for i, x in enumerate(values)
     )
-    renamed = function._replace(name=f"fused_{name}", source=_renamed(function.source, f"_{name}"))
     passed = zip(operands, values, strict=True)
-    return Hook(name, renamed, operands), {x.name: y for x, y in passed if x.role != "produced"}
-
-
-def _renamed(source: str, suffix: str) -> str:
-    """Two functions may define the same name, so each one's names get a suffix."""
-    names = {name for groups in _DEFINITION.findall(source) for name in groups if name}
-    return re.sub(r"\b\w+", lambda word: word[0] + suffix * (word[0] in names), source)
+    return Hook(name, function, operands), {x.name: y for x, y in passed if x.role != "produced"}

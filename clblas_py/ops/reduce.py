@@ -172,7 +172,7 @@ def launch(
     """
     (out,), function, operands = outputs, None, cast("Sequence[Scalar]", inputs)
     if not all(isinstance(each, View) for each in inputs):
-        function, operands = expressions.link(inputs)
+        function, operands = expressions.fuse(inputs)
     layouts = tuple((x.dtype, x.strides if isinstance(x, View) else None) for x in operands)
     target = (out.dtype, out.strides)
     plan = _plan(out.device, operation, dtype, function, shape, axes, stored, layouts, target)

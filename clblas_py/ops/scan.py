@@ -81,12 +81,13 @@ def _plan(
             operation, chunk_length = "product in order", length
         groups = ceil_div(blocks * ceil_div(length, chunk_length), config.group_size)
     rows = rows.padded(2)
+    ufunc = np.multiply if "product" in operation else np.add
     kernel = build(
         device,
         f"scan/{config.schedule}",
         config=config,
         operation=operation,
-        library=ufuncs.definitions([(np.multiply if "product" in operation else np.add, dtype)]),
+        library="\n".join(ufuncs.definitions([(ufunc, dtype)])),
         dtype=dtype,
         on_states=on_states,
         source_dtype=dtype if on_states else source_dtype,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clblas_py.ops.elementwise import Function
+from clblas_py.ops.linker import Function, define
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.programs.templates import render
 
@@ -47,54 +47,40 @@ def c_name(ufunc: np.ufunc, dtype: DType) -> str:
     return str(_Symbol(ufunc.__name__, working(dtype)))
 
 
-def definitions(uses: Iterable[tuple[np.ufunc, DType]]) -> str:
+def definitions(uses: Iterable[tuple[np.ufunc, DType]]) -> list[str]:
     """The C of these functions, each once and after those that it calls."""
-    return _link(_Symbol(ufunc.__name__, working(dtype)) for ufunc, dtype in uses)
+    symbols = (_Symbol(ufunc.__name__, working(dtype)) for ufunc, dtype in uses)
+    return [*dict.fromkeys(each for symbol in symbols for each in _definitions(symbol))]
 
 
 @functools.cache
 def function(name: str, dtypes: tuple[DType, ...]) -> Function:
     """A function of `ufuncs/map_function.cl.j2`, for the dtypes of its inputs and its output."""
     loop = [working(dtype) for dtype in dtypes]
-    source, callees = _render(
-        "elementwise/ufuncs/map_function", _Symbol(name, loop[0]), dtypes=loop
-    )
-    return Function(f"py_{name}", f"{_link(callees)}\n{source}", dtypes, is_cheap=name in _CHEAP)
-
-
-def _link(symbols: Iterable[_Symbol]) -> str:
-    sources: dict[_Symbol, str] = {}
-
-    def define(symbol: _Symbol) -> None:
-        source, callees = _definition(symbol)
-        for callee in callees:
-            define(callee)
-        sources[symbol] = source
-
-    for symbol in symbols:
-        define(symbol)
-    return "\n".join(sources.values())
+    source, needs = _render("elementwise/ufuncs/map_function", _Symbol(name, loop[0]), dtypes=loop)
+    return define(name, source, [f"py_{name}"], dtypes, needs)._replace(is_cheap=name in _CHEAP)
 
 
 @functools.cache
-def _definition(symbol: _Symbol) -> tuple[str, list[_Symbol]]:
-    source, callees = _render("elementwise/ufuncs/function", symbol, finfo=np.finfo)
+def _definitions(symbol: _Symbol) -> tuple[str, ...]:
+    source, needs = _render("elementwise/ufuncs/function", symbol, finfo=np.finfo)
     ufunc = _UFUNCS.get(symbol.name)
     if not source.strip() or (ufunc and not _has_loop(ufunc, symbol.dtype)):
         raise TypeError(f"{symbol.name} is not offered for {symbol.dtype}")
-    return f"{source.strip()}\n", callees
+    return (*needs, f"{source.strip()}\n")
 
 
 def _has_loop(ufunc: np.ufunc, dtype: DType) -> bool:
     return any(all(np.dtype(code) == dtype for code in loop[: ufunc.nin]) for loop in ufunc.types)
 
 
-def _render(template: str, symbol: _Symbol, **parameters: object) -> tuple[str, list[_Symbol]]:
-    """The source, and the functions that the template asked for through `use`."""
-    callees: list[_Symbol] = []
+def _render(template: str, symbol: _Symbol, **parameters: object) -> tuple[str, list[str]]:
+    """The source, and the definitions that the template asked for through `use`."""
+    needs: list[str] = []
 
     def use(name: str, dtype: DType | str = symbol.dtype) -> _Symbol:
-        callees.append(_Symbol(name, np.dtype(dtype)))
-        return callees[-1]
+        callee = _Symbol(name, np.dtype(dtype))
+        needs.extend(_definitions(callee))
+        return callee
 
-    return render(template, name=symbol.name, dtype=symbol.dtype, use=use, **parameters), callees
+    return render(template, name=symbol.name, dtype=symbol.dtype, use=use, **parameters), needs

@@ -7,7 +7,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py.ops import elementwise, ufuncs
-from clblas_py.ops.elementwise import Function
+from clblas_py.ops.linker import define
 from clblas_py.runtime.dtypes import C_NAMES, FLOAT32
 from tests.support.checks import assert_equal, random, roundoff
 
@@ -38,9 +38,10 @@ def run_all(chosen, x, y, pragma=""):
         lines.append(
             f"*out{index} = {ufuncs.c_name(ufunc, dtype)}({', '.join('xy'[: ufunc.nin])});"
         )
-    source = pragma + ufuncs.definitions((ufunc, dtype) for ufunc in chosen)
-    source += f"INLINE void py_all({', '.join(parameters)}) {{ {' '.join(lines)} }}"
-    function = Function("py_all", source, (dtype, dtype, *(each.dtype for each in results)))
+    needs = [pragma, *ufuncs.definitions((ufunc, dtype) for ufunc in chosen)]
+    source = f"INLINE void py_all({', '.join(parameters)}) {{ {' '.join(lines)} }}"
+    dtypes = (dtype, dtype, *(each.dtype for each in results))
+    function = define("all", source, ["py_all"], dtypes, needs)
     inputs = [clb.asarray(each)._view for each in (x, y)]
     elementwise.run(function, inputs, [each._view for each in results])
     return [each.get() for each in results]
@@ -98,8 +99,7 @@ def test_ufuncs_match_numpy_in_gpu_kernels(simulator, dtype):
 
 def test_definitions_come_once_and_float16_shares_those_of_float32():
     half = np.dtype("float16")
-    source = ufuncs.definitions([(np.square, half), (np.multiply, FLOAT32)])
-    assert source.count("INLINE") == 2
+    assert len(ufuncs.definitions([(np.square, half), (np.multiply, FLOAT32)])) == 2
     assert ufuncs.c_name(np.square, half) == "square_float32"
     with pytest.raises(TypeError, match="sqrt is not offered for int32"):
         ufuncs.definitions([(np.sqrt, np.dtype("int32"))])
@@ -109,7 +109,7 @@ def test_a_program_holds_only_the_functions_that_it_calls():
     for ufunc in ufuncs.SUPPORTED:
         for dtype in map(np.dtype, ["int32", "float32", "complex64"]):
             if any(loop.startswith(dtype.char * ufunc.nin + "-") for loop in ufunc.types):
-                source = ufuncs.definitions([(ufunc, dtype)])
+                source = "".join(ufuncs.definitions([(ufunc, dtype)]))
                 *helpers, last = re.findall(r"^INLINE \w+ (\w+)", source, re.MULTILINE)
                 called = re.findall(r"(\w+_(?:int32|float32|complex64))\(", source)
                 assert last == ufuncs.c_name(ufunc, dtype)
@@ -121,11 +121,11 @@ def test_a_program_holds_only_the_functions_that_it_calls():
 def test_a_function_without_inputs_stores_complex_as_bool(simulator):
     source = "INLINE void py_i(float2 *out) { *out = (float2)(0, 1); }"
     out = clb.zeros(3, bool)
-    elementwise.run(Function("py_i", source, (np.dtype("complex64"),)), (), (out._view,))
+    elementwise.run(define("i", source, ["py_i"], (np.dtype("complex64"),)), (), (out._view,))
     assert_equal(out, [True] * 3)
 
 
 def test_a_failed_build_shows_the_log():
-    function = Function("py_f", "INLINE void py_f(float *out) { *out = missing; }", (FLOAT32,))
+    function = define("f", "INLINE void py_f(float *out) { *out = missing; }", ["py_f"], (FLOAT32,))
     with pytest.raises(clb.DeviceError, match="missing"):
         elementwise.run(function, (), (clb.empty(1, "float32")._view,))

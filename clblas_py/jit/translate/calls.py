@@ -114,7 +114,7 @@ def _cast(dtype: np.dtype[Any], scope: "Expressions", x: Value) -> Value:
     if dtype not in C_NAMES or scope.unit.supported(dtype) != dtype:
         raise Unsupported(f"this device has no {dtype}")
     code = scope.unit.convert(x, dtype)
-    return Value(f"py_as_half({code})" if dtype == np.float16 else code, Number(dtype))
+    return Value(f"float_through_half({code})" if dtype == np.float16 else code, Number(dtype))
 
 
 def _complex(scope: "Expressions", real: Value, imag: Value | None = None) -> Value:

@@ -76,7 +76,8 @@ def define(unit: Unit, function: Translated) -> None:
     result = unit.c_type(function.result) if function.result else "void"
     parameters = ", ".join(["py_context_t *py", *function.parameters])
     body = "".join(f"    {line}\n" for line in function.body)
-    unit.function_sources.append(f"INLINE {result} {function.name}({parameters})\n{{\n{body}}}")
+    source = f"INLINE {result} {function.name}({parameters})\n{{\n{body}}}"
+    unit.function_sources[function.name] = source
 
 
 class _Function(Expressions):

@@ -28,7 +28,17 @@ from clblas_py.jit.translate.values import (
     literal,
 )
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import FLOAT64, INT64, DType, available, complex_of, real_of, working
+from clblas_py.ops.linker import ENABLE_FP64
+from clblas_py.runtime.dtypes import (
+    C_NAMES,
+    FLOAT64,
+    INT64,
+    DType,
+    available,
+    complex_of,
+    real_of,
+    working,
+)
 from clblas_py.runtime.programs.templates import render
 
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -84,7 +94,7 @@ class Unit:
     reads: Counter[object] = field(default_factory=Counter)  # of each number from outside
     conversions: dict[object, list[Number]] = field(default_factory=dict)  # of those, to floats
     functions: dict[tuple[object, ...], Any] = field(default_factory=dict)
-    function_sources: list[str] = field(default_factory=list)
+    function_sources: dict[str, str] = field(default_factory=dict)  # by their names in C
     types: dict[str, ArrayType | TupleType] = field(default_factory=dict)
     accessors: dict[str, tuple[ArrayType, int]] = field(default_factory=dict)
     fma_types: dict[str, None] = field(default_factory=dict)
@@ -258,10 +268,25 @@ class Unit:
     def passed(self) -> list[Capture]:
         return [capture for capture in self.captures.values() if capture.type]
 
-    def render(self, template: str, **parameters: object) -> str:
-        source = render(template, unit=self, library=ufuncs.definitions(self.ufuncs), **parameters)
-        pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
-        return pragma * bool(re.search(r"\bdouble2?\b", source)) + source
+    @property
+    def own_names(self) -> list[str]:
+        """The types and functions that `jit/common.cl.j2` defines for an elementwise function."""
+        fmas = (f"py_fma_{c_type}" for c_type in self.fma_types)
+        return ["py_context_t", "py_range_length", *fmas, *self.types, *self.function_sources]
+
+    def library(self) -> list[str]:
+        """The definitions that other translations in the same program may have too."""
+        shared = [*ufuncs.definitions(self.ufuncs), render("elementwise/through_half", T="float")]
+        if self.uses_mixed:
+            shared.append(render("jit/mixed"))
+        if self.uses_wide:
+            shared.append(render("jit/wide", real=C_NAMES[self.python_float]))
+        return shared
+
+
+def extensions_for(*sources: str) -> list[str]:
+    """The pragma for float64, if the translation has come to use it."""
+    return [ENABLE_FP64] if re.search(r"\bdouble2?\b", "".join(sources)) else []
 
 
 def identifier(name: str) -> str:

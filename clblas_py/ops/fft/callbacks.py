@@ -21,6 +21,7 @@ from typing import Literal, NamedTuple
 
 from clblas_py.ops.expressions import Hook
 from clblas_py.ops.fft import twiddles
+from clblas_py.ops.linker import link
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import C_NAMES, DType
 from clblas_py.runtime.memory.storage import Storage
@@ -132,6 +133,11 @@ class Callbacks:
     @property
     def hooks(self) -> dict[str, Hook]:
         return {each.hook.name: each.hook for each in self.loads + self.stores if each.hook}
+
+    @property
+    def linked(self) -> str:
+        """The C of the elementwise functions that the callbacks apply."""
+        return link(each.function for each in self.hooks.values())
 
     @property
     def arrays(self) -> list[str]:

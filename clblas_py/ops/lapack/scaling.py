@@ -3,6 +3,7 @@
 import functools
 
 from clblas_py.ops import elementwise
+from clblas_py.ops.linker import Function, define
 from clblas_py.runtime.dtypes import C_NAMES, DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
@@ -10,11 +11,10 @@ from clblas_py.runtime.programs.templates import render
 
 
 @functools.cache
-def _function(dtype: DType) -> elementwise.Function:
+def _function(dtype: DType) -> Function:
     source = render("lapack/unit_scale", dtype=dtype, as_function=True)
-    return elementwise.Function(
-        "unit_scale", f"typedef {C_NAMES[dtype]} real_t;\n{source}", (dtype,) * 2
-    )
+    names = ("unit_scale", "real_t", "scale_toward", "scale_for")
+    return define("unit_scale", f"typedef {C_NAMES[dtype]} real_t;\n{source}", names, (dtype,) * 2)
 
 
 def unit_scale(sizes: View) -> View:
