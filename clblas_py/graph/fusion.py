@@ -36,7 +36,9 @@ _FARTHEST_MERGE = 64  # in steps; it bounds the search, and how much longer memo
 def _takes_expressions(step: Step) -> bool:
     if isinstance(step, Operation) and step.run is fft.run:
         # Across the memory's order, each array that a pass reads wastes part of every sector.
-        return step.outputs[0].strides[-1] == 1 and fft.takes_hooks(*step.options, *step.outputs)
+        return step.outputs[0].strides[-1] == 1 and fft.takes_callbacks(
+            *step.options, *step.outputs
+        )
     return step.run is reduce.launch if isinstance(step, Operation) else isinstance(step, Map)
 
 
@@ -104,7 +106,7 @@ def _inline(
     inputs = expressions.substituted(step.inputs, lambda x: part if x.coincides(view) else x)
     fits = expressions.fit_one_kernel(inputs, len(step.outputs))
     if isinstance(step, Operation) and step.run is fft.run:
-        fits = expressions.fits_a_hook(inputs[0])
+        fits = expressions.can_inline(inputs[0])
     has_shape = isinstance(step, Map) or expressions.views(inputs)
     return with_inputs(step, inputs) if fits and has_shape else step
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from clblas_py.graph import epilogues, fusion, simplify
+from clblas_py.graph import fusion, simplify, stores
 from clblas_py.graph.steps import Map, Step
 from clblas_py.ops import elementwise, expressions
 from clblas_py.runtime import dry_run
@@ -24,7 +24,7 @@ def fused(
     steps = fusion.inlined(steps, is_scratch, results)
     steps = simplify.without_dead_work(steps, is_scratch, results)
     steps = simplify.without_dead_work(fusion.merged(steps), is_scratch, results)
-    return epilogues.with_epilogues(steps, is_scratch, results)
+    return stores.fuse_into_stores(steps, is_scratch, results)
 
 
 def lowered(step: Step) -> list[Launch | Check]:

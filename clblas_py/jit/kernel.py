@@ -30,7 +30,7 @@ from clblas_py.runtime.programs.user_program import build_user_program
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
 
 
-class _Layout(NamedTuple):
+class _ShapeAndStrides(NamedTuple):
     shape: Shape
     strides: Strides
 
@@ -107,8 +107,8 @@ class Kernel(Specializer):
 
     def _product_of(self, found: Specialization) -> CheckedSource:
         unit = found.unit
-        entry = {"entry": found.entry, "types": found.types}
-        source = render("jit/kernel", unit=unit, library=unit.library(), Layout=_Layout, **entry)
+        parameters = {"entry": found.entry, "types": found.types, "library": unit.library()}
+        source = render("jit/kernel", unit=unit, ShapeAndStrides=_ShapeAndStrides, **parameters)
         return CheckedSource("".join([*extensions_for(source), source]), unit.checks)
 
     def _launch(
@@ -131,7 +131,7 @@ class Kernel(Specializer):
                         continue
                     view = views[placed[value]]
                     arguments.append(updates(view) if value.is_output else reads(view))
-                    arguments += [_Layout(view.shape, view.strides)] if view.shape else []
+                    arguments += [_ShapeAndStrides(view.shape, view.strides)] if view.shape else []
                 known = self._integers(values, found)
                 waits = device.specs.is_cpu or bool(checked)
                 self._run(device, found, size, group, arguments, known, waits)

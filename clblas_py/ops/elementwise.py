@@ -60,12 +60,17 @@ class _Operand(NamedTuple):
     stored: DType
 
 
-_Layout = tuple[DType, Strides] | None  # None for an operand passed by value
+_DTypeAndStrides = tuple[DType, Strides] | None  # None for an operand passed by value
 
 
 @planner
 def _plan(
-    device: Device, specs: Specs, function: Function, shape: Shape, inputs: int, *layouts: _Layout
+    device: Device,
+    specs: Specs,
+    function: Function,
+    shape: Shape,
+    inputs: int,
+    *layouts: _DTypeAndStrides,
 ) -> tuple[Kernel, int, StridedIterator]:
     operands = []
     for index, (dtype, layout) in enumerate(zip(function.dtypes, layouts, strict=True)):

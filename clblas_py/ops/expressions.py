@@ -14,8 +14,9 @@ from clblas_py.runtime.programs.variables import Variable
 
 _MOST_ARGUMENT_BYTES = 900  # OpenCL promises 1024, and the kernel has arguments of its own.
 _MOST_FUNCTIONS = 128
-_MOST_HOOKED_FUNCTIONS = 12  # A hook is unrolled many times, which makes its kernel slow to build.
-_MOST_HOOKED_OPERANDS = 6
+# An inlined map is unrolled many times, which makes its kernel slow to build.
+_MOST_INLINED_FUNCTIONS = 12
+_MOST_INLINED_OPERANDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +87,11 @@ def fit_one_kernel(expressions: Sequence[Expression], outputs: int) -> bool:
     return size <= _MOST_ARGUMENT_BYTES and len(functions(expressions)) <= _MOST_FUNCTIONS
 
 
-def fits_a_hook(expression: Expression) -> bool:
+def can_inline(expression: Expression) -> bool:
     leaves = [x for x in nodes([expression]) if not isinstance(x, Apply | Produced)]
     operands = {x.key if isinstance(x, View) else number_key(x) for x in leaves}
-    is_short = len(functions([expression])) <= _MOST_HOOKED_FUNCTIONS
-    return is_short and len(operands) <= _MOST_HOOKED_OPERANDS
+    is_short = len(functions([expression])) <= _MOST_INLINED_FUNCTIONS
+    return is_short and len(operands) <= _MOST_INLINED_OPERANDS
 
 
 def number_key(number: Any) -> Hashable:
@@ -155,26 +156,28 @@ def _fused(
 _ROLES: dict[type, str] = {Produced: "produced", View: "array"}
 
 
-class HookOperand(NamedTuple):
+class InlinedOperand(NamedTuple):
     name: str
     dtype: DType
     role: str  # "produced", "array" or "number"
 
 
-class Hook(NamedTuple):
-    """A function that another kernel applies as it loads or stores: `elementwise/hook.cl.j2`."""
+class InlinedMap(NamedTuple):
+    """A fused function in an FFT's callback or a product's epilogue: `inlined_map.cl.j2`."""
 
     name: str
     function: Function
-    operands: tuple[HookOperand, ...]
+    operands: tuple[InlinedOperand, ...]
 
 
-def as_hook(name: str, expression: Expression) -> tuple[Hook, dict[str, Scalar]]:
-    """The hook, and the views and numbers that it takes, by name."""
+def inline(name: str, expression: Expression) -> tuple[InlinedMap, dict[str, Scalar]]:
+    """The map, and the views and numbers that it takes, by name."""
     function, values = fuse([expression])
     operands = tuple(
-        HookOperand(f"{name}{i}", x.dtype, _ROLES.get(type(x), "number"))
+        InlinedOperand(f"{name}{i}", x.dtype, _ROLES.get(type(x), "number"))
         for i, x in enumerate(values)
     )
     passed = zip(operands, values, strict=True)
-    return Hook(name, function, operands), {x.name: y for x, y in passed if x.role != "produced"}
+    return InlinedMap(name, function, operands), {
+        x.name: y for x, y in passed if x.role != "produced"
+    }

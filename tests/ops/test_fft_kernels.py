@@ -15,7 +15,7 @@ import clblas_py as clb
 from clblas_py.ops.fft import bluestein, launch, persistent
 from clblas_py.ops.fft import config as configs
 from clblas_py.ops.fft import execute as engine
-from clblas_py.ops.fft.passes import Layout
+from clblas_py.ops.fft.passes import BatchLayout
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.programs.launch import recording_sources
@@ -273,13 +273,13 @@ def test_short_rows_are_staged(simulator, kind, length):
 def check_plan_fits(specs, dtype, length):
     for kind in ("complex", "real"):
         for strides in ((2 * length, 1), (1, 5)):
-            source = Layout(
+            source = BatchLayout(
                 "source",
                 np.finfo(dtype).dtype if kind == "real" else np.dtype(dtype),
                 strides,
                 length,
             )
-            target = Layout("target", np.dtype(dtype), strides, length)
+            target = BatchLayout("target", np.dtype(dtype), strides, length)
             for step in make_plan(specs, Job(kind, (5,), length, source, target)).passes:
                 assert step.config.local_bytes(np.dtype(dtype)) <= specs.local_bytes
                 assert 1 <= step.config.group_size <= specs.max_group_size
@@ -307,8 +307,8 @@ def test_plans_fit_the_device(specs, dtype, length):
 @pytest.mark.parametrize("kind", REFERENCES)
 def test_scratch_stays_within_the_data_for_smooth_lengths(kind):
     dtype, n = np.dtype("complex64"), 3 << 20
-    source = Layout("source", np.dtype("f") if kind == "real" else dtype, (1,), n)
-    target = Layout("target", np.dtype("f") if kind == "hermitian" else dtype, (1,), n)
+    source = BatchLayout("source", np.dtype("f") if kind == "real" else dtype, (1,), n)
+    target = BatchLayout("target", np.dtype("f") if kind == "hermitian" else dtype, (1,), n)
     assert (
         sum(make_plan(H100, Job(kind, (), n, source, target, overlaps=True)).scratch.values()) <= n
     )

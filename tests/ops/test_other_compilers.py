@@ -11,7 +11,7 @@ import clblas_py as clb
 from clblas_py import blas, fft, linalg
 from clblas_py.ops.fft import persistent
 from clblas_py.ops.lapack import secular, teams, tridiagonal
-from clblas_py.ops.lapack.blocks import Block, Layout
+from clblas_py.ops.lapack.blocks import Block, StackStruct
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -133,6 +133,6 @@ def test_the_persistent_fft_for_nvidia():
 def test_panels_that_groups_share_for_nvidia(template):
     dtype = np.dtype(np.complex64)
     team = teams.for_panels(H100, dtype, 1, 16384)
-    structs = {"Layout": Layout, "Grid": teams.Grid}
+    structs = {"StackStruct": StackStruct, "Grid": teams.Grid}
     source = render(f"lapack/{template}", dtype=dtype, team=team, on_cpu=False, **structs)
     assert "ld.volatile.global" in assemble(source, NVPTX)

@@ -10,7 +10,7 @@ import clblas_py as clb
 from clblas_py import blas, current_device
 from clblas_py.graph import tape
 from clblas_py.ops.level3 import gemm, tensor, unpacked
-from clblas_py.ops.level3.problem import Layout, Problem
+from clblas_py.ops.level3.problem import OperandLayout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.programs import compiler
 from clblas_py.runtime.programs.program import build, forget_plans
@@ -75,7 +75,9 @@ def label(config):
 
 def dense_problem(m, n, k, dtype="float32", batch=()):
     a, b, c = (dense_strides((*batch, *shape)) for shape in ((m, k), (n, k), (m, n)))
-    return Problem(batch, m, n, k, np.dtype(dtype), np.dtype(dtype), Layout(a), Layout(b), c)
+    return Problem(
+        batch, m, n, k, np.dtype(dtype), np.dtype(dtype), OperandLayout(a), OperandLayout(b), c
+    )
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from clblas_py.ops.expressions import Hook
+from clblas_py.ops.expressions import InlinedMap
 from clblas_py.ops.fft import twiddles
 from clblas_py.ops.linker import link
 from clblas_py.runtime.devices.device import Device
@@ -59,7 +59,7 @@ class Callback:
     # Only the last callback of a chain may set these, since they change how a schedule calls it.
     is_half_used: bool = False  # whether the later half of the positions is zero or unwanted
     needs_mirror: bool = False  # whether it takes a Hermitian pair of outputs in one call
-    hook: Hook | None = None  # elementwise work that `compile` has fused into it
+    inlined: InlinedMap | None = None  # elementwise work that `compile` has fused into it
 
 
 _load = functools.partial(Callback, "fft/load_callbacks")
@@ -96,15 +96,15 @@ POST_PROCESS = _store("store_hermitian_pair", _POST, Level.VECTOR, _TWIDDLES, ne
 Chain = Sequence[Callback]
 
 
-def for_hook(hook: Hook) -> Callback:
-    """A hook named "input" takes the place of the source, and "output" maps what is stored."""
+def applying(inlined: InlinedMap) -> Callback:
+    """A map named "input" takes the place of the source, and "output" precedes the store."""
     parameters = tuple(
         Parameter(name, "array" if role == "array" else "scalar", C_NAMES[dtype])
-        for name, dtype, role in hook.operands
+        for name, dtype, role in inlined.operands
         if role != "produced"
     )
-    function = "load_fused" if hook.name == "input" else "store_fused"
-    return Callback("fft/fused_callbacks", function, "", Level.STORED, parameters, hook=hook)
+    function = "load_fused" if inlined.name == "input" else "store_fused"
+    return Callback("fft/fused_callbacks", function, "", Level.STORED, parameters, inlined=inlined)
 
 
 @dataclass(frozen=True)
@@ -131,13 +131,15 @@ class Callbacks:
         return tuple(dict.fromkeys(p for callback in callbacks for p in callback.parameters))
 
     @property
-    def hooks(self) -> dict[str, Hook]:
-        return {each.hook.name: each.hook for each in self.loads + self.stores if each.hook}
+    def inlined_maps(self) -> dict[str, InlinedMap]:
+        return {
+            each.inlined.name: each.inlined for each in self.loads + self.stores if each.inlined
+        }
 
     @property
     def linked(self) -> str:
         """The C of the elementwise functions that the callbacks apply."""
-        return link(each.function for each in self.hooks.values())
+        return link(each.function for each in self.inlined_maps.values())
 
     @property
     def arrays(self) -> list[str]:

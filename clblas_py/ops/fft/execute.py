@@ -7,11 +7,11 @@ from clblas_py.ops import elementwise, expressions
 from clblas_py.ops.elementwise import Scalar
 from clblas_py.ops.expressions import Expression
 from clblas_py.ops.fft import bluestein, launch, persistent, twiddles
-from clblas_py.ops.fft.callbacks import Callback, for_hook
+from clblas_py.ops.fft.callbacks import Callback, applying
 from clblas_py.ops.fft.config import pass_lengths
 from clblas_py.ops.fft.lengths import fast_length as fast_length
 from clblas_py.ops.fft.lengths import is_smooth
-from clblas_py.ops.fft.passes import Layout
+from clblas_py.ops.fft.passes import BatchLayout
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.fft.plan import Kind as Kind
 from clblas_py.runtime.devices.device import Device
@@ -83,7 +83,7 @@ def filter_rows(source: View, spectrum: View, target: View, start: int, scale: f
     )
 
 
-def takes_hooks(request: Request, target: View) -> bool:
+def takes_callbacks(request: Request, target: View) -> bool:
     """Whether fusing pays. A CPU's callbacks are not vectorized, and more passes have no use."""
     specs, length = target.device.specs, request.length
     is_dense = target.strides[-1] == 1
@@ -94,24 +94,24 @@ def takes_hooks(request: Request, target: View) -> bool:
 
 def run(request: Request, inputs: Sequence[Expression], outputs: Sequence[View]) -> None:
     """The source may be an expression. A second one maps each output before it is stored."""
-    hooks: dict[str, tuple[Callback]] = {}
+    fused: dict[str, tuple[Callback]] = {}
     operands: dict[str, Scalar] = {}
     for name, expression in zip(("input", "output"), inputs, strict=False):
         if not isinstance(expression, View):
-            hook, taken = expressions.as_hook(name, expression)
-            hooks[name], operands = (for_hook(hook),), operands | taken
+            inlined, taken = expressions.inline(name, expression)
+            fused[name], operands = (applying(inlined),), operands | taken
     source = max(expressions.views(inputs[:1]), key=lambda view: all(view.strides))
-    _execute(request, source, outputs[0], operands, hooks)
+    _execute(request, source, outputs[0], operands, fused)
 
 
 def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, length: int) -> str:
     """The passes for a C-ordered source of that shape."""
     number, batch = complex_of(dtype), shape[:axis] + shape[axis + 1 :]
 
-    def layout(place: str, extent: int, is_real: bool) -> Layout:
+    def layout(place: str, extent: int, is_real: bool) -> BatchLayout:
         strides = dense_strides((*shape[:axis], extent, *shape[axis + 1 :]))
         axis_last = (*strides[:axis], *strides[axis + 1 :], strides[axis])
-        return Layout(place, real_of(number) if is_real else number, axis_last, extent)
+        return BatchLayout(place, real_of(number) if is_real else number, axis_last, extent)
 
     source = layout("source", shape[axis], kind == "real")
     target = layout("target", length // 2 + 1 if kind == "real" else length, kind == "hermitian")
@@ -133,14 +133,14 @@ def _execute(
     source: View,
     target: View,
     operands: Mapping[str, Scalar],
-    hooks: Mapping[str, tuple[Callback]] | None = None,
+    fused: Mapping[str, tuple[Callback]] | None = None,
 ) -> None:
     """The operands are those of the callbacks, by name."""
     kind, length, start, signs, scale, adapter = request
     device, overlaps = target.device, source.may_overlap(target)
     layouts = (
-        Layout.of("source", source)._replace(fused=(hooks or {}).get("input", ())),
-        Layout.of("target", target, start)._replace(fused=(hooks or {}).get("output", ())),
+        BatchLayout.of("source", source)._replace(fused=(fused or {}).get("input", ())),
+        BatchLayout.of("target", target, start)._replace(fused=(fused or {}).get("output", ())),
     )
     arrays = {name: x for name, x in operands.items() if isinstance(x, View)}
     values: dict[str, Argument] = {
@@ -152,10 +152,10 @@ def _execute(
             layouts[1]._replace(extent=adapter.outputs, adapter=adapter.stores),
         )
         values |= adapter.values
-    array_layouts = tuple(Layout.of(name, view) for name, view in arrays.items())
+    array_layouts = tuple(BatchLayout.of(name, view) for name, view in arrays.items())
     job = Job(kind, target.shape[:-1], length, *layouts, array_layouts, overlaps)
     is_safe = not overlaps or source.coincides(target)
-    chosen = persistent.choose(device.specs, job) if is_safe and not hooks else None
+    chosen = persistent.choose(device.specs, job) if is_safe and not fused else None
     if chosen and persistent.works(device, chosen):
         numbers = persistent.source_of(job).view({"source": source})
         chosen.run(numbers, target, persistent.rows_of(job), signs, scale)

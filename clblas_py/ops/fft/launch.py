@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clblas_py.ops.fft.callbacks import POST_PROCESS_ON_LOAD
-from clblas_py.ops.fft.passes import Layout, Pass
+from clblas_py.ops.fft.passes import BatchLayout, Pass
 from clblas_py.ops.fft.plan import Job, Plan, make_plan
 from clblas_py.ops.fft.twiddles import unit_roots
 from clblas_py.runtime.devices.device import Device
@@ -84,7 +84,7 @@ def _large_groups_work(device: Device) -> bool:
     """
     length, pitch = 16, 256
     rows = device.specs.static_local_bytes // (pitch * COMPLEX64.itemsize)
-    layout = Layout("source", COMPLEX64, (length, 1), length)
+    layout = BatchLayout("source", COMPLEX64, (length, 1), length)
     job = Job("complex", (rows,), length, layout, layout._replace(place="target"))
     (step,) = make_plan(device.specs, job).passes
     step = replace(step, config=replace(step.config, width=rows, pitch=pitch, by_parts=False))

@@ -16,7 +16,7 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Argument, reads, writes
 
 
-class Layout(NamedTuple):
+class BatchLayout(NamedTuple):
     """Where a batch of whole transforms lies in memory. The strides have the batch's axes first."""
 
     place: str  # "source", "target", or the name of scratch memory or of a callback's array
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     fused: tuple[Callback, ...] = ()  # at most one, between memory and the adapter
 
     @classmethod
-    def of(cls, place: str, view: View, first: int = 0) -> "Layout":
+    def of(cls, place: str, view: View, first: int = 0) -> "BatchLayout":
         return cls(place, view.dtype, view.strides, view.shape[-1], first, view.offset % 2 == 0)
 
     @property
@@ -38,7 +38,7 @@ class Layout(NamedTuple):
         """From one complex number to the next."""
         return self.strides[-1] * (2 if self.in_pairs else 1)
 
-    def paired(self, may_reinterpret: bool) -> "Layout":
+    def paired(self, may_reinterpret: bool) -> "BatchLayout":
         """Take two reals as one number. An aligned pair can be moved whole, with no callback."""
         dtype = complex_of(self.dtype)
         is_even = not any(n % 2 for n in (*self.strides[:-1], self.extent, self.first))
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
         is_dense = self.strides[-1] == 1 and not self.adapter and not self.fused
         if may_reinterpret and is_even and is_half and is_dense and self.is_aligned:
             strides = (*(stride // 2 for stride in self.strides[:-1]), 1)
-            return Layout(self.place, dtype, strides, self.extent // 2, self.first // 2)
+            return BatchLayout(self.place, dtype, strides, self.extent // 2, self.first // 2)
         return self._replace(in_pairs=True)
 
     def view(self, views: Mapping[str, View]) -> View:
@@ -77,8 +77,8 @@ class Geometry(NamedTuple):
 class Pass:
     config: Config
     callbacks: Callbacks
-    source: Layout
-    target: Layout
+    source: BatchLayout
+    target: BatchLayout
     geometry: Geometry
     is_whole: bool  # whether this is the transform's only pass
 

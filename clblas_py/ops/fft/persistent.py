@@ -16,7 +16,7 @@ from clblas_py.ops.fft.callbacks import (
     Parameter,
 )
 from clblas_py.ops.fft.config import with_pitch
-from clblas_py.ops.fft.passes import Layout, Pass
+from clblas_py.ops.fft.passes import BatchLayout, Pass
 from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
@@ -92,7 +92,7 @@ class PersistentFFT:
         return f"source to target, in one persistent kernel: {first}, then {second}"
 
 
-def source_of(job: Job) -> Layout:
+def source_of(job: Job) -> BatchLayout:
     """A real source is taken as complex numbers, if it is aligned for that."""
     return job.source.paired(may_reinterpret=True) if job.kind == "real" else job.source
 
@@ -119,8 +119,8 @@ def choose(specs: Specs, job: Job) -> PersistentFFT | None:
 @functools.lru_cache(maxsize=64)
 def for_length(specs: Specs, length: int, is_real: bool = False) -> PersistentFFT:
     """`length` counts complex numbers, of which a real transform has half its own length."""
-    source = Layout("source", FLOAT32 if is_real else COMPLEX64, (1,), length * (1 + is_real))
-    target = Layout("target", COMPLEX64, (1,), length + is_real)
+    source = BatchLayout("source", FLOAT32 if is_real else COMPLEX64, (1,), length * (1 + is_real))
+    target = BatchLayout("target", COMPLEX64, (1,), length + is_real)
     job = Job("real" if is_real else "complex", (), source.extent, source, target)
     passes = make_plan(specs, job).passes
     configs = [replace(step.config, width=_GROUP_SIZE // step.config.threads) for step in passes]

@@ -22,7 +22,7 @@ from clblas_py.ops.fft.config import (
     without_stages,
 )
 from clblas_py.ops.fft.lengths import chirp_length, is_smooth
-from clblas_py.ops.fft.passes import Geometry, Layout, Pass
+from clblas_py.ops.fft.passes import BatchLayout, Geometry, Pass
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, complex_of
@@ -37,9 +37,9 @@ class Job(NamedTuple):
     kind: Kind | Literal["filter"]
     batch: Shape
     length: int
-    source: Layout
-    target: Layout
-    arrays: tuple[Layout, ...] = ()  # that callbacks read
+    source: BatchLayout
+    target: BatchLayout
+    arrays: tuple[BatchLayout, ...] = ()  # that callbacks read
     overlaps: bool = False  # whether writing to the target could change the source
 
 
@@ -82,7 +82,7 @@ def make_plan(specs: Specs, job: Job) -> Plan:
     return planner.plan
 
 
-def _padding(source: Layout, length: int, loads: Chain) -> Chain:
+def _padding(source: BatchLayout, length: int, loads: Chain) -> Chain:
     """The callbacks that make the source as long as `loads` need, in complex numbers."""
     needed = length * (1 + source.in_pairs) + (cb.PRE_PROCESS in loads)
     is_short = source.extent < needed or cb.LOAD_CHIRP in loads
@@ -91,7 +91,7 @@ def _padding(source: Layout, length: int, loads: Chain) -> Chain:
     return [*nearest, *[cb.ZERO_PAD] * is_padded, *[cb.LOAD_REAL_PAIR] * source.in_pairs]
 
 
-def _cropping(target: Layout, length: int) -> Chain:
+def _cropping(target: BatchLayout, length: int) -> Chain:
     is_cropped = target.extent < length * (1 + target.in_pairs)
     nearest = [*target.fused, *target.adapter]
     return [*nearest, *[cb.CROP] * is_cropped, *[cb.STORE_REAL_PAIR] * target.in_pairs]
@@ -106,21 +106,23 @@ class _Planner:
         self._arrays = {layout.place: layout for layout in job.arrays}
         self._is_contiguous = not (self._is_across(job.source) or self._is_across(job.target))
 
-    def _is_across(self, layout: Layout) -> bool:
+    def _is_across(self, layout: BatchLayout) -> bool:
         """Whether some axis of the batch is faster than the transform's."""
         axes = zip(self._job.batch, layout.strides, strict=False)
         return any(n > 1 and 0 < abs(stride) < abs(layout.strides[-1]) for n, stride in axes)
 
-    def _scratch(self, place: str, length: int) -> Layout:
+    def _scratch(self, place: str, length: int) -> BatchLayout:
         shape = (*self._job.batch, length)
         self.plan.scratch[place] = max(self.plan.scratch.get(place, 0), math.prod(shape))
         strides = dense_strides(shape, memory_order(self._job.target.strides))
-        return Layout(place, self._dtype, strides, length)
+        return BatchLayout(place, self._dtype, strides, length)
 
     def _factors(self, length: int, twice: bool = False) -> tuple[int, ...]:
         return pass_lengths(self._specs, self._dtype, length, self._is_contiguous, twice)
 
-    def transform(self, source: Layout, target: Layout, length: int, loads: Chain = ()) -> None:
+    def transform(
+        self, source: BatchLayout, target: BatchLayout, length: int, loads: Chain = ()
+    ) -> None:
         self._length = length
         if is_smooth(length):
             self._add_passes(source, target, self._factors(length), loads)
@@ -128,12 +130,12 @@ class _Planner:
         padded = chirp_length(length)
         self.plan.chirp = (length, padded)
         strides = (*[0] * len(self._job.batch), 1)
-        self._arrays["filter"] = Layout("filter", self._dtype, strides, padded)
+        self._arrays["filter"] = BatchLayout("filter", self._dtype, strides, padded)
         is_spectrum = self._job.kind == "real" and target.place == "target"
         stores = [cb.REAL_DC] * is_spectrum + [cb.STORE_CHIRP]
         self.convolve(source, target, padded, [*loads, cb.LOAD_CHIRP], stores)
 
-    def transform_odd_reals(self, source: Layout, target: Layout, length: int) -> None:
+    def transform_odd_reals(self, source: BatchLayout, target: BatchLayout, length: int) -> None:
         factors = self._factors(length)[::-1]  # Half of a longer first pass fills more sectors.
         if len(factors) > 1:
             self._add_passes(source, target, factors, stores=[cb.STORE_HERMITIAN])
@@ -143,7 +145,7 @@ class _Planner:
         config = with_fuller_warps(self._specs, self._dtype, only.config)
         self.plan.passes = [replace(only, config=config)]
 
-    def transform_reals(self, source: Layout, target: Layout, half: int) -> None:
+    def transform_reals(self, source: BatchLayout, target: BatchLayout, half: int) -> None:
         if is_smooth(half):
             self._length = half
             factors = for_post_processing(self._specs, self._dtype, self._factors(half))
@@ -165,7 +167,12 @@ class _Planner:
         self.plan.passes.append(Pass(config, callbacks, halved, target, geometry, False))
 
     def convolve(
-        self, source: Layout, target: Layout, length: int, loads: Chain = (), stores: Chain = ()
+        self,
+        source: BatchLayout,
+        target: BatchLayout,
+        length: int,
+        loads: Chain = (),
+        stores: Chain = (),
     ) -> None:
         factors = self._factors(length, twice=True)
         if len(factors) == 1:
@@ -185,8 +192,8 @@ class _Planner:
 
     def _add_passes(
         self,
-        source: Layout,
-        target: Layout,
+        source: BatchLayout,
+        target: BatchLayout,
         factors: tuple[int, ...],
         loads: Chain = (),
         middle: Chain = (),
@@ -234,8 +241,8 @@ class _Planner:
 
     def _geometry(
         self,
-        source: Layout,
-        target: Layout,
+        source: BatchLayout,
+        target: BatchLayout,
         callbacks: Callbacks,
         axes: list[_Axis],
         steps: tuple[int, int],
@@ -244,7 +251,7 @@ class _Planner:
         # A callback's array steps as the source does. The target steps otherwise only in the
         # first of several passes, which has no store callbacks with arrays.
         layouts = [source, target]
-        for name in callbacks.arrays:  # That of a hook counts reals if its side of the pass does.
+        for name in callbacks.arrays:  # An inlined map's array counts reals if its side does.
             sides = (side for side in (source, target) if side.fused and side.in_pairs)
             in_pairs = any(name == p.name for side in sides for p in side.fused[0].parameters)
             layouts.append(self._arrays[name]._replace(in_pairs=in_pairs))

@@ -18,7 +18,7 @@ from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build
 
 
-class Layout(NamedTuple):
+class StackStruct(NamedTuple):
     """`layout_t`: a stack without its memory."""
 
     rows: int
@@ -81,7 +81,7 @@ class Block:
         """The arguments for a kernel's STACK."""
         step, down, along = self.view.strides
         runs_down = self.shape[1] == 1 or abs(down) < abs(along)
-        return Layout(*self.shape, step, down, along, runs_down), access(self.view)
+        return StackStruct(*self.shape, step, down, along, runs_down), access(self.view)
 
 
 def _unstacked(block: Block) -> View:
@@ -111,5 +111,5 @@ def split(n: int, width: int) -> int:
 
 
 def kernels(device: Device, template: str, dtype: DType, **parameters: object) -> dict[str, Kernel]:
-    parameters |= {"dtype": dtype, "on_cpu": device.specs.is_cpu, "Layout": Layout}
+    parameters |= {"dtype": dtype, "on_cpu": device.specs.is_cpu, "StackStruct": StackStruct}
     return build(device, f"lapack/{template}", **parameters)

@@ -18,7 +18,7 @@ class Diagonal(IntEnum):
     REAL = 2
 
 
-class Layout(NamedTuple):
+class MatrixStruct(NamedTuple):
     """`matrix_t`: a Matrix without its memory."""
 
     rows: int
@@ -93,15 +93,17 @@ class Matrix(NamedTuple):
         return self._replace(view=view, below=below, above=above)
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> MatrixStruct:
         (rows, columns), (down, along) = self.view.shape[-2:], self.view.strides[-2:]
         band, flags = (self.below, self.above), (self.diagonal, self.conjugated)
-        return Layout(rows, columns, down, along, *self.curves, *band, *flags)
+        return MatrixStruct(rows, columns, down, along, *self.curves, *band, *flags)
 
 
 def build_kernel(device: Device, template: str, **parameters: object) -> Kernel:
     """The one kernel of a template that includes `level2/matrix.cl.j2`."""
-    (kernel,) = build(device, f"level2/{template}", Layout=Layout, **parameters).values()
+    (kernel,) = build(
+        device, f"level2/{template}", MatrixStruct=MatrixStruct, **parameters
+    ).values()
     return kernel
 
 

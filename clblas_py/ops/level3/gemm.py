@@ -124,8 +124,8 @@ def launch(
     (alpha, a, b, beta, *epilogue), (c,) = inputs, outputs
     number, further = working(c.dtype), list[Argument]()
     if epilogue:
-        hook, operands = expressions.as_hook("epilogue", *epilogue)
-        problem = problem._replace(epilogue=hook)
+        inlined, operands = expressions.inline("epilogue", *epilogue)
+        problem = problem._replace(epilogue=inlined)
         for x in operands.values():
             further += (reads(x), *x.strides) if isinstance(x, View) else (x,)
 

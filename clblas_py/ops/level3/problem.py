@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from clblas_py.ops.expressions import Hook
+from clblas_py.ops.expressions import InlinedMap
 from clblas_py.ops.scalars import Scalar, by_value_or_address
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.specs import Specs
@@ -52,11 +52,11 @@ class MatrixOperand(NamedTuple):
     lower: bool = False  # This says which triangle of the view is stored.
 
     @property
-    def layout(self) -> "Layout":
-        return Layout(self.view.strides, self.conjugated, self.structure, self.lower)
+    def layout(self) -> "OperandLayout":
+        return OperandLayout(self.view.strides, self.conjugated, self.structure, self.lower)
 
 
-class Layout(NamedTuple):
+class OperandLayout(NamedTuple):
     """An operand without its memory."""
 
     strides: Strides
@@ -65,8 +65,8 @@ class Layout(NamedTuple):
     lower: bool = False
 
 
-class LayoutStruct(NamedTuple):
-    """A `Layout` as kernels take it. It declares `layout_t`."""
+class OperandStruct(NamedTuple):
+    """An `OperandLayout` as kernels take it. It declares `layout_t`."""
 
     rows: int
     row_stride: int
@@ -77,7 +77,7 @@ class LayoutStruct(NamedTuple):
     lower: bool
 
     @classmethod
-    def of(cls, layout: Layout, rows: int) -> "LayoutStruct":
+    def of(cls, layout: OperandLayout, rows: int) -> "OperandStruct":
         (*_, row_stride, k_stride), conjugated, structure, lower = layout
         k_major = rows == 1 or abs(k_stride) < abs(row_stride)
         return cls(rows, row_stride, k_stride, k_major, conjugated, structure, lower)
@@ -88,8 +88,8 @@ class ProblemStruct(NamedTuple):
 
     k: int
     total_k: int
-    a: LayoutStruct
-    b: LayoutStruct
+    a: OperandStruct
+    b: OperandStruct
     c_row_stride: int
     c_column_stride: int
     c_part: Part
@@ -97,7 +97,7 @@ class ProblemStruct(NamedTuple):
     batch: StridedIterator
 
 
-_C_TYPES = {kind.__name__: kind for kind in (Structure, Part, LayoutStruct, ProblemStruct)}
+_C_TYPES = {kind.__name__: kind for kind in (Structure, Part, OperandStruct, ProblemStruct)}
 
 
 class Problem(NamedTuple):
@@ -109,13 +109,13 @@ class Problem(NamedTuple):
     k: int
     dtype: DType
     c_dtype: DType
-    a: Layout
-    b: Layout
+    a: OperandLayout
+    b: OperandLayout
     c_strides: Strides
     triangle: Triangle | None = None
     total_k: int = 0  # Under split-K, the batch's first axis runs over the splits of this k.
     is_aligned: bool = False  # This says whether A and B are float16 and start at whole 16 bytes.
-    epilogue: Hook | None = None  # It maps each result. Its arguments follow the usual ones.
+    epilogue: InlinedMap | None = None  # Its arguments follow the usual ones.
 
     @property
     def iterator(self) -> StridedIterator:
@@ -157,7 +157,7 @@ class Problem(NamedTuple):
 
     @property
     def k_majors(self) -> tuple[bool, bool]:
-        return LayoutStruct.of(self.a, self.m).k_major, LayoutStruct.of(self.b, self.n).k_major
+        return OperandStruct.of(self.a, self.m).k_major, OperandStruct.of(self.b, self.n).k_major
 
     @property
     def are_contiguous(self) -> tuple[bool, ...]:
@@ -189,8 +189,8 @@ class Problem(NamedTuple):
         return ProblemStruct(
             k=self.k,
             total_k=self.total_k or self.k,
-            a=LayoutStruct.of(self.a, self.m),
-            b=LayoutStruct.of(self.b, self.n),
+            a=OperandStruct.of(self.a, self.m),
+            b=OperandStruct.of(self.b, self.n),
             c_row_stride=self.c_strides[-2],
             c_column_stride=self.c_strides[-1],
             c_part=part,

@@ -3,7 +3,7 @@
 They are added up in a fixed order. Where `cost` has a model, that chooses their count.
 """
 
-from clblas_py.ops.level3.problem import Layout, Problem
+from clblas_py.ops.level3.problem import OperandLayout, Problem
 from clblas_py.ops.sizes import ceil_div, round_up
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import working
@@ -30,7 +30,7 @@ def split(problem: Problem, splits: int) -> Problem:
     split_k = round_up(ceil_div(problem.k, splits), 64)  # Each split has whole, aligned k tiles.
     batch = (ceil_div(problem.k, split_k), *problem.batch)
 
-    def stepped(layout: Layout) -> Layout:
+    def stepped(layout: OperandLayout) -> OperandLayout:
         return layout._replace(strides=(split_k * layout.strides[-1], *layout.strides))
 
     return problem._replace(

@@ -10,7 +10,7 @@ import numpy as np
 from clblas_py.ops.level3 import unpacked
 from clblas_py.ops.level3.formats import DOUBLE, HALF, SPLIT, TF32, Format
 from clblas_py.ops.level3.packing import Packing
-from clblas_py.ops.level3.problem import Arguments, Layout, Multiply, Problem, arguments
+from clblas_py.ops.level3.problem import Arguments, Multiply, OperandLayout, Problem, arguments
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, parts_of, real_of, working
@@ -265,7 +265,9 @@ def works(
         np.array(x, order="C" if k_major else "F")
         for x, k_major in zip((a, b), k_majors, strict=True)
     )
-    layouts = [Layout((x.strides[0] // x.itemsize, x.strides[1] // x.itemsize)) for x in (a, b)]
+    layouts = [
+        OperandLayout((x.strides[0] // x.itemsize, x.strides[1] // x.itemsize)) for x in (a, b)
+    ]
     problem = Problem((), m, n, k, dtype, c_dtype, layouts[0], layouts[1], (n, 1))
 
     def check() -> bool:

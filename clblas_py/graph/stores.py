@@ -1,4 +1,4 @@
-"""Fusing a map into the store of the FFT or the product that feeds it."""
+"""Fusing a map into what feeds it: as an FFT's store callback, or as a product's epilogue."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -15,14 +15,14 @@ from clblas_py.runtime.dtypes import real_of
 from clblas_py.runtime.memory.view import View
 
 
-def with_epilogues(
+def fuse_into_stores(
     steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
 ) -> list[Step]:
     """A producer whose result only one map reads takes the place of that map."""
     fused, returned = [*steps], {id(view.storage) for view in results}
     for turn in range(len(fused))[::-1]:  # A map's last producer has the least way to go.
         producer = fused[turn]
-        if not isinstance(producer, Operation) or not _takes_epilogue(producer):
+        if not isinstance(producer, Operation) or not _takes_a_map(producer):
             continue
         (stored,), later = producer.outputs, fused[turn + 1 :]
         if not is_scratch(stored.storage) or id(stored.storage) in returned:
@@ -38,12 +38,12 @@ def with_epilogues(
     return fused
 
 
-def _takes_epilogue(step: Operation) -> bool:
+def _takes_a_map(step: Operation) -> bool:
     if step.reads_outputs or not fills_storage(step.outputs[0]):
         return False
     if step.run is gemm.launch:
         return gemm.takes_epilogue(step.options[0], step.outputs[0].device.specs)
-    return step.run is fft.run and fft.takes_hooks(step.options[0], step.outputs[0])
+    return step.run is fft.run and fft.takes_callbacks(step.options[0], step.outputs[0])
 
 
 def _reads(step: Step, view: View) -> bool:
@@ -68,11 +68,11 @@ def _joined(producer: Operation, reader: Map) -> Operation | None:
 
     # The map may run over the axes in another order than the producer.
     (value,) = expressions.substituted([value], instead)
-    epilogue, target = reindexed(value, whole, stored), reindexed(output, whole, stored)
-    if epilogue is None or not isinstance(target, View) or not expressions.fits_a_hook(epilogue):
+    mapped, target = reindexed(value, whole, stored), reindexed(output, whole, stored)
+    if mapped is None or not isinstance(target, View) or not expressions.can_inline(mapped):
         return None
     dtypes = (stored.dtype, real_of(stored.dtype))[: 1 + (producer.run is fft.run)]
-    inputs = (*producer.inputs, epilogue)
+    inputs = (*producer.inputs, mapped)
     is_apart = not any(view.may_overlap(target) for view in expressions.views(inputs))
     if target.dtype in dtypes and target.strides == stored.strides and is_apart:
         return producer._replace(inputs=inputs, outputs=(target,))
