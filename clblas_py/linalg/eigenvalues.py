@@ -87,7 +87,7 @@ def eigh_of(a: Array, has_vectors: bool) -> tuple[Array, Array, Array]:
     if a.shape[1] <= SMALL or not a.size:
         return _by_jacobi(a, has_vectors)
     full, scale, failed = _hermitian(a)
-    values, subdiagonal, (v, inverses, _) = tridiagonal.reduce(block(full))
+    values, subdiagonal, (v, inverses, _) = tridiagonal.sytrd(block(full))
     del full
     eigenvalues, vectors = _conquered(Array(values), Array(subdiagonal))
     if has_vectors:
@@ -101,7 +101,7 @@ def _by_jacobi(a: Array, has_vectors: bool) -> tuple[Array, Array, Array]:
     n, failed = a.shape[1], new_flag(a)
     vectors = block(a).new(n, n * has_vectors)
     return (
-        Array(jacobi.decompose(block(a), None, vectors, failed._view)),
+        Array(jacobi.syevj(block(a), vectors, failed._view)),
         Array(vectors.view),
         failed,
     )
@@ -121,10 +121,10 @@ def _conquered(diagonals: Array, subdiagonals: Array) -> tuple[Array, Array]:
     values, links = diagonals.copy(), abs(subdiagonals[:, :-1])
     values[:, :-1] -= links
     values[:, 1:] -= links
-    return values, Array(secular.conquer(values._view, subdiagonals._view).view)
+    return values, Array(secular.stedc(values._view, subdiagonals._view).view)
 
 
 @recorded
 def _transform_back(conjugates: Array, inverses: Array, vectors: Array) -> None:
     v = Block(conjugates._view, conjugated=conjugates.dtype.kind == "c")
-    Reflectors(v, block(inverses)).apply(block(vectors)[1:, :])
+    Reflectors(v, block(inverses)).ormqr(block(vectors)[1:, :])

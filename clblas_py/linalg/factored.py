@@ -82,7 +82,7 @@ def lu_factor(
 @recorded
 def _lu_of(a: Array) -> tuple[Array, Array, Array]:
     failed = new_flag(a)
-    factors, pivots = lu.factor(block(a), failed._view)
+    factors, pivots = lu.getrf(block(a), failed._view)
     return Array(factors.view), Array(pivots), failed
 
 
@@ -124,7 +124,7 @@ def _lu_solve(factors: Array, pivots: Array, b: Array, trans: int, check_finite:
 @recorded
 def _lu_solution(factors: Array, pivots: Array, b: Array, trans: int) -> Array:
     x = b.copy()
-    lu.solve_factored(_operator(factors, trans), pivots.copy()._view, block(x), trans > 0)
+    lu.getrs(_operator(factors, trans), pivots.copy()._view, block(x), trans > 0)
     return x
 
 

@@ -60,13 +60,13 @@ def qr_of(a: Array, columns: int) -> tuple[Array, Array]:
         return _by_slabs(a, columns, slab)
     reflectors, upper = _factor(a, r_rows)
     q = block(a).new(m, columns)
-    reflectors.form(q)
+    reflectors.orgqr(q)
     return Array(q.view), upper
 
 
 def _factor(a: Array, r_rows: int) -> tuple[qr_ops.Reflectors, Array]:
     work = a.copy()
-    return qr_ops.factor(block(work)), triu(work[:, :r_rows])
+    return qr_ops.geqrf(block(work)), triu(work[:, :r_rows])
 
 
 def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
@@ -82,7 +82,7 @@ def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
     if columns:
         slabs = q[:, top:].reshape(-1, height, n)
         q[:, :top], slabs[:, :n], slabs[:, n:] = inner[:, :top], inner[:, top:].reshape(-1, n, n), 0
-        reflectors.apply(block(slabs))
+        reflectors.ormqr(block(slabs))
         if count > 1:  # The slabs of several matrices are no view of q.
             q[:, top:] = slabs.reshape(count, -1, n)
     return q, r
@@ -90,7 +90,7 @@ def _by_slabs(a: Array, columns: int, height: int) -> tuple[Array, Array]:
 
 def _raw(a: Array) -> tuple[Array, Any]:
     work, k = a.copy(), min(a.shape[1:])
-    v, inverses, *_ = qr_ops.factor(block(work))
+    v, inverses, *_ = qr_ops.geqrf(block(work))
     packed = triu(work)
     packed[..., :k] += tril(Array(v.view), -1)
     return packed.mT, where(Array(v.diagonal.view) == 0, 0, 1 / Array(inverses.view))[:, 0]

@@ -53,7 +53,7 @@ def polar_factor(matrix: Array) -> Array:
     """
     precision, x = np.finfo(matrix.dtype), normalized(matrix)[0]
     x /= xp.maximum(euclidean_norm(x, (1, 2), True), precision.tiny)
-    _random_rotation(x).apply(block(x.mT))
+    _random_rotation(x).ormqr(block(x.mT))
     epsilon = float(precision.eps)
     low = epsilon / math.sqrt(matrix.shape[1])  # a bound for the singular values that matter
     while (1 - low) ** 2 > 2 * epsilon:
@@ -66,7 +66,7 @@ def polar_factor(matrix: Array) -> Array:
         low *= (a + b * low**2) / (1 + c * low**2)
     if 1 - low > 4 * epsilon:  # A step of Newton and Schulz squares the error with two products.
         x = x @ _gram(x, 1.5, -0.5, lower=False)
-    _random_rotation(x).apply_adjoint(block(x.mT))
+    _random_rotation(x).ormqr(block(x.mT), adjoint=True)
     return x
 
 
@@ -76,7 +76,7 @@ def _by_qr(x: Array, c: float) -> Array:
     q = block(x).new(2 * n, n)
     xp.multiply(x, math.sqrt(c), out=Array(q[:n, :].view))
     q[n:, :].set_identity()
-    qr.factor(q, below=n).form(q)
+    qr.geqrf(q, below=n).orgqr(q)
     quotient = q.new(n, n)
     multiply(1 / math.sqrt(c), q[:n, :], q[n:, :].H, 0, quotient)
     return Array(quotient.view)

@@ -47,9 +47,9 @@ def _factor(a: Array) -> tuple[Array, ...]:
     Rounding can make a singular matrix regular, and a consistent system would then converge.
     """
     single, n = a.astype(_SINGLE[a.dtype]), a.shape[1]
-    factors, pivots = lu.factor(block(single), new_flag(a)._view)
+    factors, pivots = lu.getrf(block(single), new_flag(a)._view)
     order = arange(n, dtype=FLOAT32, device=a.device)  # A gather is faster than swaps in turn.
-    lu.swap_rows(block(order[None, :, None]), pivots, range(n))
+    lu.laswp(block(order[None, :, None]), pivots, range(n))
     moduli = abs(single)
     noise = moduli.max(axis=1) * (n * float(np.finfo(FLOAT32).eps) / 4)
     is_regular = (abs(Array(factors.diagonal.view)) > noise).all()

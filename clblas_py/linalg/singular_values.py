@@ -105,7 +105,7 @@ def _of_tall(a: Array, columns: int) -> Parts:
 def _by_jacobi(a: Array, columns: int) -> Parts:
     (_, m, n), failed = a.shape, new_flag(a)
     u, v = block(a).new(m, columns), block(a).new(n, min(n, columns))
-    values = jacobi.decompose(block(a), u, v, failed._view)
+    values = jacobi.gesvj(block(a), u, v, failed._view)
     return Array(u.view), Array(values), Array(v.view), failed
 
 

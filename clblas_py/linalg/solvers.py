@@ -54,7 +54,7 @@ def cholesky(a: Array, /, *, upper: bool = False) -> Array:
 def cholesky_of(a: Array) -> tuple[Array, Array]:
     low, failed = block(a).new(*block(a).shape), new_flag(a)
     if a.size:
-        cholesky_ops.factor(block(a), low, failed._view)
+        cholesky_ops.potrf(block(a), low, failed._view)
     return Array(low.view), failed
 
 
@@ -91,7 +91,7 @@ def solve(a: Array, b: Array) -> Array:
 def solution_of(a: Array, b: Array | None = None) -> tuple[Array, Array]:
     """Without b, the inverse."""
     failed = new_flag(a)
-    return Array(lu.solve(block(a), None if b is None else block(b), failed._view).view), failed
+    return Array(lu.gesv(block(a), None if b is None else block(b), failed._view).view), failed
 
 
 @on_arrays
@@ -114,7 +114,7 @@ def inv(a: Array) -> Array:
 
 @recorded
 def _determinants(a: Array) -> tuple[Array, ...]:
-    return tuple(map(Array, lu.determinant(*lu.factor(block(a), new_flag(a)._view))))
+    return tuple(map(Array, lu.determinant(*lu.getrf(block(a), new_flag(a)._view))))
 
 
 @on_arrays

@@ -67,7 +67,7 @@ def portable_sources(simulator, dtype):
             linalg.lu_solve(linalg.lu_factor(linalg.qr(x[:2, :2]).Q), linalg.eigvalsh(x[:2, :2]))
             linalg.det(x[:2, :2])
         if dtype == "float32":
-            secular.conquer(*tridiagonal.reduce(Block(x[None, :2, :2]._view))[:2])
+            secular.stedc(*tridiagonal.sytrd(Block(x[None, :2, :2]._view))[:2])
     sources[reverse.source(x[0], x[1])] = None
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):

@@ -23,8 +23,8 @@ def _for_panels(specs: Specs, dtype: DType) -> Team:
     return Team(specs.group_size, width=16)
 
 
-def factor(a: Block, low: Block, failed: View) -> None:
-    """low @ low.H = a, of which only the lower triangle is read."""
+def potrf(a: Block, low: Block, failed: View) -> None:
+    """Write the Cholesky factor, for which low @ low.H = a. Only a's lower triangle is read."""
     n, block = a.shape[0], 8 if a.view.dtype.itemsize <= 8 else 4
     if n <= teams.SMALL:
         side = teams.side_of(n)
@@ -36,18 +36,18 @@ def factor(a: Block, low: Block, failed: View) -> None:
     work = a.new(n, n)
     work.copy_from(a)
     low.fill(0)
-    _factor(teams.plan("cholesky", a, _for_panels, block=block), work, low, failed)
+    _potrf2(teams.plan("cholesky", a, _for_panels, block=block), work, low, failed)
 
 
-def _factor(plan: Plan, a: Block, low: Block, failed: View) -> None:
+def _potrf2(plan: Plan, a: Block, low: Block, failed: View) -> None:
     n = a.shape[1]
     if n <= plan.team.width:
         _factor_panel(plan, a, low, failed)
         return
     h = split(n, plan.team.width)
-    _factor(plan, a[:, :h], low[:, :h], failed)
+    _potrf2(plan, a[:, :h], low[:, :h], failed)
     multiply(-1, low[h:, :h], low[h:n, :h].H, 1, a[h:, h:], lower=True)
-    _factor(plan, a[h:, h:], low[h:, h:], failed)
+    _potrf2(plan, a[h:, h:], low[h:, h:], failed)
 
 
 def _factor_panel(plan: Plan, a: Block, low: Block, failed: View) -> None:

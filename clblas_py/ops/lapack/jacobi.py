@@ -9,11 +9,20 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 
 
-def decompose(a: Block, u: Block | None, v: Block, failed: View) -> View:
-    """The values for which a @ v = u * values. Without u, `a` is Hermitian, and u is v.
+def gesvj(a: Block, u: Block, v: Block, failed: View) -> View:
+    """Return the singular values, and write the vectors, for which a @ v = u * values.
 
     `a` is not wider than it is tall. u and v may have no columns.
     """
+    return _decompose(a, u, v, failed)
+
+
+def syevj(a: Block, v: Block, failed: View) -> View:
+    """Return the eigenvalues of a Hermitian matrix, and write its vectors if v has columns."""
+    return _decompose(a, None, v, failed)
+
+
+def _decompose(a: Block, u: Block | None, v: Block, failed: View) -> View:
     (m, n), side = a.shape, teams.side_of(*a.shape)
     values = pool.empty(a.view.device, (a.count, n), real_of(a.view.dtype))
     if values.size:

@@ -23,8 +23,11 @@ def _small_plan(a: Block, side: int) -> Plan:
     return teams.plan("lu", a, teams.for_small, wanted)
 
 
-def factor(a: Block, failed: View) -> tuple[Block, View]:
-    """L and U in one matrix, and the pivots. A zero pivot fails, but the factors are complete."""
+def getrf(a: Block, failed: View) -> tuple[Block, View]:
+    """Factor `a` with row pivoting. Return L and U in one new matrix, and the pivots.
+
+    A zero pivot sets `failed`, but the factors are complete.
+    """
     m, n = a.shape
     lu, steps = a.new(m, n), min(m, n)
     pivots = pool.empty(a.view.device, (a.count, steps), teams.INT32)
@@ -35,23 +38,23 @@ def factor(a: Block, failed: View) -> tuple[Block, View]:
         return lu, pivots
     plan = teams.plan("lu", a, teams.for_panels, a.count, m)
     lu.copy_from(a)
-    _factor(plan, lu, pivots, 0, steps, failed)
+    _getrf2(plan, lu, pivots, 0, steps, failed)
     substitute(lu[:steps, :steps], lu[:steps, steps:], lower=True, unit=True)
     return lu, pivots
 
 
-def _factor(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: View) -> None:
-    """Factor these columns. Their swaps move whole rows at once, which takes fewest launches."""
+def _getrf2(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: View) -> None:
+    """Factor these columns by halves. Swaps move whole rows, which takes fewest launches."""
     if right - left <= plan.team.width:
         panel, done = lu[left:, left:right], range(left, right)
         _factor_panel(plan, panel, panel, pivots, left, failed)
-        swap_rows(lu, pivots, done, gap=done)
+        laswp(lu, pivots, done, gap=done)
         return
     h = left + split(right - left, plan.team.width)
-    _factor(plan, lu, pivots, left, h, failed)
+    _getrf2(plan, lu, pivots, left, h, failed)
     substitute(lu[left:h, left:h], lu[left:h, h:right], lower=True, unit=True)
     multiply(-1, lu[h:, left:h], lu[left:h, h:right], 1, lu[h:, h:right])
-    _factor(plan, lu, pivots, h, right, failed)
+    _getrf2(plan, lu, pivots, h, right, failed)
 
 
 def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, failed: View) -> None:
@@ -59,8 +62,8 @@ def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, fai
     plan.launch("factor", a, *a.passed(reads), *lu.passed(writes), *outputs)
 
 
-def solve(a: Block, b: Block | None, failed: View) -> Block:
-    """a^-1 @ b. Without b, the inverse."""
+def gesv(a: Block, b: Block | None, failed: View) -> Block:
+    """Return the x for which a @ x = b. Without b, return the inverse of `a`."""
     n, sides = a.shape if b is None else b.shape
     x = a.new(n, sides)
     if n and max(n, sides) <= teams.SMALL and a.count:
@@ -71,24 +74,27 @@ def solve(a: Block, b: Block | None, failed: View) -> Block:
         )
         _small_plan(a, teams.side_of(n, sides)).launch("solve", a, *stacks, updates(failed.storage))
         return x
-    lu, pivots = factor(a, failed)
+    lu, pivots = getrf(a, failed)
     if b is not None:
         x.copy_from(b)
     else:
         x.set_identity()
-    solve_factored(lu, pivots, x)
+    getrs(lu, pivots, x)
     return x
 
 
-def solve_factored(lu: Block, pivots: View, b: Block, transposed: bool = False) -> None:
-    """b = a^-1 @ b. If `transposed`, `lu` is the transpose or the adjoint of a's factors."""
+def getrs(lu: Block, pivots: View, b: Block, transposed: bool = False) -> None:
+    """Overwrite b with the x for which a @ x = b, given what `getrf` returned for `a`.
+
+    If `transposed`, `lu` is the transpose or the adjoint of those factors.
+    """
     rows = range(lu.shape[0])
     if not transposed:
-        swap_rows(b, pivots, rows)
+        laswp(b, pivots, rows)
     substitute(lu, b, lower=True, unit=not transposed)
     substitute(lu, b, lower=False, unit=transposed)
     if transposed:
-        swap_rows(b, pivots, rows[::-1])
+        laswp(b, pivots, rows[::-1])
 
 
 @planner
@@ -98,7 +104,7 @@ def _swap_plan(device: Device, specs: Specs, dtype: DType) -> tuple[Kernel, int]
     return built["swap_rows"], columns
 
 
-def swap_rows(a: Block, pivots: View, rows: range, gap: range = range(0)) -> None:
+def laswp(a: Block, pivots: View, rows: range, gap: range = range(0)) -> None:
     """Swap each of these rows with its pivot's, apart from the columns in `gap`."""
     if a.view.size and a.shape[1] > len(gap):
         kernel, columns = _swap_plan(a.view.device, a.view.dtype)

@@ -14,7 +14,7 @@ _COLUMNS_PER_RUN = 48
 
 
 class Reflectors(NamedTuple):
-    """The product of I - tau * v @ v.H for each column of `v`. `inverses` is a row of 1 / tau."""
+    """Q, the product of I - tau * v @ v.H for each column of `v`. `inverses` is a row of 1/tau."""
 
     v: Block
     inverses: Block
@@ -35,9 +35,12 @@ class Reflectors(NamedTuple):
         """Of the blocks that are applied at once."""
         return range(0, self.v.shape[1], self._widest)
 
-    def apply_at_once(self, c: Block, adjoint: bool = False) -> None:
-        """Their product is I - v @ t^-1 @ v.H, where t is the upper triangle of v.H @ v with the
-        inverses on its diagonal. That is the UT transform of Joffrain and others."""
+    def larfb(self, c: Block, adjoint: bool = False) -> None:
+        """Overwrite c with Q @ c, or with Q.H @ c, by applying all reflectors as one block.
+
+        Q is I - v @ t^-1 @ v.H, where t is the upper triangle of v.H @ v with the inverses on its
+        diagonal. That is the UT transform of Joffrain and others, which needs no larft.
+        """
         if not c.view.size:
             return
         v, c = self.v, c[: self.v.shape[0], :]
@@ -46,19 +49,18 @@ class Reflectors(NamedTuple):
         substitute(t.H if adjoint else t, w, lower=adjoint)
         multiply(-1, v, w, 1, c)
 
-    def apply(self, c: Block, is_triangular: bool = False) -> None:
-        """c = their product @ c. Zeros below the diagonal of c save work."""
-        for first in reversed(starts := self.starts()):
-            self.part(first, first + starts.step).apply_at_once(c[first:, first * is_triangular :])
+    def ormqr(self, c: Block, adjoint: bool = False) -> None:
+        """Overwrite c with Q @ c, or with Q.H @ c."""
+        starts = self.starts()
+        for first in starts if adjoint else reversed(starts):
+            self.part(first, first + starts.step).larfb(c[first:, :], adjoint)
 
-    def apply_adjoint(self, c: Block) -> None:
-        for first in (starts := self.starts()):
-            self.part(first, first + starts.step).apply_at_once(c[first:, :], adjoint=True)
-
-    def form(self, q: Block) -> None:
-        """Fill q with the first columns of their product."""
+    def orgqr(self, q: Block) -> None:
+        """Fill q with the first columns of Q."""
         q.set_identity()
-        self.apply(q, is_triangular=True)
+        for first in reversed(starts := self.starts()):
+            # These rows are still zero in the earlier columns.
+            self.part(first, first + starts.step).larfb(q[first:, first:])
 
 
 def _dot_products(v: Block, c: Block) -> Block:
@@ -74,8 +76,11 @@ def _dot_products(v: Block, c: Block) -> Block:
     return products
 
 
-def factor(a: Block, below: int = sys.maxsize) -> Reflectors:
-    """Leave R on and above the diagonal of `a`, which has that many subdiagonals."""
+def geqrf(a: Block, below: int = sys.maxsize) -> Reflectors:
+    """Factor `a` as Q @ R. Return Q, and leave R on and above the diagonal of `a`.
+
+    `a` has only zeros under `below` subdiagonals.
+    """
     m, n = a.shape
     k = min(m, n)
     reflectors = Reflectors(a.new(m, k, by_columns=True), a.new(1, k), below)
@@ -87,7 +92,7 @@ def factor(a: Block, below: int = sys.maxsize) -> Reflectors:
         end = min(first + starts.step, k)
         part = reflectors.part(first, end)
         _factor(plan, a[first:, first:end], part)
-        part.apply_at_once(a[first:, end:], adjoint=True)
+        part.larfb(a[first:, end:], adjoint=True)
     return reflectors
 
 
@@ -100,12 +105,12 @@ def _factor(plan: Plan, a: Block, reflectors: Reflectors) -> None:
         return
     h = split(n, plan.team.width)
     _factor(plan, a[:, :h], reflectors.part(0, h))
-    reflectors.part(0, h).apply_at_once(a[:, h:], adjoint=True)
+    reflectors.part(0, h).larfb(a[:, h:], adjoint=True)
     _factor(plan, a[h:, h:], reflectors.part(h, n))
 
 
 def decompose_small(a: Block, q: Block, r: Block) -> None:
-    """q may have no columns."""
+    """Do `geqrf` and `orgqr` in one launch. q may have no columns."""
     side = teams.side_of(*a.shape)
     wanted = Team(side, max(side // 16, 1), rows=side, width=side)
     plan = teams.plan("qr", a, teams.for_small, wanted)

@@ -17,8 +17,8 @@ def _team(specs: Specs, dtype: DType) -> Team:
     return Team(min(specs.group_size, 32), on_nvidia=specs.nvidia_sm >= 70)
 
 
-def conquer(values: View, subdiagonal: View) -> Block:
-    """Turn `values` into the ascending eigenvalues, and return the vectors.
+def stedc(values: View, subdiagonal: View) -> Block:
+    """Turn `values` into a tridiagonal matrix's ascending eigenvalues, and return its vectors.
 
     They start as the diagonal, less the moduli of the two neighbours in each row. Each is then a
     block of order 1, and the matrix is their sum with a term of rank one for each link.

@@ -29,9 +29,10 @@ def _for_spans(specs: Specs, dtype: DType) -> Team:
     return Team(down, _SLICES, width=down, on_nvidia=specs.nvidia_sm >= 70)
 
 
-def reduce(a: Block) -> tuple[View, View, Reflectors]:
-    """The diagonal, the subdiagonal, and the reflectors, which act on all rows but the first.
+def sytrd(a: Block) -> tuple[View, View, Reflectors]:
+    """Reduce a Hermitian matrix to a real tridiagonal one, Q.H @ a @ Q.
 
+    Return its diagonal, its subdiagonal, and Q, which acts on all rows but the first.
     `a` is stored in full, and its largest element is near 1. The subdiagonal has a spare element.
     """
     n, device = a.shape[0], a.view.device
