@@ -145,9 +145,6 @@ if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for a
         if name[0] != "_"
         and (each in (blas, fft, linalg, random) or not isinstance(each, type(_sys)))
     )
-    Array._functions = _dispatch.table(
-        {name: globals()[name] for name in __all__}, vars(fft), vars(linalg)
-    )
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

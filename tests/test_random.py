@@ -130,6 +130,6 @@ def test_the_stream_advances_inside_a_compiled_function(gpu):
     compiled = clb.compile(lambda scale: step(rng, scale))
     for scale in (1.0, 2.0, 2.0):
         assert_equal(compiled(scale), step(twin, scale))
-    assert len(compiled._recordings) == 1
+    assert len(compiled._histories.recordings) == 1
     unseeded = clb.compile(lambda: clb.random.default_rng().integers(2**62))
     assert unseeded() != unseeded()

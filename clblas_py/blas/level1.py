@@ -31,7 +31,7 @@ from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.running_reduction import RunningReduction, reduction_blocks
 from clblas_py.core.result_types import Out, Out2, Updated
 from clblas_py.core.routine import routine_as_annotated, scalar_routine
-from clblas_py.ops import elementwise, reduce
+from clblas_py.ops import elementwise, reductions
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
@@ -179,13 +179,13 @@ def dot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     >>> float(total)  # waits for the device
     14.0
     """
-    return _reduce(call, "dot", call.input("x", x), call.input("y", y))
+    return _reduce(call, reductions.DOT, call.input("x", x), call.input("y", y))
 
 
 @scalar_routine
 def dotc(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of conj(x) * y."""
-    return _reduce(call, "dotc", call.input("x", x), call.input("y", y))
+    return _reduce(call, reductions.DOTC, call.input("x", x), call.input("y", y))
 
 
 @scalar_routine
@@ -193,8 +193,8 @@ def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of x * y for float32 x and y, computed and returned in float64."""
     inputs = _declare_wide_dot(call, x, y)
     result = call.new_output((), FLOAT64)
-    for block in _wide_blocks(call, inputs, result):
-        block.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), result.view)
+    for running in _wide_blocks(call, inputs, result):
+        running.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), result.view)
     return call.scalar_result(result)
 
 
@@ -211,9 +211,9 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     result = call.new_output((), FLOAT32)
     total = pool.empty(call.device, (), FLOAT64)
     addend = _single(scalar) if isinstance(scalar, View) else np.float64(np.float32(scalar))
-    for block in _wide_blocks(call, inputs, result):
-        block.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), total)
-        if block.is_last:
+    for running in _wide_blocks(call, inputs, result):
+        running.reduce(FLOAT64, tuple(_single(operand.view) for operand in inputs), total)
+        if running.block.is_last:
             elementwise.apply("axpy", FLOAT64, (np.float64(1), addend), (total,))
             elementwise.copy(total, result.view)
     return call.scalar_result(result)
@@ -222,13 +222,13 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
 @scalar_routine
 def nrm2(call: Call, x: ArrayLike) -> Any:
     """The Euclidean norm, which overflows or underflows only if the result does."""
-    return _reduce(call, "nrm2", call.input("x", x))
+    return _reduce(call, reductions.NRM2, call.input("x", x))
 
 
 @scalar_routine
 def asum(call: Call, x: ArrayLike) -> Any:
     """The sum of abs(x.real) + abs(x.imag)."""
-    return _reduce(call, "asum", call.input("x", x))
+    return _reduce(call, reductions.ASUM, call.input("x", x))
 
 
 @scalar_routine
@@ -243,7 +243,7 @@ def iamax(call: Call, x: ArrayLike) -> Any:
     source = call.input("x", x)
     if 0 in source.shape:
         raise ValueError(f"{call.name}: x must not be empty, got shape {source.shape}")
-    return _reduce(call, "iamax", source)
+    return _reduce(call, reductions.IAMAX, source)
 
 
 def _scale(call: Call, scalar: Any, target: Operand) -> Any:
@@ -264,7 +264,7 @@ def _wide_blocks(
     call: Call, inputs: tuple[Operand, Operand], result: Operand
 ) -> Iterator[RunningReduction]:
     return reduction_blocks(
-        call, "dot", FLOAT32, inputs, tuple(range(len(inputs[0].shape))), result
+        call, reductions.DOT, FLOAT32, inputs, tuple(range(len(inputs[0].shape))), result
     )
 
 
@@ -273,11 +273,11 @@ def _single(view: View) -> View:
     return view if view.dtype == FLOAT32 else elementwise.duplicate(view, FLOAT32)
 
 
-def _reduce(call: Call, operation: str, *inputs: Operand) -> Any:
+def _reduce(call: Call, reduction: reductions.Reduction, *inputs: Operand) -> Any:
     shape = inputs[0].shape
     call.require_shape(inputs[-1], shape)
     dtype = promotion.blas(call)
-    result = call.new_output((), reduce.result_dtype(operation, dtype))
-    for block in reduction_blocks(call, operation, dtype, inputs, tuple(range(len(shape))), result):
+    result = call.new_output((), reduction.result_dtype(dtype))
+    for block in reduction_blocks(call, reduction, dtype, inputs, tuple(range(len(shape))), result):
         block.reduce(dtype, tuple(operand.view for operand in inputs), result.view)
     return call.scalar_result(result)

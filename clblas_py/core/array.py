@@ -1,29 +1,22 @@
 """An n-dimensional array in a device's memory.
 
-Shared parameters
------------------
-dtype : <accumulator>
-
 Returns
 -------
 Array
-    On the same device. Where an `out` is passed, that is returned.
+    On the same device.
 """
 
-import inspect
 import operator
-import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextvars import ContextVar
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
-from clblas_py.core import printing
-from clblas_py.core.host import is_sparse
+from clblas_py.core import methods, printing
 from clblas_py.core.manual import documented
-from clblas_py.core.missing import not_offered
+from clblas_py.core.methods import Function, OnDevice, package
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
 from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
@@ -31,18 +24,13 @@ from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import HostArray, View
-from clblas_py.runtime.programs.variables import Variable
-
-_Operator = Callable[["Array", Any], "Array"]
-
 
 is_guarded: ContextVar[bool] = ContextVar("is_guarded", default=False)  # see `transfer_guard`
 
 DLPACK_CPU, _DLPACK_OPENCL = 1, 4
-_TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
 
 
-def _refuse_if_guarded() -> None:
+def refuse_if_guarded() -> None:
     if is_guarded.get():
         raise TypeError(
             "an Array would be copied to the host within transfer_guard; "
@@ -50,53 +38,8 @@ def _refuse_if_guarded() -> None:
         )
 
 
-class _Method:
-    """A method that is a function of the package, with the Array as its first argument."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, array: "Array | None", owner: type["Array"]) -> Callable[..., Any]:
-        return owner._functions[self._name].__get__(array, owner)  # type: ignore[no-any-return]
-
-
-def _operators(key: Callable[..., Any]) -> tuple[_Operator, _Operator, _Operator]:
-    """Any other type of operand gets its own turn, but a sparse array is refused."""
-
-    def forward(self: "Array", other: Any) -> "Array":
-        if not isinstance(other, _OPERAND_TYPES) and not is_sparse(other):
-            return NotImplemented  # type: ignore[no-any-return]
-        return self._functions[key](self, other)
-
-    def reflected(self: "Array", other: Any) -> "Array":
-        if not isinstance(other, _OPERAND_TYPES) and not is_sparse(other):
-            return NotImplemented  # type: ignore[no-any-return]
-        return self._functions[key](other, self)
-
-    def in_place(self: "Array", other: Any) -> "Array":
-        return self._functions[key](self, other, out=self)
-
-    return forward, reflected, in_place
-
-
-def _equality(ufunc: np.ufunc) -> _Operator:
-    forward = _operators(ufunc)[0]
-
-    def compare(self: "Array", other: Any) -> "Array":
-        if other is None or isinstance(other, str | bytes):  # No number equals those.
-            answers = self._functions[np.full_like](self, ufunc is np.not_equal, bool)
-            return answers if answers.shape else answers[()]
-        return forward(self, other)
-
-    return compare
-
-
-def _unary(ufunc: np.ufunc) -> Callable[["Array"], "Array"]:
-    return lambda self: self._functions[ufunc](self)
-
-
 @documented
-class Array:
+class Array(OnDevice):
     """An array on a device. Make one with `asarray`, `empty`, `zeros`, `ones` or `full`.
 
     It holds bool, integers, float16, float32, float64, complex64 or complex128. Operators,
@@ -120,9 +63,6 @@ class Array:
     """
 
     __slots__ = ("__weakref__", "_view")
-
-    # The functions are built on this class, so the package hands it the table in `dispatch`.
-    _functions: ClassVar[Mapping[Any, Callable[..., "Array"]]]
 
     def __init__(self, view: View) -> None:
         if type(view) is not View:
@@ -195,7 +135,7 @@ class Array:
         """A view of the imaginary parts, or read-only zeros if the dtype has none."""
         if self.dtype.kind == "c":
             return self._part(1)
-        return type(self)(self._functions[np.zeros_like](self)._view.read_only())
+        return type(self)(package.zeros_like(self)._view.read_only())
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -218,8 +158,7 @@ class Array:
         Array
             A copy, even if the dtype is real.
         """
-        function = np.conjugate if self.dtype.kind == "c" else np.copy
-        return self._functions[function](self)
+        return _call("conjugate" if self.dtype.kind == "c" else "copy", self)
 
     conjugate = conj
 
@@ -261,7 +200,7 @@ class Array:
         """
         wanted = as_integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
         if order != "C":
-            return self._functions[np.reshape](self, wanted, order)
+            return _call("reshape", self, wanted, order)
         view = self._view.reshaped(resolve_shape(wanted, self.size))
         return self.copy().reshape(wanted) if view is None else Array(view)
 
@@ -273,7 +212,7 @@ class Array:
         Array
             In new memory on the same device.
         """
-        return self._functions[elementwise.in_c_order](self)
+        return package.functions.data_types.in_c_order(self)  # type: ignore[no-any-return]
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
         """The elements converted to a dtype.
@@ -295,7 +234,7 @@ class Array:
             return self
         self.device.require_dtype(wanted, "astype")
         require_conversion(self.dtype, wanted, "astype", "the array")
-        return self._functions[elementwise.duplicate](self, wanted)
+        return package.functions.data_types.converted(self, wanted)  # type: ignore[no-any-return]
 
     def get(self) -> HostArray:
         """Wait for the device, and copy the elements to the host.
@@ -343,7 +282,7 @@ class Array:
         """
         if stream is not None:
             raise ValueError(f"to_device: stream must be None, got {stream!r}")
-        return self._functions[np.asarray](self, device=device)
+        return _call("asarray", self, None, device)
 
     def to_pyopencl(self) -> "sharing.PyOpenCLArray":
         """Share the elements with pyopencl, with no copy.
@@ -373,30 +312,29 @@ class Array:
         return transfers.read_element(self._view).item()
 
     def __getitem__(self, key: Any) -> "Array":
-        return self._functions[operator.getitem](self, key)
+        return package.functions.indexing.get_item(self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._functions[operator.setitem](self, key, value)
+        package.functions.indexing.set_item(self, key, value)
 
-    __add__, __radd__, __iadd__ = _operators(np.add)
-    __sub__, __rsub__, __isub__ = _operators(np.subtract)
-    __mul__, __rmul__, __imul__ = _operators(np.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
-    __mod__, __rmod__, __imod__ = _operators(np.remainder)
-    __pow__, __rpow__, __ipow__ = _operators(operator.pow)
-    __and__, __rand__, __iand__ = _operators(np.bitwise_and)
-    __or__, __ror__, __ior__ = _operators(np.bitwise_or)
-    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
-    __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
-    __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
-    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
-    __eq__ = _equality(np.equal)  # type: ignore[assignment]
-    __ne__ = _equality(np.not_equal)  # type: ignore[assignment]
-    __lt__ = _operators(np.less)[0]
-    __le__ = _operators(np.less_equal)[0]
-    __gt__ = _operators(np.greater)[0]
-    __ge__ = _operators(np.greater_equal)[0]
+    __add__, __radd__, __iadd__ = methods.binary("add")
+    __sub__, __rsub__, __isub__ = methods.binary("subtract")
+    __mul__, __rmul__, __imul__ = methods.binary("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = methods.binary("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = methods.binary("floor_divide")
+    __mod__, __rmod__, __imod__ = methods.binary("remainder")
+    __pow__, __rpow__, __ipow__ = methods.binary("power")
+    __and__, __rand__, __iand__ = methods.binary("bitwise_and")
+    __or__, __ror__, __ior__ = methods.binary("bitwise_or")
+    __xor__, __rxor__, __ixor__ = methods.binary("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = methods.binary("left_shift")
+    __rshift__, __rrshift__, __irshift__ = methods.binary("right_shift")
+    __matmul__, __rmatmul__, __imatmul__ = methods.binary("matmul")
+    __eq__, __ne__ = methods.equality("equal"), methods.equality("not_equal")  # type: ignore[assignment]
+    __lt__, __le__ = methods.binary("less")[0], methods.binary("less_equal")[0]
+    __gt__, __ge__ = methods.binary("greater")[0], methods.binary("greater_equal")[0]
+    __neg__, __pos__ = methods.unary("negative"), methods.unary("positive")
+    __abs__, __invert__ = methods.unary("absolute"), methods.unary("invert")
     __hash__ = None  # type: ignore[assignment]
 
     def __divmod__(self, other: Any) -> tuple["Array", "Array"]:
@@ -405,116 +343,20 @@ class Array:
     def __rdivmod__(self, other: Any) -> tuple["Array", "Array"]:
         return other // self, other % self
 
-    __neg__ = _unary(np.negative)
-    __pos__ = _unary(np.positive)
-    __abs__ = _unary(np.absolute)
-    __invert__ = _unary(np.invert)
-
-    def sum(
-        self,
-        axis: ShapeLike | None = None,
-        dtype: DTypeLike | None = None,
-        out: Any = None,
-        keepdims: bool = False,
-    ) -> "Array":
-        """The sum over all elements or along axes, as `clblas_py.sum`."""
-        return self._functions[np.sum](self, axis, dtype, out, keepdims)
-
-    def mean(
-        self,
-        axis: ShapeLike | None = None,
-        dtype: DTypeLike | None = None,
-        out: Any = None,
-        keepdims: bool = False,
-    ) -> "Array":
-        """The mean over all elements or along axes, as `clblas_py.mean`."""
-        return self._functions[np.mean](self, axis, dtype, out, keepdims)
-
-    def min(
-        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
-    ) -> "Array":
-        """The least element, or NaN if there is one, as `clblas_py.min`."""
-        return self._functions[np.min](self, axis, out, keepdims)
-
-    def max(
-        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
-    ) -> "Array":
-        """The greatest element, or NaN if there is one, as `clblas_py.max`."""
-        return self._functions[np.max](self, axis, out, keepdims)
-
-    def argmin(
-        self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
-    ) -> "Array":
-        """The index of the first least element or the first NaN, as `clblas_py.argmin`.
-
-        Parameters
-        ----------
-        axis : <one_axis>
-        out : <indices_out>
-        """
-        return self._functions[np.argmin](self, axis, out, keepdims=keepdims)
-
-    def argmax(
-        self, axis: int | None = None, out: Any = None, *, keepdims: bool = False
-    ) -> "Array":
-        """The index of the first greatest element or the first NaN, as `clblas_py.argmax`.
-
-        Parameters
-        ----------
-        axis : <one_axis>
-        out : <indices_out>
-        """
-        return self._functions[np.argmax](self, axis, out, keepdims=keepdims)
-
-    def any(
-        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
-    ) -> "Array":
-        """Whether any element is nonzero, as `clblas_py.any`."""
-        return self._functions[np.any](self, axis, out, keepdims)
-
-    def all(
-        self, axis: ShapeLike | None = None, out: Any = None, keepdims: bool = False
-    ) -> "Array":
-        """Whether every element is nonzero, as `clblas_py.all`."""
-        return self._functions[np.all](self, axis, out, keepdims)
-
-    def clip(
-        self,
-        min: ArrayLike | None = None,
-        max: ArrayLike | None = None,
-        out: Any = None,
-        **bounds: ArrayLike | None,
-    ) -> "Array":
-        """The elements held between two bounds, as `clblas_py.clip`.
-
-        Parameters
-        ----------
-        min, max : <bound>
-        bounds : array_like
-            `a_min` and `a_max`, which are NumPy's other names for the two.
-        """
-        return self._functions[np.clip](self, **{"a_min": min, "a_max": max, **bounds}, out=out)
-
-    def round(self, decimals: int = 0, out: Any = None) -> "Array":
-        """The elements rounded to a number of decimal places. A half goes to the even neighbour.
-
-        Parameters
-        ----------
-        decimals : int
-            The places to keep after the point. -1 rounds to tens, -2 to hundreds, and so on.
-        """
-        return self._functions[np.round](self, decimals, out)
-
-    argpartition, argsort, cumprod, cumsum = _Method(), _Method(), _Method(), _Method()
-    diagonal, dot, flatten, nonzero = _Method(), _Method(), _Method(), _Method()
-    partition, prod, ravel, repeat = _Method(), _Method(), _Method(), _Method()
-    searchsorted, sort, squeeze, std = _Method(), _Method(), _Method(), _Method()
-    swapaxes, take, trace, var = _Method(), _Method(), _Method(), _Method()
+    all, any, argmax, argmin, argpartition, argsort = (Function() for _ in range(6))
+    clip, cumprod, cumsum, diagonal, dot, max = (Function() for _ in range(6))
+    mean, min, prod, ravel, repeat, round = (Function() for _ in range(6))
+    searchsorted, squeeze, std, sum, swapaxes, take = (Function() for _ in range(6))
+    trace, var = Function(), Function()
+    nonzero: Any = Function()
+    flatten = Function("views")
+    partition = Function("partitioning", "partition_in_place")
+    sort = Function("sorting", "sort_in_place")
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
             raise ValueError(f"the array API standard is met up to 2024.12, got {api_version!r}")
-        return sys.modules["clblas_py"]
+        return package
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CPU if self.device.specs.is_cpu else _DLPACK_OPENCL, 0
@@ -540,35 +382,12 @@ class Array:
         return self.get().__dlpack__(copy=True, **options)  # That marks the capsule as a copy.
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        for operand in inputs:
-            if not isinstance(operand, _OPERAND_TYPES):
-                return NotImplemented
-        if method != "__call__" or ufunc not in self._functions:
-            name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-            raise TypeError(not_offered(name))
-        if "out" in kwargs:
-            (kwargs["out"],) = kwargs["out"]
-            if not isinstance(kwargs["out"], Array):  # as in `host += array`
-                _refuse_if_guarded()
-        return self._functions[ufunc](*inputs, **kwargs)
+        return package.functions.dispatch.call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
-        if not all(issubclass(each, Array | np.ndarray | Variable) for each in types):
-            return NotImplemented
-        if function not in self._functions:
-            raise TypeError(not_offered(function.__name__))
-        if isinstance(kwargs.get("out"), np.ndarray):
-            _refuse_if_guarded()
-        if function in _TAKE_LIKE:
-            kwargs = {**kwargs, "device": self.device}
-            if kwargs.get("order") == "C":  # NumPy passes its own default on.
-                del kwargs["order"]
-        if not args:  # NumPy's name for the first parameter may differ from ours.
-            first = next(iter(inspect.signature(function).parameters))
-            args = (kwargs.pop(first),) if first in kwargs else ()
-        return self._functions[function](*args, **kwargs)
+        return package.functions.dispatch.call_function(self, function, types, args, kwargs)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -585,7 +404,7 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("an Array can't become a NumPy array without a copy")
-        _refuse_if_guarded()
+        refuse_if_guarded()
         return np.asarray(self.get(), dtype)
 
     def __copy__(self) -> "Array":
@@ -596,7 +415,7 @@ class Array:
 
     def __reduce__(self) -> tuple[Callable[..., "Array"], tuple[Any, ...]]:
         """By value: the elements alone, which go to the current device of whoever loads them."""
-        return self._functions[np.asarray], (self.get(),)
+        return package.asarray, (self.get(),)
 
     def __bool__(self) -> bool:
         if self.size != 1:
@@ -634,4 +453,5 @@ class Array:
         return printing.to_repr(self._view)
 
 
-_OPERAND_TYPES = (Array, int, float, complex, np.ndarray, np.number, np.bool_, list, tuple, range)
+def _call(name: str, *arguments: Any) -> Array:
+    return getattr(package, name)(*arguments)  # type: ignore[no-any-return]

@@ -14,8 +14,9 @@ from numpy.typing import DTypeLike
 from clblas_py.core.call import Call
 from clblas_py.core.host import has_own_dtype
 from clblas_py.core.operand import Operand
+from clblas_py.ops.reductions import Reduction
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import INT64, DType, available, complex_of, real_of, working
+from clblas_py.runtime.dtypes import FLOAT16, INT64, DType, available, complex_of, real_of, working
 from clblas_py.runtime.programs.variables import sample
 
 
@@ -59,10 +60,35 @@ def widest_float(call: Call) -> DType:
 # NumPy
 
 
+def common(device: Device, *values: Any) -> DType:
+    """`numpy.result_type` of dtypes and numbers, as far as the device has it."""
+    return available(np.result_type(*values), device.specs.fp64)
+
+
+def inexact(dtype: DType, device: Device) -> DType:
+    """That in which numbers of a dtype are averaged."""
+    return dtype if dtype.kind in "fc" else device.default_float
+
+
+def accumulator(device: Device, source: DType, out: DType | None) -> DType:
+    """That in which numbers are summed or multiplied, unless a dtype is asked for."""
+    if out is None:
+        return {"b": INT64, "i": INT64, "u": np.dtype(np.uint64)}.get(source.kind, source)
+    both = np.promote_types(source, out)
+    return both if device.supports(both) else out
+
+
+def linalg(routine: str, device: Device, *dtypes: DType) -> DType:
+    """The rule of `numpy.linalg`."""
+    if FLOAT16 in dtypes:
+        raise TypeError(f"{routine}: float16 is unsupported in linalg; convert it to float32")
+    return common(device, *(inexact(dtype, device) for dtype in dtypes))
+
+
 def numpy(call: Call, inputs: Sequence[Any]) -> DType:
     """`numpy.result_type` of operands and numbers."""
     values = [_operand_dtype(call, x) if isinstance(x, Operand) else sample(x) for x in inputs]
-    dtype = available(np.result_type(*values), call.device.specs.fp64)
+    dtype = common(call.device, *values)
     call.device.require_dtype(dtype, call.name)
     return dtype
 
@@ -70,10 +96,10 @@ def numpy(call: Call, inputs: Sequence[Any]) -> DType:
 def numpy_ufunc(
     call: Call,
     ufunc: np.ufunc,
-    inputs: Sequence[Any],
     out: DType | None,
     dtype: DTypeLike | None,
     casting: str,
+    inputs: Sequence[Any],
 ) -> tuple[DType, ...]:
     """The loop that NumPy chooses. It raises its own errors where a cast is unsafe."""
     kinds = [_operand_dtype(call, x) if isinstance(x, Operand) else _kind(x) for x in inputs]
@@ -82,22 +108,22 @@ def numpy_ufunc(
 
 
 def numpy_reduction(
-    call: Call, source: Operand, dtype: DTypeLike | None, out: Operand | None
+    call: Call, reduction: Reduction, source: Operand, dtype: DTypeLike | None, out: Operand | None
 ) -> DType:
-    """The accumulator of the reduction that `call` is named for."""
-    adds = call.name in ("sum", "mean", "prod")
+    """The dtype that a reduction works in."""
     if dtype is not None:
         work = requested(dtype)
-    elif adds and out is not None:
-        work = np.promote_types(source.dtype, out.dtype)
-        work = work if call.device.supports(work) else out.dtype
-    elif source.dtype.kind in "fc" or call.name in ("mean", "norm"):
+    elif reduction.accumulates and out is not None:
+        work = accumulator(call.device, source.dtype, out.dtype)
+    elif source.dtype.kind in "fc" or reduction.is_inexact:
         work = widest_float(call)
-    elif adds:
-        work = np.dtype(np.uint64) if source.dtype.kind == "u" else INT64
     else:
-        work = source.dtype
-    if (adds and work.kind == "b") or (call.name == "mean" and work.kind in "iu"):
+        work = (
+            accumulator(call.device, source.dtype, None) if reduction.accumulates else source.dtype
+        )
+    if (reduction.accumulates and work.kind == "b") or (
+        reduction.is_inexact and work.kind in "biu"
+    ):
         raise TypeError(f"{call.name}: can't work in {work}; choose a float dtype")
     return work
 

@@ -2,12 +2,13 @@
 
 What a routine launches depends only on its operands' layouts and on its options. The second time
 that those occur, a dry run makes a `Recording`. From then on, that is replayed on each call's own
-storages, offsets and numbers, which puts it on the device's tape if it can wait.
+storages, offsets and numbers. A compiled function is recorded and replayed in the same way.
 """
 
 import functools
+import threading
+import weakref
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,20 +31,82 @@ _MOST_RECORDINGS = 4  # for one key; they differ in their guards, such as whethe
 _OPTION_TYPES = {type(None), bool, int, str, type, *(type(np.dtype(x)) for x in NUMBERS)}
 _VARIABLE_TYPES = NUMBERS - {bool, int, np.bool_}
 
-
-@dataclass
-class _History:
-    recordings: list[tuple[Recording, Deliver]] = field(default_factory=list)
-    misses: int = 0
+# What a dry run raises if the call needs data on the host or is wrong. The real run raises again.
+RECORDING_ERRORS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
 
 
-@functools.lru_cache(maxsize=1024)
-def _history(*key: object) -> _History:
-    return _History()
+class RecordedCall:
+    def __init__(self, recording: Recording, deliver: Deliver) -> None:
+        self.recording, self.deliver = recording, deliver
+        self.held_bytes = sum(storage.size for storage in recording.held)
+
+    def replay(
+        self, arrays: Any, storages: list[Storage], starts: list[int], numbers: list[Any]
+    ) -> Any:
+        """It raises `GuardFailed` or `MemoryError` before it has done anything, or not at all."""
+        return self.deliver(arrays, self.recording.replay(storages, starts, numbers))
 
 
-forget_with_plans(_history.cache_clear)
-pool.give_way(_history.cache_clear)
+class History:
+    """The recordings for one key, and how often none of them has suited."""
+
+    def __init__(self) -> None:
+        self.recordings: Sequence[RecordedCall] = ()
+        self.misses: float = 0
+
+    def replay(
+        self, arrays: Any, storages: list[Storage], starts: list[int], numbers: list[Any]
+    ) -> Any:
+        """The call's result, or else this history."""
+        for recorded in self.recordings:
+            try:
+                return recorded.replay(arrays, storages, starts, numbers)
+            except GuardFailed:
+                continue
+        self.misses += 1
+        return self
+
+
+class Histories:
+    """The latest keys and recordings. All go with the plans, and when memory is short."""
+
+    def __init__(self, size: int, most_held_bytes: int) -> None:
+        self.of = functools.lru_cache(size)(lambda *key: History())
+        self.recordings: dict[RecordedCall, History] = {}  # The oldest comes first.
+        self._size, self._most_held_bytes, self._held_bytes = size, most_held_bytes, 0
+        self._lock = threading.RLock()
+        _all_histories.add(self)
+
+    def add(self, history: History, recorded: RecordedCall) -> None:
+        """Older ones are dropped until they are few and hold little memory."""
+        with self._lock:
+            self._shrink(self._size - 1, self._most_held_bytes)
+            history.recordings = (recorded, *history.recordings)
+            self.recordings[recorded] = history
+            self._held_bytes += recorded.held_bytes
+
+    def clear(self) -> None:
+        self.of.cache_clear()
+        self.recordings, self._held_bytes = {}, 0
+
+    def _shrink(self, size: int, held_bytes: int) -> None:
+        recordings = self.recordings
+        while recordings and (len(recordings) > size or self._held_bytes > held_bytes):
+            history = recordings.pop(oldest := next(iter(recordings)))
+            history.recordings = [each for each in history.recordings if each is not oldest]
+            history.misses = 1
+            self._held_bytes -= oldest.held_bytes
+
+
+_all_histories = weakref.WeakSet[Histories]()
+_routines = Histories(2048, 64 * _MOST_HELD_BYTES)
+
+
+@forget_with_plans
+@pool.give_way
+def _forget() -> None:
+    for histories in [*_all_histories]:
+        histories.clear()
 
 
 def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[..., Any]:
@@ -83,33 +146,26 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         if host_addresses.shared and host_addresses.are_any_aliased(storages):
             return routine(*args, **kwargs)  # Placeholders can't overlap as these storages do.
 
-        history = _history(*key)
-        for recording, deliver in history.recordings:
-            try:
-                return deliver(arrays, recording.replay(storages, starts, numbers))
-            except GuardFailed:
-                continue
-            except MemoryError:  # The routine may have a way that needs less.
-                break
-        else:
-            history.misses += 1
-            is_due = 1 < history.misses <= 1 + _MOST_RECORDINGS
-            if is_due and (found := _record(routine, args, kwargs, positions)):
-                history.recordings.append(found)
+        history = _routines.of(*key)
+        try:
+            if (result := history.replay(arrays, storages, starts, numbers)) is not history:
+                return result
+        except MemoryError:  # The routine may have a way that needs less.
+            return routine(*args, **kwargs)
+        if 1 < history.misses <= 1 + _MOST_RECORDINGS:
+            if recorded := _record(routine, args, kwargs, positions):
+                _routines.add(history, recorded)
                 return call(*args, **kwargs)
-            history.misses += is_due * _MOST_RECORDINGS  # It would fail again.
+            history.misses += _MOST_RECORDINGS  # It would fail again.
         return routine(*args, **kwargs)
 
     return call
 
 
-def _record(
-    routine: Callable[..., Any],
-    args: Sequence[Any],
-    kwargs: dict[str, Any],
-    positions: list[int],
-) -> tuple[Recording, Deliver] | None:
-    """The result is None if the call needs data on the host, raises, or is too large to keep."""
+def dry_call(
+    routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
+) -> tuple[list[Any], Trace, list[Array], Any]:
+    """The steps, trace, stand-ins and result of a call with run-time numbers at the positions."""
     values = [*args, *kwargs.values()]
     trace = Trace([values[position] for position in positions])
     for position, variable in zip(positions, trace.inputs, strict=True):
@@ -118,18 +174,25 @@ def _record(
     views = stand_ins([array._view for array in given])
     arrays = [type(array)(view) for array, view in zip(given, views, strict=True)]
     unused = iter(arrays)
-    values = [
-        mapped(lambda x: next(unused) if isinstance(x, Array) else x, each) for each in values
-    ]
+    values = [mapped(lambda x: next(unused) if isinstance(x, Array) else x, x) for x in values]
+    with dry_run.inside(run := dry_run.DryRun(defers=True)):
+        result = routine(
+            *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True))
+        )
+    return run.steps, trace, arrays, result
+
+
+def _record(
+    routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
+) -> RecordedCall | None:
+    """The result is None if the call needs data on the host, raises, or is too large to keep."""
     outputs: list[Any] = []
     try:
-        with dry_run.inside(run := dry_run.DryRun(defers=True)):
-            keywords = dict(zip(kwargs, values[len(args) :], strict=True))
-            deliver = deliverer(routine(*values[: len(args)], **keywords), arrays, outputs)
-        if len(run.steps) > _MOST_LAUNCHES or dry_run.Check in map(type, run.steps):
+        steps, trace, arrays, result = dry_call(routine, args, kwargs, positions)
+        if len(steps) > _MOST_LAUNCHES or dry_run.Check in map(type, steps):
             return None
-        recording = Recording(run.steps, trace, views, outputs)
-    except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
-        return None  # If the call is at fault, the real run raises this again.
-    is_small = sum(storage.size for storage in recording.script.held) <= _MOST_HELD_BYTES
-    return (recording, deliver) if is_small else None
+        deliver, views = deliverer(result, arrays, outputs), [array._view for array in arrays]
+        recorded = RecordedCall(Recording(steps, trace, views, outputs), deliver)
+    except RECORDING_ERRORS:
+        return None
+    return recorded if recorded.held_bytes <= _MOST_HELD_BYTES else None

@@ -1,56 +1,53 @@
-"""Public functions, made from bodies whose first parameter is a `Call`."""
+"""The decorator of every public function that takes arrays. The body's annotations say how.
+
+A body whose first parameter is a `Call` declares its operands to that, and calls `ops`. Any other
+is composed of public functions, and gets its operands as `core/uploads.py` describes.
+"""
 
 import functools
 import inspect
 import sys
 from collections.abc import Callable, Container
-from typing import Any, Concatenate, TypeVar, cast
+from typing import Any, Concatenate, Protocol, TypeVar, cast, overload
 
 from numpy.typing import ArrayLike
 
 from clblas_py.core.call import Call, ScalarLike
 from clblas_py.core.manual import documented, without_annotations
 from clblas_py.core.replay import replayed
-from clblas_py.core.result_types import Number, Reduced, Result, Routine, Signature
+from clblas_py.core.result_types import Composed, Number, Reduced, Result, Routine, Signature
+from clblas_py.core.uploads import with_uploads
 from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.errors import name_routine
 from clblas_py.runtime.memory.view import HostArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OnHost = TypeVar("_OnHost", covariant=True)
+_Body = Callable[Concatenate[Call, Signature], Result]
 
 _OPERAND_TYPES = (ArrayLike, ArrayLike | None, ScalarLike)
 
 
-def routine(body: Callable[Concatenate[Call, Signature], Any]) -> Routine[Signature, HostArray]:
-    """Each call gets a new `Call`, unless it can be replayed.
-
-    The docstring is completed as `manual` describes. The next three decorators differ from this
-    one only in the static type of the result.
-    """
-    return composite(publish(body, body.__name__))
+class _Decorator(Protocol[_OnHost]):
+    @overload
+    def __call__(self, body: _Body[Signature, Any], /) -> Routine[Signature, _OnHost]: ...
+    @overload
+    def __call__(self, body: Callable[..., Result], /) -> Composed[Result]: ...
 
 
-def scalar_routine(body: Callable[Concatenate[Call, Signature], Any]) -> Routine[Signature, Number]:
-    """A `routine` that gives a NumPy scalar for NumPy operands."""
-    return cast("Routine[Signature, Number]", routine(body))
+class _AsAnnotated(Protocol):
+    def __call__(self, body: _Body[Signature, Result], /) -> Callable[Signature, Result]: ...
 
 
-def reducing_routine(
-    body: Callable[Concatenate[Call, Signature], Any],
-) -> Routine[Signature, Reduced]:
-    """A `routine` that gives an array or a scalar for NumPy operands, as its axes decide."""
-    return cast("Routine[Signature, Reduced]", routine(body))
+def _decorate(body: Callable[..., Any]) -> Any:
+    return documented(publish(body, body.__name__.lstrip("_")))
 
 
-def routine_as_annotated(
-    body: Callable[Concatenate[Call, Signature], Result],
-) -> Callable[Signature, Result]:
-    """A `routine` whose result has the body's annotation, such as a tuple or `Out`."""
-    return documented(publish(body, body.__name__))
-
-
-def composite(function: Callable[Signature, Any]) -> Routine[Signature, HostArray]:
-    """Give the help and the types of a `routine` to a function that takes no `Call`."""
-    return cast("Routine[Signature, HostArray]", documented(function))
+# These differ only in the static type of the result for NumPy operands.
+routine: _Decorator[HostArray] = _decorate
+scalar_routine: _Decorator[Number] = _decorate
+reducing_routine: _Decorator[Reduced] = _decorate
+routine_as_annotated: _AsAnnotated = _decorate
 
 
 def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
@@ -65,37 +62,43 @@ def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
 
 
 def publish(body: Callable[..., Any], name: str, dtype: DType | None = None) -> Callable[..., Any]:
-    signature, positional, operands = _parameters_of(body)
+    signature, positional, operands, takes_call = _parameters_of(body)
     usage = f"{name}({positional})"
     converts = body.__module__.startswith(("clblas_py.blas", "clblas_py.fft"))
+    composed = None if takes_call else with_uploads(body, name)
 
     @functools.wraps(body)
     def public(*args: Any, **kwargs: Any) -> Any:
         try:
+            if composed:
+                return composed(*args, **kwargs)
             with Call(name, dtype, usage, converts) as call:
                 return body(call, *args, **kwargs)
-        except TypeError:
+        except (TypeError, ValueError) as error:
             try:  # Python's own complaint about the arguments would count the hidden one.
                 signature.bind(*args, **kwargs)
-            except TypeError as error:
-                raise TypeError(f"{name}: {error}; the order is {usage}") from None
+            except TypeError as complaint:
+                raise TypeError(f"{name}: {complaint}; the order is {usage}") from None
+            if composed:
+                name_routine(name, error)
             raise
 
     public.__name__ = public.__qualname__ = name
     public.__dict__["__signature__"] = signature
-    return replayed(public, operands)
+    is_slow_to_record = body.__module__.startswith("clblas_py.linalg")
+    return public if is_slow_to_record else replayed(public, operands)
 
 
 @functools.cache  # A routine's prefixed names share its body.
-def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, Container[int]]:
-    """The public signature, its positional names, and the positions of its operands."""
-    parameters = list(inspect.signature(body).parameters.values())[1:]
+def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, Container[int], bool]:
+    """The public signature, its positional names and operands, and whether it hides a `Call`."""
+    parameters = list(inspect.signature(body).parameters.values())
+    takes_call = parameters[0].annotation is Call
+    parameters = parameters[takes_call:]
     positional = ", ".join(each.name for each in parameters if each.kind <= each.VAR_POSITIONAL)
-    signature = without_annotations(parameters)
-    return signature, positional, _operand_positions(parameters)
-
-
-def _operand_positions(parameters: list[inspect.Parameter]) -> Container[int]:
-    if parameters[0].kind is inspect.Parameter.VAR_POSITIONAL:
-        return range(sys.maxsize)
-    return {i for i, each in enumerate(parameters) if each.annotation in _OPERAND_TYPES}
+    operands: Container[int] = {
+        i for i, each in enumerate(parameters) if takes_call and each.annotation in _OPERAND_TYPES
+    }
+    if takes_call and parameters[0].kind is inspect.Parameter.VAR_POSITIONAL:
+        operands = range(sys.maxsize)
+    return without_annotations(parameters), positional, operands, takes_call

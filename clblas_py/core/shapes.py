@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from clblas_py.runtime.dry_run import NeedsData
 from clblas_py.runtime.memory.layout import Shape, Strides
 from clblas_py.runtime.memory.view import View
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
-
-_MOST_SLICINGS = 4096
-_slicings: dict[object, tuple[int, Shape, Strides, object]] = {}
 
 
 def as_integer(routine: str, name: str, value: Any) -> int:
@@ -35,11 +33,7 @@ def as_integers(routine: str, name: str, value: Any) -> tuple[int, ...]:
 
 def as_axes(routine: str, value: Any, rank: int) -> tuple[int, ...]:
     """Distinct axes, counted from the front."""
-    given = as_integers(routine, "axis", value)
-    for axis in given:
-        if not -rank <= axis < rank:
-            raise np.exceptions.AxisError(axis, rank, routine)
-    axes = tuple(axis % rank for axis in given)
+    axes = normalize_axis_tuple(as_integers(routine, "axis", value), rank, routine, True)
     if len(set(axes)) < len(axes):
         raise ValueError(f"{routine}: axis must not repeat, got {value!r}")
     return axes
@@ -63,7 +57,14 @@ def select(view: View, key: tuple[Any, ...]) -> View:
     strides: Strides = ()
     axis, offset, has_ellipsis = 0, view.offset, False
     for item in key:
-        if item is None:
+        if type(item) is slice and axis < rank:
+            picked, stride = range(old_shape[axis])[item], old_strides[axis]
+            count = len(picked)
+            shape += (count,)
+            strides += (stride * picked.step if count > 1 else stride,)
+            offset += stride * picked.start if count else 0
+            axis += 1
+        elif item is None:
             shape += (1,)
             strides += (0,)
         elif item is Ellipsis:
@@ -77,54 +78,25 @@ def select(view: View, key: tuple[Any, ...]) -> View:
             raise IndexError(
                 f"{_indexed_axes(key)} indices are too many for an Array of shape {old_shape}"
             )
-        elif type(item) is slice:
-            picked, stride = range(old_shape[axis])[item], old_strides[axis]
-            count = len(picked)
-            shape += (count,)
-            strides += (stride * picked.step if count > 1 else stride,)
-            offset += stride * picked.start if count else 0
-            axis += 1
         else:
-            offset += old_strides[axis] * _position(item, old_shape[axis])
+            index, extent = item if type(item) is int else _as_index(item), old_shape[axis]
+            if not -extent <= index < extent:
+                raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
+            offset += old_strides[axis] * (index % extent)
             axis += 1
-    shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
+    if axis < rank:
+        shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
     return View(view.device, view.storage, view.dtype, offset, shape, strides, view.is_writable)
-
-
-def sliced(view: View, key: tuple[slice, ...]) -> View:
-    """`select` for slices alone. Loops take the same ones again and again, so they are cached."""
-    ranges = (view.layout or view.find_layout(), *map(slice.indices, key, view.shape))
-    known = _slicings.get(ranges)
-    if known is None or len(key) > len(view.shape):
-        picked = select(view, key)
-        if len(_slicings) >= _MOST_SLICINGS:
-            _slicings.clear()
-        _slicings[ranges] = (
-            picked.offset - view.offset,
-            picked.shape,
-            picked.strides,
-            picked.find_layout(),
-        )
-        return picked
-    shift, shape, strides, layout = known
-    picked = View(
-        view.device, view.storage, view.dtype, view.offset + shift, shape, strides, view.is_writable
-    )
-    picked.layout = layout
-    return picked
 
 
 def _indexed_axes(key: tuple[Any, ...]) -> int:
     return sum(item is not None and item is not Ellipsis for item in key)
 
 
-def _position(item: Any, extent: int) -> int:
+def _as_index(item: Any) -> int:
     if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "shape", ()) != ():
         raise TypeError(
             "an Array takes integers, slices, None, ... and integer or bool arrays as indices, "
             f"got {type(item).__name__}"
         )
-    index = operator.index(item)
-    if not -extent <= index < extent:
-        raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
-    return index % extent
+    return operator.index(item)

@@ -169,7 +169,8 @@ def _define(
     wave, direction = "sine" if is_sine else "cosine", "inverse " * inverse
     text = _DOC.format(name=name, direction=direction, wave=wave, axes=form.__doc__)
     body.__doc__ = form.__doc__ and text + _EXAMPLES.get(name, "")  # -OO removes docstrings
-    return routine(body)
+    public: Routine[Signature, HostArray] = routine(body)
+    return public
 
 
 dct = _define("dct", _one_axis)

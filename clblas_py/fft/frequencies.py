@@ -31,7 +31,7 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
-from clblas_py.core.routine import composite
+from clblas_py.core.routine import routine
 from clblas_py.core.selection import find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.creation import asarray
@@ -101,19 +101,19 @@ def _count(routine: str, n: Any) -> int:
     return int(n)
 
 
-@composite
-def fftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Any:
+@routine
+def fftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Array:
     """A copy with the zero frequency moved to the middle of each axis."""
     return _shift("fftshift", x, axes, 1)
 
 
-@composite
-def ifftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Any:
+@routine
+def ifftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Array:
     """The inverse of `fftshift`, which differs from it at odd lengths."""
     return _shift("ifftshift", x, axes, -1)
 
 
-def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Any:
+def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Array:
     array = x if isinstance(x, Array) else np.asarray(x)
     every = range(array.ndim)
     given = every if axes is None else as_integers(routine, "axes", axes)
@@ -122,4 +122,4 @@ def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Any
     if isinstance(array, Array):
         return roll(array, tuple(shifts), tuple(every)) if shifts else array.copy()
     # Elements only move, which isn't worth a trip to the device.
-    return np.roll(array, shifts, tuple(every)) if shifts else array.copy()
+    return np.roll(array, shifts, tuple(every)) if shifts else array.copy()  # type: ignore[return-value]

@@ -180,7 +180,8 @@ def _define(
     data, result = _DATA_AND_RESULT[kind]
     text = _DOC.format(name=name, direction=direction, data=data, axes=form.__doc__, result=result)
     body.__doc__ = form.__doc__ and text + _EXAMPLES.get(name, "")  # -OO removes docstrings
-    return routine(body)
+    public: Routine[Signature, HostArray] = routine(body)
+    return public
 
 
 fft = _define("fft", _one_axis, "complex")

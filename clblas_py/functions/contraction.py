@@ -7,32 +7,36 @@ a, b : array_like
 """
 
 import collections
+import itertools
 import math
 import string
-from typing import Any
+import sys
+from typing import Any, cast
 
 import numpy as np
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.call import Output
-from clblas_py.core.routine import composite
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_axes, as_integer
-from clblas_py.functions.composing import Arrays, into, on_arrays, one_axis
+from clblas_py.core.uploads import Arrays, Streamed
+from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.composing import into, one_axis
 from clblas_py.functions.creation import zeros
 from clblas_py.functions.linear_algebra import matmul
+from clblas_py.functions.statistical import sum
 from clblas_py.functions.views import diagonal, moveaxis, squeeze, writable_diagonal
-from clblas_py.runtime.dtypes import available
 from clblas_py.runtime.memory.layout import pick
 
 Labelled = tuple[Array, list[str]]  # with a label for each axis
 
 
-def _conjugated(x: Array) -> Array:
-    return x.conj() if x.dtype.kind == "c" else x
+def _conjugated(x: Streamed) -> Any:
+    return xp.conjugate(x) if x.dtype.kind == "c" else x
 
 
-@on_arrays
+@routine
 def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
     """The sum of products over pairs of axes. The other axes of `a` come first, then those of `b`.
 
@@ -53,24 +57,24 @@ def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
     return _contracted((a, first), (b, second), {*kept})[0]
 
 
-@on_arrays
-def dot(a: Array, b: Array, out: Output | None = None) -> Array:
+@routine
+def dot(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one of `b`, as `numpy.dot`."""
     if not a.ndim or not b.ndim:
-        return into("dot", out, a * b)
+        return into("dot", out, xp.multiply(a, b))
     if b.ndim <= 2:
         return into("dot", out, matmul(a, b))
     return into("dot", out, tensordot(a, b, (-1, -2)))
 
 
-@on_arrays
-def vdot(a: Array, /, b: Array) -> Array:
+@routine
+def vdot(a: Streamed, /, b: Streamed) -> Array:
     """The dot product of all elements, with those of `a` conjugated."""
-    return dot(_conjugated(a).reshape(-1), b.reshape(-1))
+    return cast("Array", dot(_conjugated(a).reshape(-1), b.reshape(-1)))
 
 
-@on_arrays
-def vecdot(a: Array, /, b: Array, *, axis: int = -1) -> Array:
+@routine
+def vecdot(a: Streamed, /, b: Streamed, *, axis: int = -1) -> Array:
     """The dot products along an axis, with `a` conjugated. The other axes broadcast.
 
     Parameters
@@ -78,17 +82,19 @@ def vecdot(a: Array, /, b: Array, *, axis: int = -1) -> Array:
     axis : <along>
     """
     rows, columns = (moveaxis(x, one_axis("vecdot", x, axis), -1) for x in (_conjugated(a), b))
-    return scalar_if_0d(matmul(rows[..., None, :], columns[..., None])[..., 0, 0])
+    return cast("Array", matmul(rows[..., None, :], columns[..., None])[..., 0, 0][()])
 
 
-@on_arrays
-def outer(a: Array, b: Array, out: Output | None = None) -> Array:
+@routine
+def outer(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
     """The matrix of the products of each element of `a` with each of `b`."""
-    return into("outer", out, a.reshape(a.size, 1) * b.reshape(-1))
+    return into("outer", out, xp.multiply(a.reshape(a.size, 1), b.reshape(-1)))
 
 
-@on_arrays
-def trace(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+@routine
+def trace(
+    x: Streamed, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None
+) -> Array:
     """The sum along a diagonal.
 
     Parameters
@@ -99,10 +105,10 @@ def trace(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: A
         The axes of the rows and of the columns.
     dtype : <accumulator>
     """
-    return diagonal(x, offset, axis1, axis2).sum(-1, dtype)
+    return cast("Array", sum(diagonal(x, offset, axis1, axis2), -1, dtype))
 
 
-@composite
+@routine
 def einsum(
     subscripts: str,
     /,
@@ -122,7 +128,7 @@ def einsum(
     dtype : dtype, optional
         That to work in, by default the one that the operands and `out` promote to.
     optimize : optional
-        It changes nothing: the pair with the smallest result always goes first.
+        It changes nothing: the order is always that of `numpy.einsum_path`'s "greedy".
 
     Examples
     --------
@@ -135,12 +141,12 @@ def einsum(
     return _einsum(operands, subscripts, out, dtype)
 
 
-@on_arrays
+@routine
 def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -> Array:
     inputs, output = _parsed(subscripts, operands)
     if dtype is None:
         typed = (x.dtype for x in (*operands, out) if isinstance(x, Array | np.ndarray))
-        dtype = available(np.result_type(*typed), operands[0].device.specs.fp64)
+        dtype = promotion.common(operands[0].device, *typed)
     pairs = zip((x.astype(dtype, copy=False) for x in operands), inputs, strict=True)
     terms = [_without_repeats(x, labels) for x, labels in pairs]
     extents: dict[str, int] = {}
@@ -160,20 +166,28 @@ def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -
     def needed_without(*chosen: int) -> set[str]:
         return {*output}.union(*(labels for i, (_, labels) in enumerate(terms) if i not in chosen))
 
-    def size_of(pair: tuple[int, int]) -> int:
-        labels = {*terms[pair[0]][1], *terms[pair[1]][1]} & needed_without(*pair)
-        return math.prod(extents[label] for label in labels)
-
     terms = [_summed(*term, needed_without(i)) for i, term in enumerate(terms)]
-    while len(terms) > 1:
-        i, j = min(((i, j) for j in range(len(terms)) for i in range(j)), key=size_of)
-        terms[i] = _contracted(terms[i], terms[j], needed_without(i, j))
-        del terms[j]
+    for i, j in _order(terms, output):
+        product = _contracted(terms[i], terms[j], needed_without(i, j))
+        terms = [*(term for k, term in enumerate(terms) if k not in (i, j)), product]
     ((x, labels),) = terms
     x = x.transpose([labels.index(label) for label in output if label in labels])
     if x._view.storage is operands[0]._view.storage and not (output and {*inputs[0]} == {*output}):
         x = x.copy()  # A scalar is new, and so is a sum over an axis of length 1.
     return into("einsum", out, x.reshape([extents.get(label, 1) for label in output]))
+
+
+def _order(terms: list[Labelled], output: list[str]) -> list[list[int]]:
+    """The pairs to contract. Each product goes to the end of the list."""
+    if len(terms) < 3:
+        return [[0, 1]][: len(terms) - 1]
+    known = [*dict.fromkeys(label for _, labels in terms for label in labels)]
+    shapes = [(np.broadcast_to(0, x.shape), [*map(known.index, labels)]) for x, labels in terms]
+    arguments: list[Any] = [*itertools.chain(*shapes)]
+    kept = [known.index(label) for label in output if label in known]
+    path, _ = np.einsum_path(*arguments, kept, optimize=("greedy", sys.maxsize))
+    is_in_pairs = all(len(step) == 2 for step in path[1:])  # It isn't if nothing is summed.
+    return [*map(sorted, path[1:])] if is_in_pairs else [[0, 1]] * (len(terms) - 1)
 
 
 def _parsed(subscripts: str, operands: Arrays) -> tuple[list[list[str]], list[str]]:

@@ -13,9 +13,11 @@ from numpy.typing import DTypeLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
+from clblas_py.core.replay import replayed
+from clblas_py.core.routine import routine
 from clblas_py.core.selection import DeviceLike
-from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.creation import asarray
+from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.programs.variables import sample
 
@@ -24,7 +26,7 @@ def _plain(value: Any) -> Any:
     return value.dtype if isinstance(value, Array) else sample(value)
 
 
-@on_arrays
+@routine
 def astype(
     x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
 ) -> Array:
@@ -132,7 +134,11 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
     return np.isdtype(np.dtype(dtype), kind)
 
 
-@on_arrays
+@routine
 def copy(x: Array, /) -> Array:
     """A copy with the same order of axes in memory."""
     return asarray(x, copy=True)
+
+
+converted = replayed(lambda x, dtype: Array(elementwise.duplicate(x._view, dtype)), operands=())
+in_c_order = replayed(lambda x: Array(elementwise.in_c_order(x._view)), operands=())

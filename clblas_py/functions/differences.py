@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer
-from clblas_py.functions.composing import on_arrays, one_axis, part
+from clblas_py.functions.composing import one_axis, part
 from clblas_py.functions.creation import asarray, empty_like
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.runtime.programs.variables import sample
 
 
-@on_arrays
+@routine
 def diff(
     x: Array,
     /,
@@ -45,7 +47,7 @@ def diff(
     return x
 
 
-@on_arrays
+@routine
 def gradient(x: Array, /, *spacing: Any, axis: ShapeLike | None = None, edge_order: int = 1) -> Any:
     """Derivatives by central differences, as `numpy.gradient`. Several axes give a tuple.
 
@@ -65,7 +67,7 @@ def gradient(x: Array, /, *spacing: Any, axis: ShapeLike | None = None, edge_ord
         raise TypeError(f"gradient: {len(axes)} axes need as many spacings, got {len(spacing)}")
     if edge_order not in (1, 2) or any(x.shape[each] <= edge_order for each in axes):
         raise ValueError(f"gradient: edge_order must be 1 or 2, and less than each of {x.shape}")
-    x = x if x.dtype.kind in "fc" else x.astype(x.device.default_float)
+    x = x.astype(promotion.inexact(x.dtype, x.device), copy=False)
     results = tuple(empty_like(x) for _ in axes)
     for result, each, step in zip(results, axes, spacing, strict=True):
         _differentiate(moveaxis(x, each, -1), step, edge_order, moveaxis(result, each, -1))

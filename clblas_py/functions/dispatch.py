@@ -1,33 +1,64 @@
-"""The one table for NumPy's protocols: the function that serves an Array in place of each key."""
+"""NumPy's protocols: its function of an Array is the package's function of the same name."""
 
+import functools
+import inspect
 import math
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
-from clblas_py.core.array import Array
-from clblas_py.core.replay import replayed
+from clblas_py.core.array import Array, refuse_if_guarded
+from clblas_py.core.methods import OPERAND_TYPES, package
+from clblas_py.core.missing import not_offered
 from clblas_py.core.shapes import ShapeLike, as_axes
-from clblas_py.functions import (
-    elementwise,
-    indexing,
-    partitioning,
-    sorting,
-    ufuncs,
-    views,
-)
-from clblas_py.ops.elementwise import duplicate, in_c_order
 from clblas_py.runtime.memory.layout import pick
-from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.variables import Variable
 
-Functions = Mapping[str, Any]  # by name
+_TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
 
 
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **named: Any) -> Any:
-    """NumPy has two names for each bound."""
-    return elementwise.clip(a, **{"min": a_min, "max": a_max, **named}, out=out)
+def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    for operand in inputs:
+        if not isinstance(operand, OPERAND_TYPES):
+            return NotImplemented
+    if method != "__call__" or (ours := counterpart(ufunc)) is None:
+        raise TypeError(not_offered(f"{ufunc.__name__}.{method}".removesuffix(".__call__")))
+    if "out" in kwargs:
+        (kwargs["out"],) = kwargs["out"]
+        if not isinstance(kwargs["out"], Array):  # as in `host += array`
+            refuse_if_guarded()
+    return ours(*inputs, **kwargs)
+
+
+def call_function(
+    array: Array, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+) -> Any:
+    if not all(issubclass(each, Array | np.ndarray | Variable) for each in types):
+        return NotImplemented
+    if (ours := counterpart(function)) is None:
+        raise TypeError(not_offered(function.__name__))
+    if isinstance(kwargs.get("out"), np.ndarray):
+        refuse_if_guarded()
+    if function in _TAKE_LIKE:
+        kwargs = {**kwargs, "device": array.device}
+        if kwargs.get("order") == "C":  # NumPy passes its own default on.
+            del kwargs["order"]
+    if not args:  # NumPy's name for the first parameter may differ from ours.
+        first = next(iter(inspect.signature(function).parameters))
+        args = (kwargs.pop(first),) if first in kwargs else ()
+    return ours(*args, **kwargs)
+
+
+@functools.lru_cache(maxsize=1024)
+def counterpart(function: Callable[..., Any]) -> Callable[..., Any] | None:
+    """The function that serves Arrays in the place of one of NumPy's, if there is one."""
+    name = getattr(function, "__name__", "")
+    modules = ((np, package), (np.lib.stride_tricks, package), (np.linalg, package.linalg))
+    for theirs, ours in (*modules, (np.fft, package.fft)):
+        if getattr(theirs, name, None) is function and name in ours.__all__:
+            return _with_out(getattr(ours, name)) if theirs is np.fft else getattr(ours, name)
+    return _OTHERS.get(function)
 
 
 def _size(a: Array, axis: ShapeLike | None = None) -> int:
@@ -52,10 +83,6 @@ def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
-def _on_view(copy: Callable[..., View]) -> Callable[..., Array]:
-    return replayed(lambda x, *options: Array(copy(x._view, *options)), operands=())
-
-
 def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
     """NumPy's transforms take `out` fifth, where SciPy's and ours take `overwrite_x`."""
     return lambda *args, **named: transform(
@@ -63,30 +90,12 @@ def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
-def table(
-    functions: Functions, transforms: Functions, linalg: Functions
-) -> dict[Any, Callable[..., Any]]:
-    """The keys are NumPy's functions, operators, and the names of an Array's methods."""
-    named = {name: each for name, each in functions.items() if not isinstance(each, type)}
-    return {
-        **named,
-        **{getattr(np, x): named[x] for x in named.keys() & vars(np).keys() if callable(named[x])},
-        **{getattr(np.fft, x): _with_out(transforms[x]) for x in np.fft.__all__ if x in transforms},
-        **{getattr(np.linalg, x): linalg[x] for x in np.linalg.__all__ if x in linalg},
-        **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
-        **{each: _on_view(each) for each in (duplicate, in_c_order)},
-        "flatten": views.flatten,
-        "partition": partitioning.partition_in_place,
-        "sort": sorting.sort_in_place,
-        operator.getitem: indexing.get_item,
-        operator.setitem: indexing.set_item,
-        operator.pow: ufuncs.power_operator,
-        np.clip: _clip,
-        np.iscomplexobj: lambda x: x.dtype.kind == "c",
-        np.isrealobj: lambda x: x.dtype.kind != "c",
-        np.lib.stride_tricks.sliding_window_view: views.sliding_window_view,
-        np.may_share_memory: _may_share_memory,
-        np.ndim: lambda a: a.ndim,
-        np.shape: lambda a: a.shape,
-        np.size: _size,
-    }
+_OTHERS: dict[Any, Callable[..., Any]] = {
+    **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
+    np.iscomplexobj: lambda x: x.dtype.kind == "c",
+    np.isrealobj: lambda x: x.dtype.kind != "c",
+    np.may_share_memory: _may_share_memory,
+    np.ndim: lambda a: a.ndim,
+    np.shape: lambda a: a.shape,
+    np.size: _size,
+}

@@ -12,17 +12,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Output
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import into, on_arrays
+from clblas_py.functions.composing import into
 from clblas_py.functions.creation import asarray, full
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import sort
 from clblas_py.functions.views import moveaxis
-from clblas_py.runtime.dtypes import available
 from clblas_py.runtime.memory.layout import Shape, pick
 from clblas_py.runtime.programs.variables import pinned
 
@@ -37,12 +38,8 @@ def _sorted_rows(routine: str, x: Array, axis: Any, keepdims: bool) -> tuple[Arr
     moved = moveaxis(x, axes, range(len(axes)))
     count = math.prod(pick(x.shape, axes))
     if not count:
-        return full((1, *kept), np.nan, _inexact(x).dtype, x.device), tuple(kept)
+        return full((1, *kept), np.nan, promotion.inexact(x.dtype, x.device), x.device), tuple(kept)
     return sort(moved.reshape((count, *kept)), 0), tuple(kept)
-
-
-def _inexact(x: Array) -> Array:
-    return x if x.dtype.kind in "fc" else x.astype(x.device.default_float)
 
 
 def _unless_nan(ordered: Array, result: Array) -> Any:
@@ -50,7 +47,7 @@ def _unless_nan(ordered: Array, result: Array) -> Any:
     return where(xp.isnan(last), last, result) if last.dtype.kind in "fc" else result
 
 
-@on_arrays
+@routine
 def median(
     x: Array, /, axis: ShapeLike | None = None, out: Output | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -60,7 +57,7 @@ def median(
     return into("median", out, _unless_nan(ordered, middle.mean(0)))
 
 
-@on_arrays
+@routine
 def quantile(
     x: Array,
     /,
@@ -101,7 +98,7 @@ def quantile(
     low, high = at(np.floor), at(np.ceil)
     fractions = places % 1 if method == "linear" else (places % 1 > 0) / 2
     precision = 1.0 if type(q) in (int, float) else np.result_type(places, 1.0)
-    dtype = available(np.result_type(low.dtype, precision), x.device.specs.fp64)
+    dtype = promotion.common(x.device, low.dtype, precision)
     t = asarray(np.reshape(fractions, shares.shape + (1,) * len(shape)), dtype, x.device)
     low, high = low.astype(dtype, copy=False), high.astype(dtype, copy=False)
     gap = high - low
@@ -109,7 +106,7 @@ def quantile(
     return into("quantile", out, _unless_nan(ordered, where(t == 0, low, between)))
 
 
-@on_arrays
+@routine
 def percentile(
     x: Array,
     /,

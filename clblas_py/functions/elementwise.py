@@ -6,24 +6,28 @@ Array or ndarray
     An Array if any operand is one, else NumPy's. A passed `out` is returned itself.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call, Output
 from clblas_py.core.host import as_host_array, require_plain_data
-from clblas_py.core.routine import composite, routine
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
-from clblas_py.functions.composing import on_arrays
+from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.uploads import Streamed
+from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import asarray
-from clblas_py.functions.ufuncs import ROUTINES
+from clblas_py.functions.searching import where
 from clblas_py.ops import ufuncs
-from clblas_py.runtime.dtypes import BOOL, INT64, parts_of, real_of, working
+from clblas_py.runtime.dtypes import BOOL, INT64, real_of, working
 
 
+@with_shortcut
 @routine
 def clip(
     call: Call,
@@ -31,13 +35,19 @@ def clip(
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
     out: Output | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
 ) -> Any:
     """`x` held between two bounds, either of which may be None, as `numpy.clip`.
 
     Parameters
     ----------
     min, max : <bound>
+    a_min, a_max : array_like, optional
+        NumPy's other names for the two.
     """
+    min, max = a_min if min is None else min, a_max if max is None else max
     source = call.input("x", x)
     if source.dtype.kind in "iu":  # A bound that the dtype can't reach is no bound.
         limits = np.iinfo(source.dtype)
@@ -54,7 +64,7 @@ def clip(
     return mapping.apply(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, target)
 
 
-@composite
+@routine
 def angle(z: ArrayLike, deg: bool = False) -> Any:
     """The argument of complex numbers, in radians or degrees, as `numpy.angle`.
 
@@ -70,8 +80,8 @@ def angle(z: ArrayLike, deg: bool = False) -> Any:
     real, imag = parts.real, parts.imag if parts.dtype.kind == "c" else 0
     if isinstance(z, list | tuple):  # They must not pass for arrays of float64.
         real, imag = np.asarray(real).tolist(), np.asarray(imag).tolist()
-    radians = ROUTINES[np.arctan2](imag, real)
-    return ROUTINES[np.degrees](radians) if deg else radians
+    radians = xp.arctan2(imag, real)
+    return xp.degrees(radians) if deg else radians
 
 
 @routine
@@ -94,8 +104,8 @@ def isclose(
     return mapping.apply(call, function, inputs)
 
 
-@on_arrays
-def round(a: Array, /, decimals: int = 0, out: Output | None = None) -> Array:
+@routine
+def round(a: Streamed, /, decimals: int = 0, out: Output | None = None) -> Array:
     """The elements rounded to a number of decimal places. A half goes to the even neighbour.
 
     Parameters
@@ -105,31 +115,28 @@ def round(a: Array, /, decimals: int = 0, out: Output | None = None) -> Array:
         The places to keep after the point. -1 rounds to tens, -2 to hundreds, and so on.
     """
     places, is_integer = as_integer("round", "decimals", decimals), a.dtype.kind in "iu"
-    if is_integer and places >= 0:
-        return ROUTINES[np.positive](a, out=out)
-    if places == 0:
-        return ROUTINES[np.rint](a, out=out)
+    if places == 0 or (is_integer and places > 0):
+        return cast("Array", (xp.positive if is_integer else xp.rint)(a, out=out))
     if abs(places) > 308:
         raise ValueError(f"round: decimals must be from -308 to 308, got {places}")
     if is_integer:
-        return ROUTINES[np.positive](_to_multiple(a, 10**-places), out=out)
-    there, back = (np.multiply, np.divide) if places > 0 else (np.divide, np.multiply)
+        return xp.positive(_to_multiple(a, 10**-places), out=out)
+    there, back = (xp.multiply, xp.divide) if places > 0 else (xp.divide, xp.multiply)
     scale = 10.0 ** abs(places)
-    whole = ROUTINES[np.rint](ROUTINES[there](a, scale))
-    return ROUTINES[back](whole, scale, out=out)
+    return cast("Array", back(xp.rint(there(a, scale)), scale, out=out))
 
 
-def _to_multiple(a: Array, step: int) -> Array:
+def _to_multiple(a: Streamed, step: int) -> Array:
     """Integers rounded exactly to a multiple of an even step. One that doesn't fit wraps around."""
-    wide = a.astype(np.uint64 if a.dtype.kind == "u" else np.int64, copy=False)
-    if step > np.iinfo(wide.dtype).max:
-        return a * 0
-    count, rest = wide // step, wide % step
-    goes_up = rest + count % 2 > step // 2
-    return ((count + goes_up) * step).astype(a.dtype, copy=False)
+    wide = np.uint64 if a.dtype.kind == "u" else np.int64
+    if step > np.iinfo(wide).max:
+        return cast("Array", xp.multiply(a, 0))
+    count, rest = xp.floor_divide(a, wide(step)), xp.remainder(a, wide(step))
+    goes_up = xp.greater(xp.add(rest, xp.remainder(count, 2)), step // 2)
+    return cast("Array", xp.positive(xp.multiply(xp.add(count, goes_up), step), dtype=a.dtype))
 
 
-@composite
+@routine
 def nan_to_num(
     x: ArrayLike,
     /,
@@ -155,19 +162,18 @@ def nan_to_num(
     return x[()] if not x.ndim else x
 
 
-@on_arrays
+@routine
 def _nan_to_num(
-    x: Array, copy: bool, nan: float, posinf: float | None, neginf: float | None
-) -> Array:
-    result = asarray(x, copy=True) if copy or type(x) is not Array else x
+    x: Streamed, copy: bool, nan: float, posinf: float | None, neginf: float | None
+) -> Any:
+    result = x
+    if copy or type(x) is ArrayScalar:
+        result = x.copy("K") if isinstance(x, np.ndarray) else asarray(x, copy=True)
     if x.dtype.kind in "fc":
         largest = np.finfo(x.dtype).max
         high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
-        for reals in (result.real, result.imag)[: parts_of(x.dtype)]:
-            for mask, value in (
-                (reals != reals, nan),
-                (reals == np.inf, high),
-                (reals == -np.inf, low),
-            ):
-                reals[mask] = value
+        for reals in (result.real, result.imag) if x.dtype.kind == "c" else (result,):
+            finite = where(xp.equal(reals, np.inf), high, reals)
+            finite = where(xp.equal(reals, -np.inf), low, finite)
+            reals[...] = where(xp.isnan(reals), nan, finite)
     return result if result.ndim else result[()]

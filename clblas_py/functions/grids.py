@@ -16,18 +16,18 @@ from typing import Any, Literal, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
+from clblas_py.core.routine import routine
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import as_integer
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.creation import arange, asarray, ones, zeros
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_arrays, diagonal, writable_diagonal
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import available
 
 
 @documented
@@ -94,7 +94,7 @@ def linspace(
     typed = (x for x in (start, stop) if hasattr(x, "dtype"))
     kind = 1j if "c" in (ends[0].dtype.kind, ends[1].dtype.kind) else 1.0
     promoted = np.result_type(kind, *(x.dtype for x in typed))
-    work, gaps = available(promoted, device.specs.fp64), count - bool(endpoint)
+    work, gaps = promotion.common(device, promoted), count - bool(endpoint)
     first, last = (x.astype(work) for x in ends)
     span = last - first
     step = span / (divisor := max(gaps, 1))
@@ -128,7 +128,7 @@ def _split(end: Any, device: Device) -> tuple[Array, Array]:
     return asarray(whole, np.int64, device), asarray(end - whole, device.default_float, device)
 
 
-@on_arrays
+@routine
 def meshgrid(
     *arrays: Array, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> list[Array]:
@@ -167,19 +167,19 @@ def _is_below(routine: str, x: Array, k: int) -> Array:
     return arange(columns, device=x.device) <= arange(k, rows + k, device=x.device)[:, None]
 
 
-@on_arrays
+@routine
 def tril(x: Array, /, k: int = 0) -> Array:
     """Each matrix with zeros above a diagonal."""
     return cast("Array", where(_is_below("tril", x, k), x, x.dtype.type(0)))
 
 
-@on_arrays
+@routine
 def triu(x: Array, /, k: int = 0) -> Array:
     """Each matrix with zeros below a diagonal."""
     return cast("Array", where(_is_below("triu", x, k - 1), x.dtype.type(0), x))
 
 
-@on_arrays
+@routine
 def diag(x: Array, /, k: int = 0) -> Array:
     """A matrix with a vector on a diagonal, or a read-only view of a matrix's diagonal."""
     if x.ndim == 2:

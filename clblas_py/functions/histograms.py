@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
-from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.joining import pad
 from clblas_py.ops import reduce
 from clblas_py.ops.bins import tally
-from clblas_py.runtime.dtypes import DType, available, working
+from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory.view import HostArray, View
 from clblas_py.runtime.programs.variables import pinned
 
@@ -31,7 +32,7 @@ def _flat_weights(routine: str, x: Array, weights: Array | None) -> View | None:
     return None if weights is None else weights.reshape(-1)._view
 
 
-@on_arrays
+@routine
 def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
     """How often each of 0, 1, 2, ... occurs. The call waits for the greatest.
 
@@ -53,7 +54,7 @@ def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> A
     return Array(tally(x._view, count, _flat_weights("bincount", x, weights)))
 
 
-@on_arrays
+@routine
 def histogram(
     x: Array,
     /,
@@ -86,7 +87,7 @@ def histogram(
     host_edges = np.histogram_bin_edges(
         np.array(extremes, x.dtype), given, range and (pinned(range[0]), pinned(range[1]))
     )
-    edges = asarray(host_edges, available(host_edges.dtype, x.device.specs.fp64), x.device)
+    edges = asarray(host_edges, promotion.common(x.device, host_edges.dtype), x.device)
     past, is_open = _thresholds(
         host_edges, np.dtype("uint8") if x.dtype == bool else working(x.dtype)
     )

@@ -20,8 +20,9 @@ from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
-from clblas_py.core.shapes import ShapeLike, as_integers, select, sliced
-from clblas_py.functions.composing import flat_or_along, into, on_arrays
+from clblas_py.core.shapes import ShapeLike, as_integers, select
+from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.functions.composing import flat_or_along, into
 from clblas_py.functions.creation import arange, asarray, first_array
 from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
 from clblas_py.runtime import dry_run
@@ -39,10 +40,14 @@ class _Index(NamedTuple):
     axes: range
 
 
+_is_plain = frozenset({int, slice}).issuperset  # Such a key takes no further checks.
+
+
 def get_item(array: Array, key: Any) -> Array:
     key = key if isinstance(key, tuple) else (key,)
-    if _only_slices(key):
-        return Array(sliced(array._view, key))
+    if _is_plain(map(type, key)):
+        view = select(array._view, key)
+        return Array(view) if view.shape else _element(Array(view))
     has_ellipsis = any(item is Ellipsis for item in key)
     if any(map(_is_array, key)):
         with Call("indexing", converts=True) as call:
@@ -61,15 +66,19 @@ def get_item(array: Array, key: Any) -> Array:
     return picked if has_ellipsis else scalar_if_0d(picked)
 
 
+@with_shortcut
+def _element(x: Array) -> Array:
+    return scalar_if_0d(x.copy())
+
+
 def set_item(array: Array, key: Any, value: Any) -> None:
-    key, value = key if isinstance(key, tuple) else (key,), _stacked(value)
-    if _only_slices(key):
-        target = sliced(array._view, key)
-        if not (type(value) is Array and _is_same(value._view, target)):  # as after `x[key] += y`
-            assignment(Array(target), value)
-        return
-    if not any(map(_is_array, key)):
-        assignment(Array(select(array._view, key)), value)
+    key = key if isinstance(key, tuple) else (key,)
+    value = _stacked(value) if type(value) is list else value
+    if _is_plain(map(type, key)) or not any(map(_is_array, key)):
+        target = select(array._view, key)
+        is_done = type(value) is Array and value._view.coincides(target)  # as after `x[key] += y`
+        if not (is_done and target.is_writable):
+            _assign(value, out=Array(target))
         return
     with Call("assignment", converts=True) as call:
         view, indices = _parsed(call, call.output("the Array", array).view, key)
@@ -83,11 +92,6 @@ def set_item(array: Array, key: Any, value: Any) -> None:
         gather.scatter(_placed(call, source, places.shape, array.dtype), places)
 
 
-def _is_same(value: View, target: View) -> bool:
-    is_in_place = value.storage is target.storage and value.offset == target.offset
-    return is_in_place and value.layout is target.layout and target.is_writable
-
-
 def _fill_where(view: View, mask: _Index, value: View) -> None:
     """It needs no count of the places, and so doesn't wait for the device."""
     condition = select(
@@ -98,8 +102,8 @@ def _fill_where(view: View, mask: _Index, value: View) -> None:
 
 
 @routine
-def assignment(call: Call, array: Array, value: ArrayLike) -> None:
-    target = call.output("the Array", array).view
+def assignment(call: Call, value: ArrayLike, out: Output) -> None:
+    target = call.output("the Array", out).view
     if value.__class__ in NUMBERS:
         if is_complex(value):
             require_conversion(COMPLEX128, target.dtype, call.name, "the value")
@@ -107,8 +111,11 @@ def assignment(call: Call, array: Array, value: ArrayLike) -> None:
         elementwise.fill(target, number)
         return
     source = _placed(call, _declare_value(call, value, target.dtype), target.shape, target.dtype)
-    if not (source.dtype == target.dtype and source.coincides(target)):  # as after `x[key] += y`
+    if not source.coincides(target):
         elementwise.copy(source, target)
+
+
+_assign = with_shortcut(assignment)
 
 
 def _assigned(dtype: DType, number: Any) -> Any:
@@ -142,14 +149,6 @@ def _placed(call: Call, value: Operand, shape: Shape, dtype: DType) -> View:
 def _stacked(value: Any) -> Any:
     """A list that holds Arrays becomes one Array, with no trip through the host."""
     return asarray(value) if type(value) is list and first_array(value) is not None else value
-
-
-def _only_slices(key: tuple[Any, ...]) -> bool:
-    """Whether the key is of the commonest kind, which takes no further checks."""
-    for item in key:
-        if type(item) is not slice:
-            return False
-    return bool(key)
 
 
 def _is_array(item: Any) -> bool:
@@ -269,7 +268,7 @@ def take_unchecked(x: Array, axis: int, indices: Any) -> Array:
     return Array(gather.gather(gather.Places(x._view, range(axis, axis + 1), flat)))
 
 
-@on_arrays
+@routine
 def take(
     x: Array,
     indices: Array,
@@ -300,7 +299,7 @@ def take(
     return into("take", out, take_unchecked(x, axis, inside))
 
 
-@on_arrays
+@routine
 def take_along_axis(x: Array, /, indices: Array, axis: int | None = -1) -> Array:
     """The elements that indices name within each row along an axis, as those of `argsort` do.
 
@@ -334,7 +333,7 @@ def unravel(flat: Any, shape: Shape) -> tuple[Array, ...]:
     return (flat, *indices[::-1])[: len(shape)]
 
 
-@on_arrays
+@routine
 def unravel_index(indices: Array, /, shape: ShapeLike) -> tuple[Array, ...]:
     """A tuple with the index along each axis, from indices that count all elements in C order.
 

@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.call import Output
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_integers
+from clblas_py.core.uploads import Arrays
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import Arrays, flat_or_along, on_arrays, part
+from clblas_py.functions.composing import flat_or_along, part
 from clblas_py.functions.creation import arange, asarray, empty
 from clblas_py.functions.elementwise import clip
 from clblas_py.functions.manipulation import concatenate
@@ -26,7 +28,7 @@ from clblas_py.functions.views import atleast_1d, atleast_2d, broadcast_to, expa
 from clblas_py.runtime import dry_run
 
 
-@on_arrays
+@routine
 def stack(
     arrays: Arrays, axis: int = 0, out: Output | None = None, *, dtype: DTypeLike | None = None
 ) -> Array:
@@ -45,7 +47,7 @@ def stack(
     )
 
 
-@on_arrays
+@routine
 def vstack(arrays: Arrays, *, dtype: DTypeLike | None = None) -> Array:
     """Join arrays along their first axis, with each vector as a row.
 
@@ -56,7 +58,7 @@ def vstack(arrays: Arrays, *, dtype: DTypeLike | None = None) -> Array:
     return cast("Array", concatenate([atleast_2d(x) for x in arrays], dtype=dtype))
 
 
-@on_arrays
+@routine
 def hstack(arrays: Arrays, *, dtype: DTypeLike | None = None) -> Array:
     """Join arrays along their second axis, or vectors end to end.
 
@@ -68,7 +70,7 @@ def hstack(arrays: Arrays, *, dtype: DTypeLike | None = None) -> Array:
     return cast("Array", concatenate([atleast_1d(x) for x in arrays], axis, dtype=dtype))
 
 
-@on_arrays
+@routine
 def tile(x: Array, reps: ShapeLike) -> Array:
     """The whole array repeated.
 
@@ -87,7 +89,7 @@ def tile(x: Array, reps: ShapeLike) -> Array:
     return repeated.copy().reshape([count * n for count, n in pairs])
 
 
-@on_arrays
+@routine
 def repeat(x: Array, repeats: Any, axis: int | None = None) -> Array:
     """Each element repeated.
 
@@ -115,7 +117,7 @@ def repeat(x: Array, repeats: Any, axis: int | None = None) -> Array:
     return indexing.take_unchecked(x, axis, sources)
 
 
-@on_arrays
+@routine
 def pad(
     x: Array,
     pad_width: ArrayLike,

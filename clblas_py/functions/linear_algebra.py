@@ -15,6 +15,7 @@ from clblas_py.core.routine import routine
 from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand, Precision
+from clblas_py.ops.reductions import DOT
 from clblas_py.runtime.dtypes import FLOAT16, DType, parts_of, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
@@ -59,7 +60,7 @@ def matmul(
     if target is not None and target.has_own_dtype:
         promotion.require_same_kind(call, dtype, target)
         if dtype.kind in "fc":  # A wider output keeps the sums unrounded.
-            dtype = np.promote_types(dtype, target.dtype)
+            dtype = promotion.accumulator(call.device, dtype, target.dtype)
     output = target or call.new_output(shape, dtype)
 
     has_rows, has_columns = len(left.shape) > 1, len(right.shape) > 1
@@ -129,7 +130,7 @@ def _multiply(
         shape = (*c.shape, rows.shape[-1])
         factors = rows.with_axis(len(rows.shape) - 1), columns.with_axis(len(columns.shape) - 2)
         inputs = tuple(view.broadcast(shape) for view in factors)
-        reduce.reduce("dot", np.dtype(np.uint64), inputs, (len(c.shape),), c)
+        reduce.reduce(DOT, np.dtype(np.uint64), inputs, (len(c.shape),), c)
         return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
         # A batch that shares its b is one tall product, if its rows are evenly spaced.
@@ -143,7 +144,7 @@ def _multiply(
         c = c.restrided(c.shape[:-1], c.strides[:-1])
         shape = (*c.shape, rows.shape[-1])
         inputs = rows.broadcast(shape), columns.broadcast(shape)
-        reduce.reduce("dot", c.dtype, inputs, (len(c.shape),), c)
+        reduce.reduce(DOT, c.dtype, inputs, (len(c.shape),), c)
     else:
         number = working(c.dtype).type
         gemm.gemm(

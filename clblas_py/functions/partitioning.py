@@ -11,21 +11,23 @@ import math
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import flat_or_along, on_arrays
+from clblas_py.functions.composing import flat_or_along
 from clblas_py.functions.creation import arange, empty
 from clblas_py.functions.indexing import take_along_unchecked
 from clblas_py.functions.sorting import argsort, sort
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import reduce
+from clblas_py.ops.reductions import FMIN, MAX, MIN
 from clblas_py.ops.sizes import power_of_two_at_least
 from clblas_py.runtime.dtypes import INT64
 
 _LEAST_RATIO = 32  # of a row's length to the elements wanted; below it, a whole sort is as fast
 
 
-@on_arrays
+@routine
 def partition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
     """A copy with no greater element before place `kth`, and no smaller one after it."""
     x, axis = flat_or_along("partition", x, axis)
@@ -44,7 +46,7 @@ def partition_in_place(x: Array, /, kth: ShapeLike, axis: int = -1) -> None:
     x[...] = partition(x, kth, axis)
 
 
-@on_arrays
+@routine
 def argpartition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
     """The indices that would partition, as int64."""
     x, axis = flat_or_along("argpartition", x, axis)
@@ -78,8 +80,8 @@ def _tournament(x: Array, count: int, takes_greatest: bool) -> Array:
         empty((*batch, heats), x.dtype, x.device),
         x[..., rest:].reshape((*batch, heats, size)),
     )
-    operation = "max" if takes_greatest else "fmin" if x.dtype.kind == "f" else "min"
-    reduce.reduce(operation, x.dtype, (dealt._view,), (last + 1,), winners._view)
+    best = MAX if takes_greatest else FMIN if x.dtype.kind == "f" else MIN
+    reduce.reduce(best, x.dtype, (dealt._view,), (last + 1,), winners._view)
 
     # The best come first in these views, whichever end they are wanted at.
     direction = slice(None, None, -1 if takes_greatest else 1)

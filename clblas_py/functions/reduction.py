@@ -10,27 +10,28 @@ from clblas_py.core.call import Call
 from clblas_py.core.out_of_core.running_reduction import reduction_blocks
 from clblas_py.core.routine import publish
 from clblas_py.core.shapes import as_axes
-from clblas_py.ops import reduce
-from clblas_py.runtime.dtypes import INT64, require_conversion
+from clblas_py.ops.reductions import NRM2, Reduction
+from clblas_py.runtime.dtypes import BOOL, INT64, require_conversion
 from clblas_py.runtime.memory.layout import pick
-
-# The routines that are another reduction in a dtype of their own.
-_OPERATIONS = {"any": "max", "all": "min", "norm": "nrm2"}
 
 
 def reduction(
-    call: Call, x: ArrayLike, axis: Any, dtype: DTypeLike | None, out: Any, keepdims: bool
+    call: Call,
+    what: Reduction,
+    x: ArrayLike,
+    axis: Any,
+    dtype: DTypeLike | None,
+    out: Any,
+    keepdims: bool,
 ) -> Any:
-    """The body of the reduction that `call` is named for."""
-    operation, source = call.name, call.input("x", x)
+    """The body of each of NumPy's reductions."""
+    name, source = call.name, call.input("x", x)
     rank = len(source.shape)
-    if operation.startswith("arg") and np.iterable(axis):
-        raise TypeError(f"{operation}: axis must be an integer or None, got {axis!r}")
-    axes = tuple(range(rank) if axis is None else sorted(as_axes(operation, axis, rank)))
-    if operation.endswith(("min", "max")) and 0 in pick(source.shape, axes):
-        raise ValueError(
-            f"{operation}: x has no elements to choose from, with shape {source.shape}"
-        )
+    if what.state == "place" and np.iterable(axis):
+        raise TypeError(f"{name}: axis must be an integer or None, got {axis!r}")
+    axes = tuple(range(rank) if axis is None else sorted(as_axes(name, axis, rank)))
+    if what.needs_an_element and 0 in pick(source.shape, axes):
+        raise ValueError(f"{name}: x has no elements to choose from, with shape {source.shape}")
     others = [each for each in range(rank) if each not in axes]
     shape = pick(source.shape, others)
     if keepdims:
@@ -38,18 +39,17 @@ def reduction(
 
     out = call.unless_list("out", out, shape)
     target = call.optional_output("out", out, shape, is_read=False)
-    work = promotion.numpy_reduction(call, source, dtype, target)
-    kernel = _OPERATIONS.get(operation, operation)
-    result = reduce.result_dtype(kernel, work)
+    work = promotion.numpy_reduction(call, what, source, dtype, target)
+    result = what.result_dtype(work)
     if target is not None:
-        if operation.startswith("arg") and target.dtype != INT64:
-            raise TypeError(f"{operation}: out must be int64, got {target.dtype}")
-        require_conversion(result, target.dtype, operation, "the result")
+        if what.state == "place" and target.dtype != INT64:
+            raise TypeError(f"{name}: out must be int64, got {target.dtype}")
+        require_conversion(result, target.dtype, name, "the result")
     output = target or call.new_output(shape, result)
     read_as = work
-    if operation in ("any", "all"):  # the kernel tests each element as it is, complex included
+    if work == BOOL:  # The kernel tests each element as it is, complex included.
         read_as = promotion.widest_float(call) if source.dtype.kind in "fc" else source.dtype
-    for block in reduction_blocks(call, kernel, read_as, (source,), axes, output):
+    for block in reduction_blocks(call, what, read_as, (source,), axes, output):
         view = output.view
         if keepdims:
             view = view.restrided(pick(view.shape, others), pick(view.strides, others))
@@ -58,7 +58,7 @@ def reduction(
 
 
 def _norm(call: Call, x: ArrayLike, axis: Any, keepdims: bool = False) -> Any:
-    return reduction(call, x, axis, None, None, keepdims)
+    return reduction(call, NRM2, x, axis, None, None, keepdims)
 
 
 euclidean_norm = publish(_norm, "norm")

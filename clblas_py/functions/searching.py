@@ -6,7 +6,7 @@ Array, ndarray or scalar
     An Array if any operand is one, else NumPy's. A passed `out` is returned itself.
 """
 
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -15,10 +15,13 @@ from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.core.shapes import ShapeLike
+from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.uploads import Streamed
 from clblas_py.functions import indexing
-from clblas_py.functions.composing import on_arrays
+from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.reduction import reduction
-from clblas_py.ops import ufuncs
+from clblas_py.functions.statistical import sum
+from clblas_py.ops import reductions, ufuncs
 from clblas_py.runtime.dtypes import BOOL
 
 
@@ -38,7 +41,7 @@ def argmin(
     axis : <one_axis>
     out : <indices_out>
     """
-    return reduction(call, x, axis, None, out, keepdims)
+    return reduction(call, reductions.ARGMIN, x, axis, None, out, keepdims)
 
 
 @reducing_routine
@@ -57,9 +60,10 @@ def argmax(
     axis : <one_axis>
     out : <indices_out>
     """
-    return reduction(call, x, axis, None, out, keepdims)
+    return reduction(call, reductions.ARGMAX, x, axis, None, out, keepdims)
 
 
+@with_shortcut
 @routine
 def where(
     call: Call, condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None
@@ -89,13 +93,13 @@ def where(
     return call.result(mapping.computed(call, function, inputs))
 
 
-@on_arrays
+@routine
 def flatnonzero(x: Array, /) -> Array:
     """The places of the nonzero elements, counted in C order. The call waits for their number."""
     return Array(indexing.positions(x.astype(BOOL, copy=False)._view))
 
 
-@on_arrays
+@routine
 def nonzero(x: Array, /) -> tuple[Array, ...]:
     """A tuple of the nonzero elements' indices along each axis. The call waits for their number."""
     if not x.ndim:
@@ -103,7 +107,10 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
     return indexing.unravel(flatnonzero(x), x.shape)
 
 
-@on_arrays
-def count_nonzero(x: Array, /, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
+@routine
+def count_nonzero(
+    x: Streamed, /, axis: ShapeLike | None = None, *, keepdims: bool = False
+) -> Array:
     """The number of nonzero elements, as int64."""
-    return x.astype(BOOL, copy=False).sum(axis, keepdims=keepdims)
+    mask: Any = x if x.dtype == BOOL else xp.not_equal(x, 0)
+    return cast("Array", sum(mask, axis, keepdims=keepdims))

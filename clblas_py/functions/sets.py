@@ -10,9 +10,10 @@ import math
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import on_arrays, one_axis
+from clblas_py.functions.composing import one_axis
 from clblas_py.functions.creation import arange, empty, full, ones
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import flatnonzero
@@ -40,7 +41,7 @@ class UniqueInverse(NamedTuple):
     inverse_indices: Any
 
 
-@on_arrays
+@routine
 def unique(
     x: Array,
     /,
@@ -115,25 +116,25 @@ def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
     return rows.reshape(x.shape), order, _differs_from_next(rows).any(1)
 
 
-@on_arrays
+@routine
 def unique_all(x: Array, /) -> UniqueAll:
     """The `values`, their first `indices`, the `inverse_indices` and the `counts`."""
     return UniqueAll(*unique(x, True, True, True, equal_nan=False))
 
 
-@on_arrays
+@routine
 def unique_counts(x: Array, /) -> UniqueCounts:
     """The distinct `values`, and their `counts`."""
     return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
 
 
-@on_arrays
+@routine
 def unique_inverse(x: Array, /) -> UniqueInverse:
     """The distinct `values`, and the `inverse_indices` that rebuild `x` from them."""
     return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
 
 
-@on_arrays
+@routine
 def unique_values(x: Array, /) -> Any:
     """The distinct elements. As in the array API standard, each NaN is distinct.
 

@@ -13,17 +13,19 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
+from clblas_py.core.routine import routine
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import flat_or_along, on_arrays
+from clblas_py.functions.composing import flat_or_along
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import sort as merge_sort
-from clblas_py.runtime.dtypes import INT64, available
+from clblas_py.runtime.dtypes import INT64
 
 
 def sorted_with_order(
@@ -36,7 +38,7 @@ def sorted_with_order(
     return values, moveaxis(Array(order).astype(INT64, copy=False), -1, axis) if order else values
 
 
-@on_arrays
+@routine
 def sort(
     x: Array,
     /,
@@ -75,7 +77,7 @@ def sort_in_place(
     x[...] = sort(x, axis, kind, descending=descending, stable=stable)
 
 
-@on_arrays
+@routine
 def argsort(
     x: Array,
     /,
@@ -91,7 +93,7 @@ def argsort(
     ]
 
 
-@on_arrays
+@routine
 def searchsorted(
     x: Array, /, v: Any, side: Literal["left", "right"] = "left", sorter: Array | None = None
 ) -> Array:
@@ -126,7 +128,7 @@ def searchsorted(
 def _places_in(ordered: Array, values: Any, after_equals: bool) -> Array:
     """`searchsorted` for two vectors. The second may be NumPy's, if it holds floats."""
     promoted = np.result_type(ordered.dtype, values.dtype)
-    dtype = available(promoted, ordered.device.specs.fp64)
+    dtype = promotion.common(ordered.device, promoted)
     if dtype != promoted and ordered.dtype.kind in "iu" and values.dtype.kind == "f":
         return _places_among_integers(ordered, values, after_equals)
     if dtype != promoted and ordered.dtype.kind == "f" and values.dtype.kind in "iu":

@@ -21,18 +21,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.result_types import DTypeOption
-from clblas_py.core.routine import reducing_routine
+from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.core.shapes import ShapeLike, as_axes
+from clblas_py.core.uploads import Streamed
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import flat_or_along, into, on_arrays, part
+from clblas_py.functions.composing import flat_or_along, into, part
 from clblas_py.functions.creation import empty
 from clblas_py.functions.reduction import reduction
 from clblas_py.functions.views import moveaxis
-from clblas_py.ops import reduce, scan
-from clblas_py.runtime.dtypes import INT64, DType, available, real_of, require_conversion, working
+from clblas_py.ops import reductions, scan
+from clblas_py.runtime.dtypes import real_of, require_conversion, working
 from clblas_py.runtime.memory.layout import pick
 
 
@@ -55,7 +57,7 @@ def sum(
     >>> float(clb.sum(x))  # a 0-d Array, until float waits for it
     10.0
     """
-    return reduction(call, x, axis, dtype, out, keepdims)
+    return reduction(call, reductions.SUM, x, axis, dtype, out, keepdims)
 
 
 @reducing_routine
@@ -68,7 +70,7 @@ def mean(
     keepdims: bool = False,
 ) -> Any:
     """The mean over all elements or along axes, as `numpy.mean`."""
-    return reduction(call, x, axis, dtype, out, keepdims)
+    return reduction(call, reductions.MEAN, x, axis, dtype, out, keepdims)
 
 
 @reducing_routine
@@ -80,7 +82,7 @@ def min(
     keepdims: bool = False,
 ) -> Any:
     """The least element, or NaN if there is one, as `numpy.min`."""
-    return reduction(call, x, axis, None, out, keepdims)
+    return reduction(call, reductions.MIN, x, axis, None, out, keepdims)
 
 
 @reducing_routine
@@ -92,7 +94,7 @@ def max(
     keepdims: bool = False,
 ) -> Any:
     """The greatest element, or NaN if there is one, as `numpy.max`."""
-    return reduction(call, x, axis, None, out, keepdims)
+    return reduction(call, reductions.MAX, x, axis, None, out, keepdims)
 
 
 @reducing_routine
@@ -105,35 +107,38 @@ def prod(
     keepdims: bool = False,
 ) -> Any:
     """The product over all elements or along axes, as `numpy.prod`."""
-    return reduction(call, x, axis, dtype, out, keepdims)
+    return reduction(call, reductions.PROD, x, axis, dtype, out, keepdims)
 
 
-def _variance(
-    routine: str, x: Array, axis: Any, dtype: DTypeOption, ddof: float, keepdims: bool
-) -> tuple[Array, DType]:
-    """In the working dtype, and the dtype of the result."""
-    axes = as_axes(routine, range(x.ndim) if axis is None else axis, x.ndim)
-    default = x.dtype if x.dtype.kind in "fc" else x.device.default_float
-    wanted = real_of(default if dtype is None else np.dtype(dtype))
-    if wanted.kind != "f":
-        raise TypeError(f"{routine}: dtype must be a float, got {wanted}")
-    shape, parts = [n for i, n in enumerate(x.shape) if i not in axes], []
-    for reals in (x.real, x.imag) if x.dtype.kind == "c" else (x,):
-        parts.append(empty(shape, working(wanted), x.device))
-        reduce.reduce(
-            "variance", working(wanted), (reals._view,), tuple(sorted(axes)), parts[-1]._view
-        )
-    result = parts[0] + parts[1] if len(parts) > 1 else parts[0]
+@routine
+def _variance(call: Call, x: ArrayLike, axis: Any, dtype: DTypeOption, keepdims: bool) -> Any:
+    return reduction(call, reductions.VARIANCE, x, axis, dtype, None, keepdims)
+
+
+def _spread(
+    name: str, x: Streamed, axis: Any, dtype: DTypeOption, out: Any, ddof: float, keepdims: bool
+) -> Array:
+    """The variance, or for "std" its root. float16 is rounded only at the end."""
+    axes = as_axes(name, range(x.ndim) if axis is None else axis, x.ndim)
+    wanted = (
+        None
+        if dtype is None and x.dtype.kind in "biu"
+        else real_of(np.dtype(x.dtype if dtype is None else dtype))
+    )
+    work = None if wanted is None else working(wanted)
+    result: Any = _variance(x.real, axes, work, keepdims)
+    if x.dtype.kind == "c":
+        result = xp.add(result, _variance(x.imag, axes, work, keepdims))
     if ddof:
         count = math.prod(pick(x.shape, axes))
-        result = result * (count / (count - ddof) if count > ddof else math.inf)
-    kept = [1 if i in axes else n for i, n in enumerate(x.shape)]
-    return result.reshape(kept) if keepdims else result, wanted
+        result = xp.multiply(result, math.inf if count <= ddof else count / (count - ddof))
+    result = xp.sqrt(result) if name == "std" else result
+    return into(name, out, result if wanted == work else xp.positive(result, dtype=wanted))
 
 
-@on_arrays
+@routine
 def var(
-    x: Array,
+    x: Streamed,
     /,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
@@ -144,13 +149,12 @@ def var(
     correction: float = 0,
 ) -> Array:
     """The mean squared deviation from the mean, as `numpy.var`."""
-    result, wanted = _variance("var", x, axis, dtype, ddof or correction, keepdims)
-    return into("var", out, result.astype(wanted, copy=False))
+    return _spread("var", x, axis, dtype, out, ddof or correction, keepdims)
 
 
-@on_arrays
+@routine
 def std(
-    x: Array,
+    x: Streamed,
     /,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
@@ -161,8 +165,7 @@ def std(
     correction: float = 0,
 ) -> Array:
     """The square root of the variance, as `numpy.std`."""
-    result, wanted = _variance("std", x, axis, dtype, ddof or correction, keepdims)
-    return into("std", out, xp.sqrt(result).astype(wanted, copy=False))
+    return _spread("std", x, axis, dtype, out, ddof or correction, keepdims)
 
 
 def _accumulated(
@@ -176,9 +179,7 @@ def _accumulated(
     if routine.startswith("cumulative") and axis is None and x.ndim > 1:
         raise ValueError(f"{routine}: x has shape {x.shape}, so axis must be given")
     x, axis = flat_or_along(routine, x if x.ndim else x[None], axis)
-    default = {"b": INT64, "i": INT64, "u": np.dtype(np.uint64)}.get(x.dtype.kind, x.dtype)
-    if isinstance(out, Array | np.ndarray):
-        default = available(np.promote_types(x.dtype, out.dtype), x.device.specs.fp64)
+    default = promotion.accumulator(x.device, x.dtype, getattr(out, "dtype", None))
     wanted, is_product = np.dtype(default if dtype is None else dtype), routine.endswith("prod")
     require_conversion(x.dtype, wanted, routine, "x")
     shape = [n + (include_initial and i == axis) for i, n in enumerate(x.shape)]
@@ -191,7 +192,7 @@ def _accumulated(
     return into(routine, out, result)
 
 
-@on_arrays
+@routine
 def cumsum(
     x: Array, /, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
 ) -> Array:
@@ -204,7 +205,7 @@ def cumsum(
     return _accumulated("cumsum", x, axis, dtype, out)
 
 
-@on_arrays
+@routine
 def cumulative_sum(
     x: Array,
     /,
@@ -223,7 +224,7 @@ def cumulative_sum(
     return _accumulated("cumulative_sum", x, axis, dtype, None, include_initial)
 
 
-@on_arrays
+@routine
 def cumprod(
     x: Array, /, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
 ) -> Array:
@@ -236,7 +237,7 @@ def cumprod(
     return _accumulated("cumprod", x, axis, dtype, out)
 
 
-@on_arrays
+@routine
 def cumulative_prod(
     x: Array,
     /,

@@ -2,81 +2,81 @@
 
 import numpy as _np
 
-from clblas_py.functions.ufuncs import ROUTINES as _ROUTINES
+from clblas_py.functions import ufuncs as _ufuncs
 
-absolute = abs = _ROUTINES[_np.absolute]
-add = _ROUTINES[_np.add]
-arccos = acos = _ROUTINES[_np.arccos]
-arccosh = acosh = _ROUTINES[_np.arccosh]
-arcsin = asin = _ROUTINES[_np.arcsin]
-arcsinh = asinh = _ROUTINES[_np.arcsinh]
-arctan = atan = _ROUTINES[_np.arctan]
-arctan2 = atan2 = _ROUTINES[_np.arctan2]
-arctanh = atanh = _ROUTINES[_np.arctanh]
-bitwise_and = _ROUTINES[_np.bitwise_and]
-bitwise_or = _ROUTINES[_np.bitwise_or]
-bitwise_xor = _ROUTINES[_np.bitwise_xor]
-cbrt = _ROUTINES[_np.cbrt]
-ceil = _ROUTINES[_np.ceil]
-conjugate = conj = _ROUTINES[_np.conjugate]
-copysign = _ROUTINES[_np.copysign]
-cos = _ROUTINES[_np.cos]
-cosh = _ROUTINES[_np.cosh]
-deg2rad = _ROUTINES[_np.deg2rad]
-degrees = _ROUTINES[_np.degrees]
-divide = true_divide = _ROUTINES[_np.divide]
-equal = _ROUTINES[_np.equal]
-exp = _ROUTINES[_np.exp]
-exp2 = _ROUTINES[_np.exp2]
-expm1 = _ROUTINES[_np.expm1]
-fabs = _ROUTINES[_np.fabs]
-float_power = _ROUTINES[_np.float_power]
-floor = _ROUTINES[_np.floor]
-floor_divide = _ROUTINES[_np.floor_divide]
-fmax = _ROUTINES[_np.fmax]
-fmin = _ROUTINES[_np.fmin]
-fmod = _ROUTINES[_np.fmod]
-greater = _ROUTINES[_np.greater]
-greater_equal = _ROUTINES[_np.greater_equal]
-heaviside = _ROUTINES[_np.heaviside]
-hypot = _ROUTINES[_np.hypot]
-invert = bitwise_invert = bitwise_not = _ROUTINES[_np.invert]
-isfinite = _ROUTINES[_np.isfinite]
-isinf = _ROUTINES[_np.isinf]
-isnan = _ROUTINES[_np.isnan]
-left_shift = bitwise_left_shift = _ROUTINES[_np.left_shift]
-less = _ROUTINES[_np.less]
-less_equal = _ROUTINES[_np.less_equal]
-log = _ROUTINES[_np.log]
-log10 = _ROUTINES[_np.log10]
-log1p = _ROUTINES[_np.log1p]
-log2 = _ROUTINES[_np.log2]
-logaddexp = _ROUTINES[_np.logaddexp]
-logical_and = _ROUTINES[_np.logical_and]
-logical_not = _ROUTINES[_np.logical_not]
-logical_or = _ROUTINES[_np.logical_or]
-logical_xor = _ROUTINES[_np.logical_xor]
-maximum = _ROUTINES[_np.maximum]
-minimum = _ROUTINES[_np.minimum]
-multiply = _ROUTINES[_np.multiply]
-negative = _ROUTINES[_np.negative]
-nextafter = _ROUTINES[_np.nextafter]
-not_equal = _ROUTINES[_np.not_equal]
-positive = _ROUTINES[_np.positive]
-power = pow = _ROUTINES[_np.power]
-rad2deg = _ROUTINES[_np.rad2deg]
-radians = _ROUTINES[_np.radians]
-reciprocal = _ROUTINES[_np.reciprocal]
-remainder = mod = _ROUTINES[_np.remainder]
-right_shift = bitwise_right_shift = _ROUTINES[_np.right_shift]
-rint = _ROUTINES[_np.rint]
-sign = _ROUTINES[_np.sign]
-signbit = _ROUTINES[_np.signbit]
-sin = _ROUTINES[_np.sin]
-sinh = _ROUTINES[_np.sinh]
-sqrt = _ROUTINES[_np.sqrt]
-square = _ROUTINES[_np.square]
-subtract = _ROUTINES[_np.subtract]
-tan = _ROUTINES[_np.tan]
-tanh = _ROUTINES[_np.tanh]
-trunc = _ROUTINES[_np.trunc]
+absolute = abs = _ufuncs.Ufunc(_np.absolute)
+add = _ufuncs.Ufunc(_np.add)
+arccos = acos = _ufuncs.Ufunc(_np.arccos)
+arccosh = acosh = _ufuncs.Ufunc(_np.arccosh)
+arcsin = asin = _ufuncs.Ufunc(_np.arcsin)
+arcsinh = asinh = _ufuncs.Ufunc(_np.arcsinh)
+arctan = atan = _ufuncs.Ufunc(_np.arctan)
+arctan2 = atan2 = _ufuncs.Ufunc(_np.arctan2)
+arctanh = atanh = _ufuncs.Ufunc(_np.arctanh)
+bitwise_and = _ufuncs.Ufunc(_np.bitwise_and)
+bitwise_or = _ufuncs.Ufunc(_np.bitwise_or)
+bitwise_xor = _ufuncs.Ufunc(_np.bitwise_xor)
+cbrt = _ufuncs.Ufunc(_np.cbrt)
+ceil = _ufuncs.Ufunc(_np.ceil)
+conjugate = conj = _ufuncs.Ufunc(_np.conjugate)
+copysign = _ufuncs.Ufunc(_np.copysign)
+cos = _ufuncs.Ufunc(_np.cos)
+cosh = _ufuncs.Ufunc(_np.cosh)
+deg2rad = _ufuncs.Ufunc(_np.deg2rad)
+degrees = _ufuncs.Ufunc(_np.degrees)
+divide = true_divide = _ufuncs.Ufunc(_np.divide)
+equal = _ufuncs.Comparison(_np.equal)
+exp = _ufuncs.Ufunc(_np.exp)
+exp2 = _ufuncs.Ufunc(_np.exp2)
+expm1 = _ufuncs.Ufunc(_np.expm1)
+fabs = _ufuncs.Ufunc(_np.fabs)
+float_power = _ufuncs.Ufunc(_np.float_power, "power")  # The two differ only in their promotion.
+floor = _ufuncs.Ufunc(_np.floor)
+floor_divide = _ufuncs.Ufunc(_np.floor_divide)
+fmax = _ufuncs.Ufunc(_np.fmax)
+fmin = _ufuncs.Ufunc(_np.fmin)
+fmod = _ufuncs.Ufunc(_np.fmod)
+greater = _ufuncs.Comparison(_np.greater)
+greater_equal = _ufuncs.Comparison(_np.greater_equal)
+heaviside = _ufuncs.Ufunc(_np.heaviside)
+hypot = _ufuncs.Ufunc(_np.hypot)
+invert = bitwise_invert = bitwise_not = _ufuncs.Ufunc(_np.invert)
+isfinite = _ufuncs.Ufunc(_np.isfinite)
+isinf = _ufuncs.Ufunc(_np.isinf)
+isnan = _ufuncs.Ufunc(_np.isnan)
+left_shift = bitwise_left_shift = _ufuncs.Ufunc(_np.left_shift)
+less = _ufuncs.Comparison(_np.less)
+less_equal = _ufuncs.Comparison(_np.less_equal)
+log = _ufuncs.Ufunc(_np.log)
+log10 = _ufuncs.Ufunc(_np.log10)
+log1p = _ufuncs.Ufunc(_np.log1p)
+log2 = _ufuncs.Ufunc(_np.log2)
+logaddexp = _ufuncs.Ufunc(_np.logaddexp)
+logical_and = _ufuncs.Ufunc(_np.logical_and)
+logical_not = _ufuncs.Ufunc(_np.logical_not)
+logical_or = _ufuncs.Ufunc(_np.logical_or)
+logical_xor = _ufuncs.Ufunc(_np.logical_xor)
+maximum = _ufuncs.Ufunc(_np.maximum)
+minimum = _ufuncs.Ufunc(_np.minimum)
+multiply = _ufuncs.Ufunc(_np.multiply)
+negative = _ufuncs.Ufunc(_np.negative)
+nextafter = _ufuncs.NextAfter(_np.nextafter)
+not_equal = _ufuncs.Comparison(_np.not_equal)
+positive = _ufuncs.Ufunc(_np.positive)
+power = pow = _ufuncs.Power(_np.power)
+rad2deg = _ufuncs.Ufunc(_np.rad2deg)
+radians = _ufuncs.Ufunc(_np.radians)
+reciprocal = _ufuncs.Ufunc(_np.reciprocal)
+remainder = mod = _ufuncs.Ufunc(_np.remainder)
+right_shift = bitwise_right_shift = _ufuncs.Ufunc(_np.right_shift)
+rint = _ufuncs.Ufunc(_np.rint)
+sign = _ufuncs.Ufunc(_np.sign)
+signbit = _ufuncs.Ufunc(_np.signbit)
+sin = _ufuncs.Ufunc(_np.sin)
+sinh = _ufuncs.Ufunc(_np.sinh)
+sqrt = _ufuncs.Ufunc(_np.sqrt)
+square = _ufuncs.Ufunc(_np.square)
+subtract = _ufuncs.Ufunc(_np.subtract)
+tan = _ufuncs.Ufunc(_np.tan)
+tanh = _ufuncs.Ufunc(_np.tanh)
+trunc = _ufuncs.Ufunc(_np.trunc)

@@ -12,7 +12,8 @@ casting : {"no", "equiv", "safe", "same_kind", "unsafe"}
 
 import functools
 import math
-from typing import Any, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -21,98 +22,134 @@ from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.manual import documented
+from clblas_py.core.methods import package
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Composed
 from clblas_py.core.routine import publish
+from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.functions import dispatch
 from clblas_py.ops import reduce, ufuncs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
 from clblas_py.runtime.programs.variables import decide, derive
+
+# The name of the function in C, the dtypes of its inputs and its output, and those inputs.
+_Choice = tuple[str, tuple[DType, ...], list[Any]]
+_Promote = Callable[[list[Any]], tuple[DType, ...]]
+
+OFFERED: set[np.ufunc] = set()  # Each `Ufunc` enters its model.
 
 # NumPy's float32 and float64 loops of `power` use these for a scalar exponent. Their results differ
 # from pow's in rounding, and for the square roots of -0 and -inf.
 _POWER_SHORTCUTS = {-1: "reciprocal", 0.5: "sqrt", 1: "positive"}
 
 
-def _unary(
-    ufunc: np.ufunc,
-    call: Call,
-    x: ArrayLike,
-    /,
-    out: Output | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-) -> Any:
-    return _apply(ufunc, call, (x,), out, dtype, casting)
+class Ufunc:
+    """One of NumPy's ufuncs on a device. Its loops are NumPy's, and its C has the same name."""
+
+    if TYPE_CHECKING:
+        __call__: Composed[Array]
+    else:
+
+        def __call__(self, *inputs, **options):
+            return self._call(*inputs, **options)
+
+    def __init__(self, model: np.ufunc, c_name: str | None = None) -> None:
+        self.model, self._c_name = model, c_name or model.__name__
+        OFFERED.add(model)
+        self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
+        routine = publish(self._unary if model.nin == 1 else self._binary, model.__name__)
+        routine.__doc__ = f"`numpy.{model.__name__}`, element by element."
+        self._call = with_shortcut(documented(routine))
+        self.operator = self._call  # It serves Python's operator.
+        functools.update_wrapper(self, routine)
+
+    def __repr__(self) -> str:
+        return f"<clblas_py ufunc {self.model.__name__!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dispatch.counterpart, (self.model,)
+
+    def _unary(
+        self,
+        call: Call,
+        x: ArrayLike,
+        /,
+        out: Output | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Any:
+        return self._apply(call, (x,), out, dtype, casting)
+
+    def _binary(
+        self,
+        call: Call,
+        x1: ArrayLike,
+        x2: ArrayLike,
+        /,
+        out: Output | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        casting: str = "same_kind",
+    ) -> Any:
+        return self._apply(call, (x1, x2), out, dtype, casting)
+
+    def _apply(self, call: Call, values: Any, out: Any, dtype: Any, casting: str) -> Any:
+        inputs = [call.input_or_number(f"x{i}", value) for i, value in enumerate(values, 1)]
+        target = None if out is None else call.output("out", out, is_read=False)
+        stored = target.dtype if target and target.has_own_dtype else None
+        promote = functools.partial(promotion.numpy_ufunc, call, self.model, stored, dtype, casting)
+        name, loop, inputs = self._choose(call, inputs, promote, dtype is None)
+        return mapping.apply(call, ufuncs.function(name, loop), inputs, target)
+
+    def _choose(self, call: Call, inputs: list[Any], promote: _Promote, is_free: bool) -> _Choice:
+        """The loop `is_free` unless the caller has named its dtype."""
+        return self._c_name, promote(inputs), inputs
 
 
-def _binary(
-    ufunc: np.ufunc,
-    call: Call,
-    x1: ArrayLike,
-    x2: ArrayLike,
-    /,
-    out: Output | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: str = "same_kind",
-) -> Any:
-    return _apply(ufunc, call, (x1, x2), out, dtype, casting)
+class NextAfter(Ufunc):
+    def _choose(self, call: Call, inputs: list[Any], promote: _Promote, is_free: bool) -> _Choice:
+        loop = promote(inputs)  # Kernels hold float16 as float32.
+        return "next_half" if loop[0] == FLOAT16 else "nextafter", loop, inputs
 
 
-def _apply(
-    ufunc: np.ufunc,
-    call: Call,
-    values: tuple[ArrayLike, ...],
-    out: Output | None,
-    dtype: DTypeLike | None,
-    casting: str,
-) -> Any:
-    inputs = [call.input_or_number(f"x{i}", value) for i, value in enumerate(values, 1)]
-    target = None if out is None else call.output("out", out, is_read=False)
-    if ufunc in ufuncs.COMPARISONS:
+class Comparison(Ufunc):
+    def _choose(self, call: Call, inputs: list[Any], promote: _Promote, is_free: bool) -> _Choice:
         inputs = [_comparable(*inputs), _comparable(*inputs[::-1])]
-        if not call.device.specs.fp64 and dtype is None:
-            inputs = _with_whole_bound(ufunc, inputs)
-    stored = target.dtype if target and target.has_own_dtype else None
-    name, loop = call.name, promotion.numpy_ufunc(call, ufunc, inputs, stored, dtype, casting)
-    if ufunc is np.nextafter and loop[0] == FLOAT16:  # Kernels hold float16 as float32.
-        name = "next_half"
-    if ufunc in ufuncs.COMPARISONS and loop[0] == FLOAT32 and dtype is None:
-        loop = (*(_exactly_compared(call, each) for each in inputs), loop[2])
-    if ufunc is np.float_power:  # The two differ only in their promotion.
-        name = "power"
-    if ufunc is np.power:
+        if not call.device.specs.fp64 and is_free:
+            inputs = _with_whole_bound(self.model, inputs)
+        loop = promote(inputs)
+        if loop[0] == FLOAT32 and is_free:
+            loop = (*(_exactly_compared(call, each) for each in inputs), loop[2])
+        return self._c_name, loop, inputs
+
+
+class Power(Ufunc):
+    def __init__(self, model: np.ufunc) -> None:
+        super().__init__(model)
+        self.operator = self._operator
+
+    def _operator(self, base: Any, exponent: Any, **out: Array) -> Any:
+        """In NumPy, `base ** exponent` is another ufunc for three of Python's own numbers."""
+        kind = exponent.__class__
+        if kind is int and exponent == 2:
+            return package.square(base, **out)
+        if kind is int and exponent == -1 and base.dtype.kind in "fc":
+            return package.reciprocal(base, **out)
+        if kind is float and exponent == 0.5 and base.dtype.kind in "fc":
+            return package.sqrt(base, **out)
+        return self._call(base, exponent, **out)
+
+    def _choose(self, call: Call, inputs: list[Any], promote: _Promote, is_free: bool) -> _Choice:
+        loop, exponent = promote(inputs), inputs[1]
         if all(math.prod(each.shape) for each in call.operands):
-            _refuse_negative_integers(loop[1], inputs[1])
-        if loop[0] in (FLOAT32, FLOAT64) and isinstance(inputs[1], Operand):
-            name = "scalar_power" if math.prod(inputs[1].shape) == 1 else name
-        elif shortcut := _power_shortcut(loop[0], inputs[1]):
-            name, loop, inputs = shortcut, loop[1:], inputs[:1]
-    return mapping.apply(call, ufuncs.function(name, loop), inputs, target)
-
-
-def _routine(ufunc: np.ufunc) -> Composed[Array]:
-    public = publish(
-        functools.partial(_unary if ufunc.nin == 1 else _binary, ufunc), ufunc.__name__
-    )
-    public.__module__, public.__doc__ = __name__, f"`numpy.{ufunc.__name__}`, element by element."
-    return cast("Composed[Array]", documented(public))
-
-
-ROUTINES: dict[np.ufunc, Composed[Array]] = {each: _routine(each) for each in ufuncs.SUPPORTED}
-
-
-def power_operator(base: Any, exponent: Any, **out: Array) -> Any:
-    """`base ** exponent`, which in NumPy is another ufunc for three of Python's own numbers."""
-    kind = exponent.__class__
-    if kind is int and exponent == 2:
-        return ROUTINES[np.square](base, **out)
-    if kind is int and exponent == -1 and base.dtype.kind in "fc":
-        return ROUTINES[np.reciprocal](base, **out)
-    if kind is float and exponent == 0.5 and base.dtype.kind in "fc":
-        return ROUTINES[np.sqrt](base, **out)
-    return ROUTINES[np.power](base, exponent, **out)
+            _refuse_negative_integers(loop[1], exponent)
+        if loop[0] not in (FLOAT32, FLOAT64):
+            return "power", loop, inputs
+        if isinstance(exponent, Operand):
+            return "scalar_power" if math.prod(exponent.shape) == 1 else "power", loop, inputs
+        name = decide(lambda number: _POWER_SHORTCUTS.get(float(loop[0].type(number))), exponent)
+        return (name, loop[1:], inputs[:1]) if name else ("power", loop, inputs)
 
 
 def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
@@ -130,12 +167,6 @@ def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:
         examine(exponent.host)
     elif exponent.dtype.kind == "i":
         reduce.check_extremes(exponent.view, examine)
-
-
-def _power_shortcut(dtype: DType, exponent: Any) -> str | None:
-    if dtype not in (FLOAT32, FLOAT64):
-        return None
-    return decide(lambda number: _POWER_SHORTCUTS.get(float(dtype.type(number))), exponent)
 
 
 def _comparable(value: Any, other: Any) -> Any:

@@ -17,6 +17,7 @@ from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
+from clblas_py.ops import reductions
 from clblas_py.runtime.dtypes import BOOL
 
 
@@ -29,7 +30,7 @@ def any(
     keepdims: bool = False,
 ) -> Any:
     """Whether any element is nonzero, as `numpy.any`."""
-    return reduction(call, x, axis, BOOL, out, keepdims)
+    return reduction(call, reductions.ANY, x, axis, BOOL, out, keepdims)
 
 
 @reducing_routine
@@ -41,7 +42,7 @@ def all(
     keepdims: bool = False,
 ) -> Any:
     """Whether every element is nonzero, as `numpy.all`."""
-    return reduction(call, x, axis, BOOL, out, keepdims)
+    return reduction(call, reductions.ALL, x, axis, BOOL, out, keepdims)
 
 
 @documented

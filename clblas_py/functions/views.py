@@ -20,8 +20,10 @@ from typing import Any, Literal
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers, resolve_shape
-from clblas_py.functions.composing import on_arrays, on_views, one_axis, part
+from clblas_py.core.uploads import Viewed
+from clblas_py.functions.composing import one_axis, part
 from clblas_py.runtime.memory.layout import Shape, Strides, broadcast_shapes, pick
 
 Order = Literal["C", "F"]
@@ -31,9 +33,9 @@ def _read_only(x: Array, shape: Shape, strides: Strides, shift: int = 0) -> Arra
     return Array(x._view.restrided(shape, strides, shift).read_only())
 
 
-@on_views
+@routine
 def reshape(
-    x: Array, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
+    x: Viewed, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
 ) -> Array:
     """The same elements in another shape. That is a copy where the strides allow no view.
 
@@ -54,14 +56,14 @@ def reshape(
     return (x.copy() if copy else x).reshape(wanted)
 
 
-@on_views
-def ravel(x: Array, /, order: Order = "C") -> Array:
+@routine
+def ravel(x: Viewed, /, order: Order = "C") -> Array:
     """The elements as a vector. That is a copy unless they are contiguous in that order."""
     flat = reshape(x, -1, order)
     return flat if flat.size < 2 or flat.strides == (x.dtype.itemsize,) else flat.copy()
 
 
-@on_arrays
+@routine
 def flatten(x: Array, /, order: Order = "C") -> Array:
     """The elements as a vector.
 
@@ -73,8 +75,8 @@ def flatten(x: Array, /, order: Order = "C") -> Array:
     return reshape(x, -1, order, copy=True)
 
 
-@on_views
-def transpose(x: Array, /, axes: ShapeLike | None = None) -> Array:
+@routine
+def transpose(x: Viewed, /, axes: ShapeLike | None = None) -> Array:
     """The axes in another order.
 
     Parameters
@@ -85,14 +87,14 @@ def transpose(x: Array, /, axes: ShapeLike | None = None) -> Array:
     return x.transpose(axes)
 
 
-@on_views
-def matrix_transpose(x: Array, /) -> Array:
+@routine
+def matrix_transpose(x: Viewed, /) -> Array:
     """The last two axes exchanged."""
     return x.mT
 
 
-@on_views
-def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
+@routine
+def swapaxes(x: Viewed, /, axis1: int, axis2: int) -> Array:
     """Two axes exchanged.
 
     Parameters
@@ -104,8 +106,8 @@ def swapaxes(x: Array, /, axis1: int, axis2: int) -> Array:
     return x.transpose([{first: second, second: first}.get(i, i) for i in range(x.ndim)])
 
 
-@on_views
-def moveaxis(x: Array, source: ShapeLike, destination: ShapeLike) -> Array:
+@routine
+def moveaxis(x: Viewed, source: ShapeLike, destination: ShapeLike) -> Array:
     """Some axes moved to new places, with the others in their old order.
 
     Parameters
@@ -120,8 +122,8 @@ def moveaxis(x: Array, source: ShapeLike, destination: ShapeLike) -> Array:
     return x.transpose([moved[i] if i in moved else next(others) for i in range(x.ndim)])
 
 
-@on_views
-def expand_dims(x: Array, /, axis: ShapeLike = 0) -> Array:
+@routine
+def expand_dims(x: Viewed, /, axis: ShapeLike = 0) -> Array:
     """With new axes of length 1.
 
     Parameters
@@ -134,8 +136,8 @@ def expand_dims(x: Array, /, axis: ShapeLike = 0) -> Array:
     return x[(*(None if i in new else slice(None) for i in range(rank)), ...)]
 
 
-@on_views
-def squeeze(x: Array, /, axis: ShapeLike | None = None) -> Array:
+@routine
+def squeeze(x: Viewed, /, axis: ShapeLike | None = None) -> Array:
     """Without axes of length 1.
 
     Parameters
@@ -151,8 +153,8 @@ def squeeze(x: Array, /, axis: ShapeLike | None = None) -> Array:
     return x[key] if x.ndim else x
 
 
-@on_views
-def flip(x: Array, /, axis: ShapeLike | None = None) -> Array:
+@routine
+def flip(x: Viewed, /, axis: ShapeLike | None = None) -> Array:
     """The elements in reverse order along axes.
 
     Parameters
@@ -164,8 +166,8 @@ def flip(x: Array, /, axis: ShapeLike | None = None) -> Array:
     return x[(*(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim)),)]
 
 
-@on_views
-def broadcast_to(x: Array, /, shape: ShapeLike) -> Array:
+@routine
+def broadcast_to(x: Viewed, /, shape: ShapeLike) -> Array:
     """The elements repeated along new leading axes and axes of length 1. A view is read-only."""
     wanted = as_integers("broadcast_to", "shape", shape)
     if min(wanted, default=0) < 0 or broadcast_shapes(x.shape, wanted) != wanted:
@@ -173,8 +175,8 @@ def broadcast_to(x: Array, /, shape: ShapeLike) -> Array:
     return _read_only(x, wanted, x._view.broadcast(wanted).strides)
 
 
-@on_views
-def broadcast_arrays(*arrays: Array) -> list[Array]:
+@routine
+def broadcast_arrays(*arrays: Viewed) -> list[Array]:
     """A list of the arrays, each broadcast to their common shape."""
     if (shape := broadcast_shapes(*(x.shape for x in arrays))) is None:
         raise ValueError(f"broadcast_arrays: can't broadcast {[x.shape for x in arrays]}")
@@ -186,20 +188,20 @@ def _with_rank(arrays: Sequence[Array], rank: int) -> Any:
     return padded[0] if len(padded) == 1 else padded
 
 
-@on_views
-def atleast_1d(*arrays: Array) -> Any:
+@routine
+def atleast_1d(*arrays: Viewed) -> Any:
     """With one axis or more. Several arrays give a tuple."""
     return _with_rank(arrays, 1)
 
 
-@on_views
-def atleast_2d(*arrays: Array) -> Any:
+@routine
+def atleast_2d(*arrays: Viewed) -> Any:
     """With two axes or more, of which new ones come first. Several arrays give a tuple."""
     return _with_rank(arrays, 2)
 
 
-@on_views
-def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+@routine
+def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A tuple of the slices along an axis.
 
     Parameters
@@ -210,8 +212,8 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(x, axis, 0))
 
 
-@on_views
-def array_split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
+@routine
+def array_split(x: Viewed, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
     """A list of consecutive parts. Of a number of parts, the first may be longer by one.
 
     Parameters
@@ -229,8 +231,8 @@ def array_split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> l
     return [part(x, axis, slice(*ends)) for ends in itertools.pairwise((None, *cuts, None))]
 
 
-@on_views
-def split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
+@routine
+def split(x: Viewed, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Array]:
     """A list of consecutive parts. A number of parts must divide the axis.
 
     Parameters
@@ -244,8 +246,8 @@ def split(x: Array, /, indices_or_sections: ShapeLike, axis: int = 0) -> list[Ar
     return parts
 
 
-@on_views
-def sliding_window_view(x: Array, window_shape: ShapeLike, axis: ShapeLike | None = None) -> Array:
+@routine
+def sliding_window_view(x: Viewed, window_shape: ShapeLike, axis: ShapeLike | None = None) -> Array:
     """Every window, with the windows' own axes last. A view is read-only.
 
     Parameters
@@ -279,8 +281,8 @@ def writable_diagonal(x: Array, offset: int, axis1: int = 0, axis2: int = 1) -> 
     return Array(view.restrided(shape, strides, shift))
 
 
-@on_views
-def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+@routine
+def diagonal(x: Viewed, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """The diagonal of two axes, as a new last axis. A view is read-only.
 
     Parameters
@@ -294,13 +296,13 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return _read_only(found, found.shape, found._view.strides)
 
 
-@on_views
-def real(x: Array, /) -> Array:
+@routine
+def real(x: Viewed, /) -> Array:
     """The real parts."""
     return x.real
 
 
-@on_views
-def imag(x: Array, /) -> Array:
+@routine
+def imag(x: Viewed, /) -> Array:
     """The imaginary parts."""
     return x.imag

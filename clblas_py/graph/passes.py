@@ -6,6 +6,7 @@ from typing import Any
 from clblas_py.graph import fusion, simplify, stores
 from clblas_py.graph.steps import Map, Step
 from clblas_py.ops import elementwise, expressions
+from clblas_py.ops.reductions import Reduction
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import Check, DryRun, Operation
 from clblas_py.runtime.memory.view import View
@@ -36,13 +37,15 @@ def lowered(step: Step) -> list[Launch | Check]:
     return run.steps
 
 
-def summary(step: Step) -> str:
-    """What was fused into a step, and what it reads and writes."""
+def summary(launch: Launch | Check, step: Step) -> str:
+    """One launch of a step, with what was fused into that and what it reads and writes."""
+    if isinstance(launch, Check):
+        return "a wait for a check"
     if isinstance(step, Launch | Check):
-        return ""
+        return launch.kernel.name
     names = [function.label for function in expressions.functions(step.inputs)]
     if isinstance(step, Operation):
-        names += [option for option in step.options[:1] if isinstance(option, str)]
+        names += [each.name for each in step.options[:1] if isinstance(each, Reduction)]
     arrays = len(expressions.views(step.inputs))
     outputs = ", ".join(f"{view.dtype}{list(view.shape)}" for view in step.outputs)
-    return f": {' '.join(names)}{'; ' * bool(names)}{arrays} in, {outputs} out"
+    return f"{launch.kernel.name}: {' '.join(names)}{'; ' * bool(names)}{arrays} in, {outputs} out"

@@ -1,122 +1,95 @@
-"""What a run of recorded calls has in common with its repeats, and the fused script for them."""
+"""What a run of operations has in common with its repeats, and the fused script for them."""
 
-import collections
 import itertools
 import operator
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from clblas_py.graph import passes
-from clblas_py.runtime.dry_run import Operation, Placeholder
+from clblas_py.graph.forms import ANY_SIZE, Entry, Form, views_of
+from clblas_py.ops import elementwise, reduce
+from clblas_py.runtime.dry_run import Placeholder
 from clblas_py.runtime.memory.storage import Storage
-from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.script import Ready, Script, is_placeholder
-from clblas_py.runtime.programs.variables import Trace, Variable
+from clblas_py.runtime.memory.view import ALIGNMENT
+from clblas_py.runtime.programs.script import Ready, Script, picker
+from clblas_py.runtime.programs.variables import Trace
 
-if TYPE_CHECKING:
-    from clblas_py.graph.recording import Recording
-
-# A call that waits has storages and starts for its inputs and then for its results, and numbers.
-Entry = tuple["Recording", list[Storage], list[int], list[Any]]
+_AT_ANY_ALIGNMENT = frozenset({elementwise.launch, reduce.launch})
+_RUN = operator.attrgetter("run")
+_ALIGNMENT_BYTES = 16 * ALIGNMENT  # for the widest dtype
 
 
 class Structure(NamedTuple):
-    """The calls' storages are counted in a row. A storage's slot is where it first occurs."""
+    """The operations' views are counted in a row. A storage's slot is where it first occurs."""
 
-    recordings: tuple["Recording", ...]
+    forms: tuple[Form, ...]
     slots: tuple[int, ...]
     distances: tuple[int, ...]  # in bytes, from the start in the slot
-    held: tuple[int, ...]  # the slots of those that anything but these calls refers to
+    new: tuple[tuple[int, int, bool], ...]  # each waiting storage's slot and size, and if it's held
+    alignments: tuple[int, ...]  # of the starts, if any plan depends on them
 
 
-class Operands(NamedTuple):
-    """What may differ between two runs of one structure, for all its calls in a row."""
+def structure_of(
+    entries: Sequence[Entry],
+) -> tuple[tuple[Any, ...], list[Storage], list[int], list[Any]]:
+    """The fields of the `Structure`, and the storages, starts and numbers of all entries in a row.
 
-    storages: list[Storage]
-    starts: list[int]
-    numbers: list[Any]
-
-
-def structure_of(entries: Sequence[Entry]) -> tuple[Structure, Operands]:
-    """Reference counts tell what is held. A weak reference would die before a finalizer has run."""
-    recordings, *columns = zip(*entries, strict=True)
-    # Only this function refers to the first storage, so its count shows what the others' include.
-    uses = collections.Counter(itertools.chain([Storage(0)], *columns[0]))
-    unheld, *counts = map(operator.sub, map(sys.getrefcount, uses), uses.values())
-
-    storages, starts, numbers = ([*itertools.chain(*column)] for column in columns)
+    A storage is held if anything but these entries refers to it. Reference counts tell that: a weak
+    reference would die before a finalizer has run.
+    """
+    forms = []
+    storages: list[Storage] = []
+    starts: list[int] = []
+    numbers: list[Any] = []
+    for entry in entries:
+        forms.append(entry[0])
+        storages += entry[1]
+        starts += entry[2]
+        numbers += entry[3]
     firsts: dict[Storage, int] = {}
     slots = tuple(map(firsts.setdefault, storages, itertools.count()))
     distances = tuple(map(operator.sub, starts, map(starts.__getitem__, slots)))
-    held = tuple(itertools.compress(firsts.values(), map((unheld + 1).__lt__, counts)))
-    return Structure(recordings, slots, distances, held), Operands(storages, starts, numbers)
+    new = []
+    for slot in firsts.values():
+        if storages[slot].is_waiting:
+            # Each use is in an entry and in the row. `firsts` and the argument count as well.
+            is_held = sys.getrefcount(storages[slot]) > 2 * slots.count(slot) + 2
+            new.append((slot, storages[slot].size, is_held))
+    is_free = _AT_ANY_ALIGNMENT.issuperset(map(_RUN, forms))
+    alignments = () if is_free else tuple([start % _ALIGNMENT_BYTES for start in starts])
+    return (tuple(forms), slots, distances, tuple(new), alignments), storages, starts, numbers
 
 
 class FusedScript:
     """The work of a structure. A result that nothing holds is scratch, and may never be stored."""
 
-    def __init__(self, structure: Structure, numbers: Sequence[list[Any]]) -> None:
-        self._trace = Trace([number for each in numbers for number in each])
-        uses, variables = (
-            zip(structure.slots, structure.distances, strict=True),
-            iter(self._trace.inputs),
-        )
-        firsts: dict[int, View] = {}
-        self._inputs, self._results, steps = list[int](), list[int](), list[Operation]()
-        for recording, values in zip(structure.recordings, numbers, strict=True):
-            moves: dict[Storage, tuple[Storage, int]] = {}
-            for index, view in enumerate([*recording.inputs, *recording.results]):
-                (slot, distance), is_new = next(uses), index >= len(recording.inputs)
-                if slot not in firsts:
-                    # An input may be part of a larger storage next time, so no view fills it.
-                    storage = Placeholder(view.storage.size if is_new else -1)
-                    firsts[slot] = replace(
-                        view, storage=storage, offset=0 if is_new else view.offset
-                    )
-                    if not is_new or slot in structure.held:
-                        (self._results if is_new else self._inputs).append(slot)
-                shift = 0 if is_new else firsts[slot].byte_offset + distance - view.byte_offset
-                moves[view.storage] = (firsts[slot].storage, shift)
-            own = [next(variables) for _ in values]
-            steps += [_moved(step, moves, own) for step in recording.steps]
+    def __init__(
+        self, structure: Structure, starts: Sequence[int], numbers: Sequence[list[Any]]
+    ) -> None:
+        self._trace = Trace([*itertools.chain(*numbers)])
+        sizes = {slot: size for slot, size, _ in structure.new}
+        storages = {slot: Placeholder(sizes.get(slot, ANY_SIZE)) for slot in structure.slots}
+        places = zip(map(storages.__getitem__, structure.slots), starts, strict=True)
+        variables = iter(self._trace.inputs)
+        steps = [
+            form.on(places, [next(variables) for _ in values])
+            for form, values in zip(structure.forms, numbers, strict=True)
+        ]
+        views = [view for step in steps for view in views_of(step)]
+        held = [slot for slot, _, is_held in structure.new if is_held]
+        given = [slot for slot in storages if slot not in sizes] + held
 
-        inputs, results = ([firsts[slot] for slot in x] for x in (self._inputs, self._results))
-        passed = {view.storage for view in inputs}
+        old = {storages[slot] for slot in storages if slot not in sizes}
         fused = passes.fused(
-            steps, lambda x: isinstance(x, Placeholder) and x not in passed, results
+            steps,
+            lambda x: isinstance(x, Placeholder) and x not in old,
+            [views[slot] for slot in held],
         )
         launches = [launch for step in fused for launch in passes.lowered(step)]
-        self._script = Script(launches, len(self._trace), inputs, results)
-        self._slots = self._inputs + self._results
+        self._script = Script(launches, len(self._trace), [views[slot] for slot in given])
+        self._pick = picker(given)
 
-    def bind(self, operands: Operands) -> list[Ready]:
-        storages, starts, numbers = operands
-        return self._script.bind(
-            [storages[slot] for slot in self._slots],
-            [starts[slot] for slot in self._inputs],
-            self._trace.evaluate(numbers),
-        )
-
-
-def _moved(
-    step: Any, moves: dict[Storage, tuple[Storage, int]], numbers: list[Variable]
-) -> Operation:
-    """A recording's operation on the storages and numbers of the whole structure.
-
-    `moves` gains a new placeholder for each of the call's own temporaries.
-    """
-
-    def moved(operand: Any) -> Any:
-        if type(operand) is Variable:
-            return numbers[operand.index]
-        if not isinstance(operand, View) or not is_placeholder(operand.storage):
-            return operand
-        storage, shift = moves.setdefault(operand.storage, (Placeholder(operand.storage.size), 0))
-        return replace(
-            operand, storage=storage, offset=operand.offset + shift // operand.dtype.itemsize
-        )
-
-    inputs, outputs = (tuple(map(moved, each)) for each in (step.inputs, step.outputs))
-    return Operation(step.run, step.options, inputs, outputs, step.reads_outputs)
+    def bind(self, storages: list[Storage], starts: list[int], numbers: list[Any]) -> list[Ready]:
+        numbers = self._trace.evaluate(numbers) if self._trace.steps else numbers
+        return self._script.bind(self._pick(storages), self._pick(starts), numbers)

@@ -9,7 +9,7 @@ UPLO : {"L", "U"}
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.functions.composing import on_arrays
+from clblas_py.core.routine import routine
 from clblas_py.functions.grids import tril
 from clblas_py.functions.views import diagonal, writable_diagonal
 from clblas_py.linalg.stacks import (
@@ -33,7 +33,7 @@ class EighResult(NamedTuple):
     eigenvectors: Any
 
 
-@on_arrays
+@routine
 def eigh(a: Array, UPLO: str = "L") -> EighResult:
     """The eigenvalues and eigenvectors of a symmetric or Hermitian matrix.
 
@@ -62,7 +62,7 @@ def eigh(a: Array, UPLO: str = "L") -> EighResult:
     return EighResult(*(restacked(part, a) for part in _checked("eigh", a, UPLO, True)))
 
 
-@on_arrays
+@routine
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     """The eigenvalues that `eigh` gives.
 

@@ -14,9 +14,9 @@ from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.reduction import euclidean_norm
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import expand_dims, moveaxis
@@ -45,7 +45,7 @@ def _extreme(sizes: Any, order: float, axis: Any, keepdims: bool = False) -> Any
     return reduce(axis, keepdims=keepdims)
 
 
-@on_arrays
+@routine
 def vector_norm(
     x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = False, ord: float = 2
 ) -> Any:
@@ -73,7 +73,7 @@ def vector_norm(
     return (sizes ** float(ord)).sum(axis, keepdims=keepdims) ** (1 / float(ord))
 
 
-@on_arrays
+@routine
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> Any:
     """The norm of each matrix.
 
@@ -95,7 +95,7 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> A
     return result[..., None, None] if keepdims else result
 
 
-@on_arrays
+@routine
 def norm(x: Array, ord: Order = None, axis: ShapeLike | None = None, keepdims: bool = False) -> Any:
     """The norm of vectors along one axis, or of matrices along two.
 
@@ -119,7 +119,7 @@ def norm(x: Array, ord: Order = None, axis: ShapeLike | None = None, keepdims: b
     return expand_dims(result, axes) if keepdims else result
 
 
-@on_arrays
+@routine
 def cond(x: Array, p: Order = None) -> Any:
     """The norm of a matrix times that of its inverse. It is Inf for a singular one.
 

@@ -11,16 +11,17 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.functions import contraction, views
-from clblas_py.functions.composing import on_arrays, one_axis
+from clblas_py.functions.composing import one_axis
 from clblas_py.functions.grids import eye
 from clblas_py.functions.joining import stack
 from clblas_py.linalg.solvers import inv
 from clblas_py.linalg.stacks import require_matrices
 
 
-@on_arrays
+@routine
 def matrix_power(a: Array, n: int) -> Array:
     """A whole power of a matrix, by repeated squaring.
 
@@ -39,7 +40,7 @@ def matrix_power(a: Array, n: int) -> Array:
     return power.copy() if power is a else power
 
 
-@on_arrays
+@routine
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The cross products of vectors of three elements.
 
@@ -60,13 +61,13 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     return stack(parts, axis=axis)
 
 
-@on_arrays
+@routine
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """A read-only view of each matrix's diagonal."""
     return views.diagonal(x, offset, -2, -1)
 
 
-@on_arrays
+@routine
 def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Any:
     """The sum of each matrix's diagonal.
 
@@ -77,7 +78,7 @@ def trace(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> An
     return contraction.trace(x, offset, -2, -1, dtype)
 
 
-@on_arrays
+@routine
 def outer(x1: Array, x2: Array, /) -> Array:
     """The matrix of the products of each element of one vector with each of another.
 

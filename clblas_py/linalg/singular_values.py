@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
+from clblas_py.core.routine import routine
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import on_arrays
 from clblas_py.functions.indexing import take_along_unchecked
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import argsort
@@ -35,7 +35,7 @@ class SVDResult(NamedTuple):
     Vh: Any
 
 
-@on_arrays
+@routine
 def svd(
     a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
@@ -79,7 +79,7 @@ def svd(
     return SVDResult(*(restacked(part, a) for part in (u, values, adjoint(v))))
 
 
-@on_arrays
+@routine
 def svdvals(x: Array, /) -> Any:
     """The singular values, descending."""
     return svd(x, compute_uv=False)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.functions.composing import on_arrays
+from clblas_py.core.routine import routine
 from clblas_py.linalg import refinement
 from clblas_py.linalg.stacks import (
     Systems,
@@ -23,7 +23,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-@on_arrays
+@routine
 def cholesky(a: Array, /, *, upper: bool = False) -> Array:
     """The lower triangle `L` with ``L @ L.conj().mT == a``, for a positive definite matrix.
 
@@ -58,7 +58,7 @@ def cholesky_of(a: Array) -> tuple[Array, Array]:
     return Array(low.view), failed
 
 
-@on_arrays
+@routine
 def solve(a: Array, b: Array) -> Array:
     """The `x` with ``a @ x == b``, by LU with row pivoting.
 
@@ -94,7 +94,7 @@ def solution_of(a: Array, b: Array | None = None) -> tuple[Array, Array]:
     return Array(lu.gesv(block(a), None if b is None else block(b), failed._view).view), failed
 
 
-@on_arrays
+@routine
 def inv(a: Array) -> Array:
     """The inverse. To apply it to a few vectors, `solve` is faster and more accurate.
 
@@ -117,7 +117,7 @@ def _determinants(a: Array) -> tuple[Array, ...]:
     return tuple(map(Array, lu.determinant(*lu.getrf(block(a), new_flag(a)._view))))
 
 
-@on_arrays
+@routine
 def det(a: Array) -> Array:
     """The determinant. It overflows only if the result does.
 
@@ -128,7 +128,7 @@ def det(a: Array) -> Array:
     return restacked(_determinants(as_stack("det", a, 2, square=True))[0], a)
 
 
-@on_arrays
+@routine
 def slogdet(a: Array) -> SlogdetResult:
     """The determinant's sign and the logarithm of its modulus.
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.replay import replayed
@@ -16,7 +17,7 @@ from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.ops.lapack import scaling
 from clblas_py.ops.lapack.blocks import Block
-from clblas_py.runtime.dtypes import FLOAT16, FLOAT64, DType, available
+from clblas_py.runtime.dtypes import FLOAT64, DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import HostArray
@@ -31,10 +32,7 @@ def recorded(function: Function) -> Function:
 
 def common_dtype(routine: str, *arrays: Array) -> DType:
     """By the rule of `numpy.linalg`."""
-    dtypes = [x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays]
-    if FLOAT16 in dtypes:
-        raise TypeError(f"{routine}: float16 is unsupported in linalg; convert it to float32")
-    return available(np.result_type(*dtypes), arrays[0].device.specs.fp64)
+    return promotion.linalg(routine, arrays[0].device, *(x.dtype for x in arrays))
 
 
 def in_double(a: Array, dtype: DType) -> Array:
@@ -43,7 +41,7 @@ def in_double(a: Array, dtype: DType) -> Array:
     NumPy works in it throughout. Here that is kept for what hangs on the smallest singular values,
     which single precision's rounding errors would swamp.
     """
-    return a.astype(available(np.promote_types(dtype, FLOAT64), a.device.specs.fp64), copy=False)
+    return a.astype(promotion.common(a.device, dtype, FLOAT64), copy=False)
 
 
 def require_matrices(routine: str, a: Array, square: bool = False) -> None:

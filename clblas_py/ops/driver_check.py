@@ -9,6 +9,7 @@ from clblas_py.ops.fft import execute
 from clblas_py.ops.fft.twiddles import unit_roots
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand
+from clblas_py.ops.reductions import NRM2
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import COMPLEX64, FLOAT32
 from clblas_py.runtime.errors import DeviceError, WrongResult
@@ -55,7 +56,7 @@ def _fft_is_right(device: Device) -> bool:
 
 def _norm_is_right(device: Device) -> bool:
     x, result = _integers(10_000), pool.empty(device, (), FLOAT32)
-    reduce.reduce("nrm2", FLOAT32, (transfers.upload(device, x, FLOAT32),), (0,), result)
+    reduce.reduce(NRM2, FLOAT32, (transfers.upload(device, x, FLOAT32),), (0,), result)
     # The sum of squares is exact, and OpenCL allows a square root 3 ulp.
     return bool(abs(transfers.download(result) / np.sqrt(x @ x) - 1) <= 4 * _EPSILON)
 

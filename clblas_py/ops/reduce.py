@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from clblas_py.ops import expressions
 from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap
 from clblas_py.ops.expressions import Expression
+from clblas_py.ops.reductions import MAX, MIN, Reduction
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dry_run import Operation
-from clblas_py.runtime.dtypes import INT64, DType, real_of
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
 from clblas_py.runtime.memory.view import HostArray, View
-from clblas_py.runtime.programs.arguments import reads, updates, writes
+from clblas_py.runtime.programs.arguments import Access, reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 
-_STATE_BYTES = 32  # the largest state in `reduce/operations.cl.j2`
+STATE_BYTES = 32  # the largest in `reduce/states/`
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,13 @@ def _blocks_in_rows(kept: StridedIterator, width: int) -> int:
     return kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
 
 
-def result_dtype(operation: str, dtype: DType) -> DType:
-    if operation in ("iamax", "argmin", "argmax"):
-        return INT64
-    return real_of(dtype) if operation in ("asum", "nrm2", "amax") else dtype
+class Block(NamedTuple):
+    """One of several launches that each take in a range of the elements, in C order."""
+
+    is_first: int
+    is_last: int
+    position: int  # of its first element
+    elements: int  # of all blocks
 
 
 @dataclass(frozen=True)
@@ -103,8 +107,9 @@ _Layout = tuple[DType, Strides | None]  # A number has no strides.
 def _plan(
     device: Device,
     specs: Specs,
-    operation: str,
+    reduction: Reduction,
     dtype: DType,
+    is_carried: bool,
     function: Function | None,
     shape: Shape,
     axes: tuple[int, ...],
@@ -114,7 +119,7 @@ def _plan(
 ) -> _Plan:
     others = [axis for axis in range(len(shape)) if axis not in axes]
     # Positions keep axes from merging, so they are counted only where they are needed.
-    counted = operation in ("iamax", "argmin", "argmax", "continued prod")
+    counted = reduction.state == "place"
     positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
 
     def iterator(part: Sequence[int], arrays: Iterable[Strides], last: Strides) -> StridedIterator:
@@ -128,9 +133,11 @@ def _plan(
         device,
         "reduce/cpu" if specs.is_cpu else "reduce/gpu",
         config=config,
-        operation=operation,
+        reduction=reduction,
+        is_carried=is_carried,
+        Block=Block,
         dtype=dtype,
-        result_dtype=result_dtype(operation, dtype),
+        result_dtype=reduction.result_dtype(dtype),
         function=function,
         inputs=tuple((each, steps is not None) for each, steps in inputs),
         is_narrow=not specs.is_cpu and kept.is_narrow and reduced.is_narrow,
@@ -138,50 +145,51 @@ def _plan(
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
-    # Merging two variances takes a division, so fewer partial results are quicker.
     unfused = iterator(others, stored, out[1]), iterator(axes, stored, positions)
-    work = schedule(specs, config, *unfused, 8 if operation == "variance" else 64)
+    work = schedule(specs, config, *unfused, reduction.groups_per_unit)
     if specs.is_cpu:  # A block ends with its row, and fused arrays may have other rows.
         work = replace(work, blocks=_blocks_in_rows(kept, work.width))
     return _Plan(kernels, work, kept.size, (kept, reduced))
 
 
 def reduce(
-    operation: str, dtype: DType, inputs: tuple[View, ...], axes: tuple[int, ...], out: View
+    reduction: Reduction, dtype: DType, inputs: tuple[View, ...], axes: tuple[int, ...], out: View
 ) -> None:
     """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
     if 0 not in out.shape:
         safe = tuple(copy_if_overlap(out, view) for view in inputs)
         stored = tuple(view.strides for view in safe)
-        Operation(launch, (operation, dtype, axes, inputs[0].shape, stored), safe, (out,))()
+        Operation(launch, (reduction, dtype, axes, inputs[0].shape, stored), safe, (out,))()
 
 
 def launch(
-    operation: str,
+    reduction: Reduction,
     dtype: DType,
     axes: tuple[int, ...],
     shape: Shape,
     stored: tuple[Strides, ...],
     inputs: Sequence[Expression],
     outputs: Sequence[View],
+    carry: tuple[Access, Block] | tuple[()] = (),
 ) -> None:
     """An input may be an expression, which is computed on loading. None overlaps the output.
 
     The order of the work follows from the strides that the inputs have when they are `stored`, so
-    fusing an expression in doesn't change the bits.
+    fusing an expression in doesn't change the bits. A `carry` has the states of earlier blocks.
     """
     (out,), function, operands = outputs, None, cast("Sequence[Scalar]", inputs)
     if not all(isinstance(each, View) for each in inputs):
         function, operands = expressions.fuse(inputs)
     layouts = tuple((x.dtype, x.strides if isinstance(x, View) else None) for x in operands)
     target = (out.dtype, out.strides)
-    plan = _plan(out.device, operation, dtype, function, shape, axes, stored, layouts, target)
+    problem = (reduction, dtype, bool(carry), function, shape, axes, stored, layouts, target)
+    plan = _plan(out.device, *problem)
     work = plan.schedule
     partials = None
     if work.splits > 1:
-        partials = updates(pool.allocate(out.device, work.splits * plan.outputs * _STATE_BYTES))
+        partials = updates(pool.allocate(out.device, work.splits * plan.outputs * STATE_BYTES))
     sources = [reads(x) if isinstance(x, View) else x for x in operands]
-    arguments = (*sources, writes(out), partials, work.splits, *plan.iterators)
+    arguments = (*sources, writes(out), partials, work.splits, *carry, *plan.iterators)
     plan.kernels["reduce"](work.blocks * work.splits, *arguments, work.width, int(work.across))
     if work.splits > 1:
         groups = ceil_div(plan.outputs, work.combine_width)
@@ -191,8 +199,8 @@ def launch(
 def extremes(view: View) -> View:
     """A vector of the least and the greatest element."""
     both, axes = pool.empty(view.device, (2,), view.dtype), tuple(range(len(view.shape)))
-    for place, operation in enumerate(("min", "max")):
-        reduce(operation, view.dtype, (view,), axes, both.restrided((), (), place))
+    for place, reduction in enumerate((MIN, MAX)):
+        reduce(reduction, view.dtype, (view,), axes, both.restrided((), (), place))
     return both
 
 

@@ -10,18 +10,6 @@ from clblas_py.ops.linker import Function, define
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.programs.templates import render
 
-_NAMES = """
-    add subtract multiply divide floor_divide remainder fmod power float_power negative positive
-    absolute fabs sign signbit copysign heaviside conjugate square reciprocal sqrt cbrt hypot
-    nextafter
-    maximum minimum fmax fmin equal not_equal less less_equal greater greater_equal
-    exp exp2 expm1 log log2 log10 log1p logaddexp
-    sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh
-    degrees radians rad2deg deg2rad rint floor ceil trunc isnan isinf isfinite
-    logical_and logical_or logical_xor logical_not
-    bitwise_and bitwise_or bitwise_xor invert left_shift right_shift
-"""
-SUPPORTED: frozenset[np.ufunc] = frozenset(getattr(np, name) for name in _NAMES.split())
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
 _CHEAP = {ufunc.__name__ for ufunc in COMPARISONS} | {
@@ -29,7 +17,6 @@ _CHEAP = {ufunc.__name__ for ufunc in COMPARISONS} | {
     *("real", "imag"),
     *("maximum", "minimum", "where", "clip", "logical_and", "logical_or", "logical_not"),
 }
-_UFUNCS = {ufunc.__name__: ufunc for ufunc in SUPPORTED}
 
 
 class _Symbol(NamedTuple):
@@ -64,8 +51,8 @@ def function(name: str, dtypes: tuple[DType, ...]) -> Function:
 @functools.cache
 def _definitions(symbol: _Symbol) -> tuple[str, ...]:
     source, needs = _render("elementwise/ufuncs/function", symbol, finfo=np.finfo)
-    ufunc = _UFUNCS.get(symbol.name)
-    if not source.strip() or (ufunc and not _has_loop(ufunc, symbol.dtype)):
+    ufunc = getattr(np, symbol.name, None)
+    if not source.strip() or (isinstance(ufunc, np.ufunc) and not _has_loop(ufunc, symbol.dtype)):
         raise TypeError(f"{symbol.name} is not offered for {symbol.dtype}")
     return (*needs, f"{source.strip()}\n")
 

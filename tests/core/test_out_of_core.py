@@ -116,6 +116,25 @@ def test_reductions(limited, axis):
     assert_equal(clb.max(x, axis), x.max(axis))
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "xp.var(x), xp.std(x, 0, ddof=1), xp.var(x + 1j * x[::-1], -1, keepdims=True)",
+        "xp.round(x / 8, 1), xp.round(x.astype('int32') * 7, -1), xp.count_nonzero(x, 1)",
+        "xp.nan_to_num(np.where(x > 1, np.inf, np.where(x < 0, np.nan, x))), xp.angle(x)",
+        "xp.dot(x[:, 0].ravel(), x[:, 1].ravel()), xp.vdot(x, x), xp.vecdot(x, x), xp.trace(x)",
+        "xp.outer(x.ravel(), x[0, 1, :2]), xp.allclose(x, x)",
+    ],
+)
+def test_functions_that_are_composed_of_maps_and_reductions(limited, code):
+    x = integers((41, 3, 1009))
+    for ours, theirs in zip(
+        *(eval(code, {"xp": xp, "np": np, "x": x}) for xp in (clb, np)), strict=True
+    ):
+        assert (type(ours), np.result_type(ours)) == (type(theirs), np.result_type(theirs))
+        np.testing.assert_allclose(ours, theirs, np.log2(x.size) * roundoff("float32"))
+
+
 def test_an_array_may_be_among_the_operands(limited):
     x, y = integers(30000), clb.ones(30000, "float32")
     assert blas.axpy(y[0, ...], np.tile(x, 2)[:30000], y) is y

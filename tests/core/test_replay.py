@@ -1,5 +1,6 @@
 """From its second time, a call on Arrays is replayed. Each time must see its own operands."""
 
+import contextlib
 import weakref
 from unittest import mock
 
@@ -8,7 +9,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.core import call, replay
+from clblas_py.core import call, replay, shortcuts
 from clblas_py.ops.level3 import gemm
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
@@ -58,6 +59,16 @@ def test_a_script_keeps_no_operand_alive():
     assert allocator.active_bytes == before
 
 
+@contextlib.contextmanager
+def as_first_calls():
+    with (
+        mock.patch.object(replay._routines, "of", side_effect=lambda *key: replay.History()),
+        mock.patch.object(shortcuts, "_maps", {}),
+        mock.patch.object(shortcuts, "_find", return_value=None),
+    ):
+        yield
+
+
 ROUTINES = [
     "x * s",
     "x.real - i",
@@ -91,8 +102,7 @@ def test_a_replay_gives_the_bits_of_a_first_call(code):
         for forgets in (True, False):
             both, rows = clb.asarray(data), slice(4 * turn, 4 * turn + 4)
             names = {"x": both[0, rows], "y": both[1].copy()[rows], "s": s, "i": turn % 3}
-            history = (lambda *key: replay._History()) if forgets else replay._history
-            with mock.patch.object(replay, "_history", history):
+            with as_first_calls() if forgets else contextlib.nullcontext():
                 result = eval(code, {"np": np, "clb": clb, "blas": blas, "fft": fft}, names)
             results = result if isinstance(result, tuple) else [result] * (result is not None)
             outcomes.append([each.get().tobytes() for each in (*results, both, names["y"])])
@@ -112,7 +122,7 @@ def test_new_numbers_and_offsets_need_no_new_plan():
 
 
 def test_a_replay_that_lacks_memory_has_written_nothing(monkeypatch):
-    monkeypatch.setattr(pool, "has_limit", lambda: True)
+    monkeypatch.setattr(pool, "limit", 1 << 40)
     a, c = clb.ones((3, 40000), "float32"), clb.zeros((3, 3), "float32")
     for _ in range(3):
         blas.gemm(1, a, a.T, 1, c)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import clblas_py as clb
 from clblas_py.core.array_scalar import ArrayScalar
-from clblas_py.ops import ufuncs
+from clblas_py.functions.ufuncs import OFFERED
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.programs import program
 from tests.conftest import disguised
@@ -159,7 +159,7 @@ def test_results_have_numpys_dtype(data):
     dtypes = ["?", "i1", "u1", "i8", "u8", "f2", "f4", "f8", "c8"]
     others = [True, 2, 2.5, 1j, np.float64(2), *(np.empty(0, dtype) for dtype in dtypes)]
     x, y = np.empty(0, data.draw(st.sampled_from(dtypes))), data.draw(st.sampled_from(others))
-    for ufunc in ufuncs.SUPPORTED:
+    for ufunc in OFFERED:
         try:
             expected = ufunc(*(x, y)[: ufunc.nin])
         except TypeError:

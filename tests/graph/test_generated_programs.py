@@ -132,7 +132,7 @@ def compiled(function):
 
     def replayed(*arguments):
         results = step(*arguments)
-        assert step._recordings
+        assert step._histories.recordings
         return results
 
     return replayed

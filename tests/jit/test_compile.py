@@ -44,7 +44,7 @@ def counted(function):
         with mock.patch.object(Traced, "replay", autospec=True, side_effect=Traced.replay) as spy:
             result = step(*args, **kwargs)
         assert spy.called, step.describe(*args, **kwargs)
-        runs.extend(traced for _, traced in step._recordings if traced not in runs)
+        runs.extend(traced for traced in step._histories.recordings if traced not in runs)
         return result
 
     return call, runs
@@ -571,7 +571,7 @@ def test_a_large_table_or_a_data_frame_is_not_looked_into():
     for held in (np.ones(1 << 20, "float32"), pandas.DataFrame({"a": [1]})):
         step = clb.compile(lambda x, held=held: x * len(held))
         assert step(clb.ones(1, "float32")) == len(held)
-        assert not step._recordings
+        assert not step._histories.recordings
 
 
 def test_threads_never_repeat_a_generators_draws():
@@ -583,7 +583,7 @@ def test_threads_never_repeat_a_generators_draws():
             draws = [*threads.map(lambda _: step(), range(400))]
     finally:
         sys.setswitchinterval(interval)
-    assert step._recordings
+    assert step._histories.recordings
     assert len({int(each[0]) for each in draws}) == 400
 
 
@@ -591,7 +591,7 @@ def test_recordings_that_pile_up_give_way_to_the_body():
     step, x = clb.compile(lambda x, n: x * n), clb.ones(2, "float32")
     with mock.patch.object(compiled, "Traced", wraps=Traced) as recorded:
         assert [float(step(x, n)[0]) for n in range(200)] == [*range(200)]
-    assert len(step._recordings) == compiled._MOST_RECORDINGS
+    assert len(step._histories.recordings) == compiled._MOST_RECORDINGS
     assert recorded.call_count <= compiled._MOST_RECORDINGS + 200 // compiled._CALLS_PER_RECORDING
 
 
@@ -603,7 +603,7 @@ def test_recordings_keep_no_argument_alive_and_give_way():
     gc.collect()
     assert argument() is None
     pool.available(clb.current_device(), wanted=math.inf)
-    assert not step._recordings
+    assert not step._histories.recordings
 
 
 def test_threads_share_a_recording():
@@ -611,7 +611,7 @@ def test_threads_share_a_recording():
     x = array()
     with ThreadPoolExecutor(4) as threads:
         results = list(threads.map(lambda s: step(x, float(s)), range(60)))
-    assert len(step._recordings) == 1
+    assert len(step._histories.recordings) == 1
     for s, result in enumerate(results):
         assert_equal(result, (x.get() * s).sum(0) + s)
 
@@ -620,4 +620,4 @@ def test_it_can_be_turned_off(monkeypatch):
     monkeypatch.setenv("CLBLAS_PY_COMPILE", "0")
     step = clb.compile(lambda x: x.sum())
     assert step(clb.ones(3, "float32")) == 3
-    assert not step._recordings
+    assert not step._histories.recordings

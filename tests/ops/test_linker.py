@@ -6,6 +6,7 @@ import numpy as np
 
 import clblas_py as clb
 from clblas_py import fft
+from clblas_py.functions.ufuncs import OFFERED
 from clblas_py.ops import elementwise, expressions, ufuncs
 from clblas_py.ops.lapack import scaling
 from clblas_py.ops.linker import define, link
@@ -27,7 +28,7 @@ def fused(function, dtype):
 
 
 def every_ufunc(dtype):
-    for ufunc in sorted(ufuncs.SUPPORTED, key=str):
+    for ufunc in sorted(OFFERED, key=str):
         for loop in ufunc.types:
             if all(np.dtype(code) == dtype for code in loop[: ufunc.nin]):
                 dtypes = tuple(map(np.dtype, loop.replace("->", "")))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from clblas_py.functions.ufuncs import OFFERED
 from clblas_py.ops import elementwise, ufuncs
 from clblas_py.ops.linker import define
 from clblas_py.runtime.dtypes import C_NAMES, FLOAT32
@@ -65,7 +66,7 @@ def check_all(dtype):
     x, y = samples(dtype)[:, None], samples(dtype)
     chosen = [
         ufunc
-        for ufunc in sorted(ufuncs.SUPPORTED, key=str)
+        for ufunc in sorted(OFFERED, key=str)
         if any(loop.startswith(dtype.char * ufunc.nin + "-") for loop in ufunc.types)
     ]
     with np.errstate(all="ignore"):
@@ -106,7 +107,7 @@ def test_definitions_come_once_and_float16_shares_those_of_float32():
 
 
 def test_a_program_holds_only_the_functions_that_it_calls():
-    for ufunc in ufuncs.SUPPORTED:
+    for ufunc in OFFERED:
         for dtype in map(np.dtype, ["int32", "float32", "complex64"]):
             if any(loop.startswith(dtype.char * ufunc.nin + "-") for loop in ufunc.types):
                 source = "".join(ufuncs.definitions([(ufunc, dtype)]))

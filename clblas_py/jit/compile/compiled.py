@@ -1,27 +1,27 @@
 """The decorator, and a function's recordings."""
 
+import contextlib
 import functools
+import math
 import os
 import threading
-import weakref
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.call import Call
 from clblas_py.core.manual import documented
+from clblas_py.core.replay import Histories, History
 from clblas_py.core.selection import current_device
+from clblas_py.graph import passes
 from clblas_py.graph.recording import add_layout
 from clblas_py.jit.compile.bytecode import Impure
 from clblas_py.jit.compile.host_arguments import HostArguments, reaches_otherwise
 from clblas_py.jit.compile.signature import Arguments
-from clblas_py.jit.compile.tracing import Failed, Traced
+from clblas_py.jit.compile.tracing import Failed, Overlap, Traced
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.program import forget_with_plans
-from clblas_py.runtime.programs.variables import GuardFailed
 
 Signature = ParamSpec("Signature")
 Result = TypeVar("Result")
@@ -30,17 +30,6 @@ _MOST_RECORDINGS = 32  # of one function
 _MOST_HELD_BYTES = 1 << 28  # by all of those but the latest
 _CALLS_PER_RECORDING = 50  # After the first recordings, each new one must wait for so many calls.
 _NOT_REPLAYED = object()
-
-_functions: "weakref.WeakSet[Compiled[Any, Any]]" = weakref.WeakSet()
-
-
-def _forget_all() -> None:
-    for function in [*_functions]:
-        function._recordings = []
-
-
-forget_with_plans(_forget_all)
-pool.give_way(_forget_all)
 
 
 @documented
@@ -51,12 +40,9 @@ class Compiled(Generic[Signature, Result]):
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._is_enabled = os.environ.get("CLBLAS_PY_COMPILE") != "0"
-        # The latest used comes first. The list is replaced, never changed, so it needs no lock.
-        self._recordings: list[tuple[list[object], Traced]] = []
-        self._refused: list[list[object]] = []  # The plain function is right for any key.
+        self._histories = Histories(_MOST_RECORDINGS, _MOST_HELD_BYTES)
         self._lock = threading.RLock()
         self._calls = _MOST_RECORDINGS * _CALLS_PER_RECORDING  # that no recording has used up
-        _functions.add(self)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else _Method(self, instance)
@@ -116,9 +102,8 @@ class Compiled(Generic[Signature, Result]):
             except (Impure, Failed) as reason:
                 print(f"The body runs at each call. {reason}.")
                 return
-        lines = (
-            f"{number:3}  {line}" for number, line in enumerate(traced.recording.describe(), 1)
-        )
+        launches = enumerate(traced.recording.launches, 1)
+        lines = (f"{number:3}  {passes.summary(*launch)}" for number, launch in launches)
         print("The call is replayed.", *lines, sep="\n")
 
     def _replay(self, arguments: Arguments, views: list[View], on_host: bool) -> Any:
@@ -127,64 +112,36 @@ class Compiled(Generic[Signature, Result]):
         for view in views:
             add_layout(key, view, storages, starts)
         self._calls += 1
-        tried: list[Traced] = []
-        while traced := self._find(key, arguments, views, tried) or self._record(
-            key, arguments, views, on_host, tried
-        ):
-            if traced.misses_overlap(arguments.arrays, views):
-                break
-            try:
-                made = traced.replay(storages, starts, arguments.numbers)
-            except GuardFailed:
-                tried.append(traced)
-            except MemoryError:  # The plain function frees its temporaries sooner.
-                break
-            else:
-                return traced.deliver(arguments.arrays, made)
+        history, operands = self._histories.of(*key), (storages, starts, arguments.numbers)
+        # The plain function frees its temporaries sooner, and minds any overlap.
+        with contextlib.suppress(MemoryError, Overlap):
+            result = history.replay((arguments, views), *operands)
+            if result is history and self._record(history, arguments, views, on_host):
+                result = history.replay((arguments, views), *operands)
+            if result is not history:
+                return result
         return _NOT_REPLAYED
 
-    def _find(
-        self, key: list[object], arguments: Arguments, views: list[View], tried: list[Traced]
-    ) -> Traced | None:
-        recordings = self._recordings
-        for place, (known, traced) in enumerate(recordings):
-            if known == key and traced not in tried and traced.suits(arguments, views):
-                if place:
-                    self._recordings = [
-                        recordings[place],
-                        *recordings[:place],
-                        *recordings[place + 1 :],
-                    ]
-                return traced
-        return None
-
     def _record(
-        self,
-        key: list[object],
-        arguments: Arguments,
-        views: list[View],
-        on_host: bool,
-        tried: list[Traced],
-    ) -> Traced | None:
-        if self._calls < _CALLS_PER_RECORDING or key in self._refused:
-            return None
-        with self._lock:  # Another thread may be making the same recording.
-            if traced := self._find(key, arguments, views, tried):
-                return traced
+        self, history: History, arguments: Arguments, views: list[View], on_host: bool
+    ) -> bool:
+        """Add a recording if one is due, and tell whether there is a new one."""
+        known = history.recordings
+        if self._calls < _CALLS_PER_RECORDING or history.misses == math.inf:
+            return False
+        with self._lock:
+            if history.recordings is not known:  # Another thread has just made it.
+                return True
             self._calls -= _CALLS_PER_RECORDING
             try:
                 traced = Traced(self._function, arguments, views, on_host)
             except Impure:
-                self._refused = [key, *self._refused[: _MOST_RECORDINGS - 1]]
-                return None
+                history.misses = math.inf
+                return False
             except Failed:
-                return None
-            kept, room = [(key, traced)], _MOST_HELD_BYTES
-            for entry in self._recordings[: _MOST_RECORDINGS - 1]:
-                room -= entry[1].held_bytes
-                kept += [entry] * (room >= 0)
-            self._recordings = kept
-            return traced
+                return False
+            self._histories.add(history, traced)
+            return True
 
 
 class _Method(functools.partial[Any]):

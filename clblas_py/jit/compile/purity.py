@@ -16,14 +16,15 @@ import math
 import operator
 import types
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
-from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.host import NUMBERS
+from clblas_py.functions import dispatch
+from clblas_py.functions.ufuncs import Ufunc
 from clblas_py.jit.compile.bytecode import Impure, names_in
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.memory.storage import Storage
@@ -255,7 +256,7 @@ def _is_ours(value: Any) -> bool:
 
 def _is_pure(value: Any) -> bool:
     """Whether it has no state, and does nothing but compute from its arguments."""
-    if id(value) in _PURE_IDS or isinstance(value, np.dtype):
+    if id(value) in _PURE_IDS or isinstance(value, np.dtype | Ufunc):
         return True
     if isinstance(value, enum.Enum | enum.EnumType):
         return _is_plain_enum(value if isinstance(value, enum.EnumType) else type(value))
@@ -274,8 +275,8 @@ def _is_pure(value: Any) -> bool:
     if isinstance(value, type) and _is_ours(value):
         return True
     is_numpys = callable(value) and str(getattr(value, "__module__", "")).startswith("numpy")
-    is_offered = is_numpys and any(value is each for each in Array._functions)
-    return is_offered and value.__name__ not in _WITH_EFFECTS
+    is_offered = is_numpys and isinstance(value, Hashable) and dispatch.counterpart(value)
+    return bool(is_offered) and value.__name__ not in _WITH_EFFECTS
 
 
 _Record = collections.namedtuple("_Record", "field")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
+from clblas_py.core.replay import RecordedCall
 from clblas_py.core.results import deliverer
 from clblas_py.core.trees import parts
 from clblas_py.graph.recording import Recording, real_storages, stand_ins
@@ -20,7 +21,7 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.variables import Trace
+from clblas_py.runtime.programs.variables import GuardFailed, Trace
 
 _LIBRARY_FOLDERS = (str(Path(__file__).parents[2]), str(Path(np.__file__).parent))
 
@@ -29,7 +30,11 @@ class Failed(Exception):
     """The dry run raised. The plain function may do so too, but only after its earlier lines."""
 
 
-class Traced:
+class Overlap(Exception):
+    """Operands share memory in a way that a recording takes no account of."""
+
+
+class Traced(RecordedCall):
     """`views` are those of the call's arrays. With `on_host`, new results are NumPy's.
 
     It raises `Impure` or `Failed`, and has then changed nothing.
@@ -50,7 +55,7 @@ class Traced:
             raise Impure(f"{_users_line(error)}{error}") from None
         except Exception as error:
             raise Failed(f"{_users_line(error)}recording it raised {error!r}") from None
-        self.held_bytes = sum(x.size for x in {*self.recording.script.held, *self._proof.storages})
+        self.held_bytes = sum(x.size for x in {*self.recording.held, *self._proof.storages})
 
     def _has_aliases(self, arguments: Arguments) -> bool:
         passed = arguments.containers
@@ -62,14 +67,7 @@ class Traced:
         while True:
             run, trace = dry_run.DryRun(defers=True), Trace(arguments.numbers)
             inputs = [self._bound.get(i, view) for i, view in enumerate(stand_ins(views))]
-            arrays = [
-                Array(view)
-                if not isinstance(given, Array)
-                else given
-                if i in self._bound
-                else type(given)(view)
-                for i, (view, given) in enumerate(zip(inputs, arguments.arrays, strict=True))
-            ]
+            arrays = [*map(_on_view, arguments.arrays, inputs)]
             for stand_in, view in zip(inputs, views, strict=True):
                 stand_in.storage.is_upload = view.storage.is_upload
             with dry_run.inside(run):
@@ -77,7 +75,7 @@ class Traced:
                     function, arguments.rebuilt(arguments.tree, arrays, iter(trace.inputs))
                 )
             outputs: list[Any] = []
-            self.deliver = deliverer(result, arrays, outputs, on_host)
+            deliver = deliverer(result, arrays, outputs, on_host)
             captured = real_storages(run.steps, outputs) | self._proof.storages
             shared = {i: view for i, view in enumerate(views) if view.storage in captured}
             if shared.keys() <= self._bound.keys():
@@ -86,7 +84,7 @@ class Traced:
         self._captured = captured
         self._passed = arguments.objects  # The key has their ids, which must not be used again.
         self._objects = {i: arguments.arrays[i] for i in self._bound}
-        self.recording = Recording(run.steps, trace, inputs, outputs, fuses=True)
+        super().__init__(Recording(run.steps, trace, inputs, outputs, fuses=True), deliver)
 
     def _call(self, function: Callable[..., Any], tree: Any) -> Any:
         before = [*parts(tree)]
@@ -103,23 +101,17 @@ class Traced:
             raise Impure("it returns a list, dict or NumPy array from outside")
         return result
 
-    def suits(self, arguments: Arguments, views: list[View]) -> bool:
+    def _suits(self, arguments: Arguments, views: list[View]) -> bool:
         """Whether the arguments share memory as they did, and nothing outside has changed."""
         for index, view in enumerate(views if self._captured else ()):
-            bound = self._objects.get(index)
-            if (
-                arguments.arrays[index] is not bound
-                if bound is not None
-                else view.storage in self._captured
-            ):
+            if index in self._objects and arguments.arrays[index] is not self._objects[index]:
+                return False
+            if index not in self._objects and view.storage in self._captured:
                 return False
         return not (arguments.containers and self._has_aliases(arguments)) and self._proof.holds()
 
-    def misses_overlap(self, arrays: list[Any], views: list[View]) -> bool:
-        """Whether operands share memory in a way that the recording took no account of.
-
-        A captured NumPy array was uploaded, and each storage was taken to have memory of its own.
-        """
+    def _misses_overlap(self, arrays: list[Any], views: list[View]) -> bool:
+        """A captured NumPy array was uploaded, and each storage was taken to be apart."""
         host_arrays = self._proof.host_arrays
         if not host_addresses.shared and not host_arrays:
             return False
@@ -131,13 +123,27 @@ class Traced:
             return True
         return host_addresses.are_any_aliased(storages)
 
-    def replay(self, storages: list[Storage], starts: list[int], numbers: list[Any]) -> list[Any]:
+    def replay(
+        self, call: Any, storages: list[Storage], starts: list[int], numbers: list[Any]
+    ) -> Any:
+        """The call is its `Arguments` and their views. This may also raise `Overlap`."""
+        arguments, views = call
+        if not self._suits(arguments, views):
+            raise GuardFailed
+        if self._misses_overlap(arguments.arrays, views):
+            raise Overlap
         if not self._proof.locks:
-            return self.recording.replay(storages, starts, numbers)
+            return super().replay(arguments.arrays, storages, starts, numbers)
         with contextlib.ExitStack() as stack:
             for lock in self._proof.locks:
                 stack.enter_context(lock)
-            return self.recording.replay(storages, starts, numbers)
+            return super().replay(arguments.arrays, storages, starts, numbers)
+
+
+def _on_view(given: Any, view: View) -> Array:
+    if not isinstance(given, Array):
+        return Array(view)
+    return given if view is given._view else type(given)(view)
 
 
 def _users_line(error: Exception) -> str:

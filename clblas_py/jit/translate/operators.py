@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from clblas_py.functions.ufuncs import OFFERED
 from clblas_py.jit.translate import bounds, mixed
 from clblas_py.jit.translate.unit import Unit
 from clblas_py.jit.translate.values import (
@@ -77,7 +78,7 @@ def common_type(unit: Unit, *operands: Value) -> Number:
 
 
 def apply_ufunc(unit: Unit, ufunc: np.ufunc, *operands: Value) -> Value:
-    if ufunc not in ufuncs.SUPPORTED or len(operands) != ufunc.nin:
+    if ufunc not in OFFERED or len(operands) != ufunc.nin:
         raise Unsupported(f"{ufunc.__name__} of {len(operands)} arguments is not supported")
     number = common_type(unit, *operands)
     if number.rank == 0 and ufunc not in _BITWISE:  # as in Python, True + True is 2

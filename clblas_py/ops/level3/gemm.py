@@ -16,6 +16,7 @@ from clblas_py.ops.level3.problem import (
     arguments,
     problem_of,
 )
+from clblas_py.ops.reductions import SUM
 from clblas_py.ops.scalars import Scalar, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import power_of_two_at_most
 from clblas_py.runtime.devices.device import Device
@@ -150,7 +151,7 @@ def add_up(
     """c = alpha * the sum of the partial results along their first axis + beta * c."""
     is_bare = alpha == 1 and beta == 0 and not triangle
     sums = c if is_bare else pool.empty(c.device, c.shape, partials.dtype)
-    reduce.reduce("sum", partials.dtype, (partials,), (0,), sums)
+    reduce.reduce(SUM, partials.dtype, (partials,), (0,), sums)
     if not is_bare:
         _update(alpha, sums, beta, c, triangle)
 

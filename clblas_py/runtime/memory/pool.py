@@ -23,20 +23,20 @@ Table = TypeVar("Table")
 _IDLE_SHARE = 1 / 8  # of the device's memory, that the pool may hold for reuse
 _SMALL_BYTES = 1 << 16  # An allocation this small skips the look at that share.
 
-_limit: int | None = None
+limit: int | None = None
 _is_exempt: ContextVar[bool] = ContextVar("is_exempt", default=False)
 _cache_erasers: list[Callable[[], None]] = []
 
 
 def set_limit(nbytes: int | None) -> None:
-    global _limit
+    global limit
     for device in open_devices():
         device.flush()
-    _limit = nbytes
+    limit = nbytes
 
 
 def has_limit() -> bool:
-    return _limit is not None and not _is_exempt.get()
+    return limit is not None and not _is_exempt.get()
 
 
 @contextlib.contextmanager
@@ -49,9 +49,10 @@ def unlimited() -> Iterator[None]:
         _is_exempt.reset(token)
 
 
-def give_way(erase: Callable[[], None]) -> None:
+def give_way(erase: Callable[[], None]) -> Callable[[], None]:
     """Register a cache that holds device memory, so that it is emptied when memory is short."""
     _cache_erasers.append(erase)
+    return erase
 
 
 def table_cache(size: int) -> Callable[[Callable[Key, Table]], Callable[Key, Table]]:
@@ -73,8 +74,8 @@ def table_cache(size: int) -> Callable[[Callable[Key, Table]], Callable[Key, Tab
 def available(device: Device, wanted: float = 0) -> int:
     """The bytes that may yet be allocated. Caches are emptied first if that is below `wanted`."""
     capacity, allocator = device.specs.memory_bytes, device.connect().allocator
-    if _limit is not None and not _is_exempt.get():
-        capacity = min(capacity, _limit)
+    if limit is not None and not _is_exempt.get():
+        capacity = min(capacity, limit)
     if capacity - allocator.active_bytes < wanted and not dry_run.is_active():
         device.flush()  # Work that waits keeps its operands alive.
     if capacity - allocator.active_bytes < wanted:
@@ -115,8 +116,14 @@ def allocate(device: Device, nbytes: int) -> Storage:
 
 def take(device: Device, nbytes: int) -> Buffer:
     """A bare buffer."""
+    specs = device.specs
+    is_small = nbytes <= _SMALL_BYTES < specs.max_allocation_bytes // 2
     try:
-        return _allocate(device, nbytes)
+        if not is_small or limit is not None or specs.kind == "simulator":
+            return _allocate(device, nbytes)
+        connection = device.connect()
+        with connection.lock:
+            return connection.allocator.allocate(nbytes)  # type: ignore[return-value]
     except cl.Error:
         _empty_caches()
         drain(device.connect())  # The driver then frees what was dropped, or reports a fault.
@@ -138,25 +145,25 @@ def _allocate(device: Device, nbytes: int) -> Buffer:
     with connection.lock:  # the pool queues a command for each buffer that it makes
         # The pool rounds sizes up. That could pass a limit, and would blind a simulator.
         is_exact = specs.kind == "simulator"
-        if _limit is not None or nbytes > largest // 2:
+        if limit is not None or nbytes > largest // 2:
             require(device, nbytes)
             is_exact |= allocator.rounded_size(nbytes) > min(largest, available(device))
         if is_exact:
             allocator.free_idle()
             return allocator.allocate_exactly(nbytes)
         buffer: Any = allocator.allocate(nbytes)
-        if nbytes > _SMALL_BYTES or _limit:
+        if nbytes > _SMALL_BYTES or limit:
             idle = allocator.idle_bytes
-            if idle > specs.memory_bytes * _IDLE_SHARE or (_limit and idle > available(device)):
+            if idle > specs.memory_bytes * _IDLE_SHARE or (limit and idle > available(device)):
                 allocator.free_idle()
     return buffer  # type: ignore[no-any-return]
 
 
 def _out_of_memory(device: Device, nbytes: int) -> MemoryError:
-    limit = "" if _limit is None else f" and a limit of {_limit:,}"
+    limited = "" if limit is None else f" and a limit of {limit:,}"
     return MemoryError(
         f"{device.name} has no room for {nbytes:,} more bytes: it has "
-        f"{device.specs.memory_bytes:,}{limit}, of which arrays use "
+        f"{device.specs.memory_bytes:,}{limited}, of which arrays use "
         f"{device.connect().allocator.active_bytes:,}."
     )
 

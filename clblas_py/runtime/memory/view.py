@@ -1,9 +1,8 @@
 """An operand on a device: a storage, an offset, a shape and strides."""
 
-import functools
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +30,6 @@ class View:
     shape: Shape
     strides: Strides
     is_writable: bool = True
-    layout: object = field(default=None, init=False, repr=False)  # `find_layout` keeps it here.
 
     @property
     def size(self) -> int:
@@ -52,14 +50,6 @@ class View:
         return all(
             n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
         )
-
-    def find_layout(self) -> object:
-        """A token for all that a plan may depend on. It is far cheaper to hash than those are."""
-        place = self.offset % ALIGNMENT
-        self.layout = _token(
-            self.device, self.dtype, self.shape, self.strides, place, self.is_writable
-        )
-        return self.layout
 
     def restrided(self, shape: Shape, strides: Strides, shift: int = 0) -> "View":
         offset = self.offset + shift
@@ -147,12 +137,10 @@ class View:
         return id(self.storage), self.dtype, self.offset, self.shape, *strides
 
     def coincides(self, other: "View") -> bool:
-        return self.storage is other.storage and self.key == other.key
-
-
-@functools.lru_cache(maxsize=16384)
-def _token(*description: object) -> object:
-    return object()
+        if self.storage is not other.storage or self.offset != other.offset:
+            return False
+        is_alike = self.shape == other.shape and self.dtype == other.dtype
+        return is_alike and (self.strides == other.strides or self.key == other.key)
 
 
 class _Addresses:

@@ -70,9 +70,10 @@ def planner(
     return cast("Callable[Concatenate[Device, Problem], Plan]", planned)
 
 
-def forget_with_plans(erase: Callable[[], None]) -> None:
+def forget_with_plans(erase: Callable[[], None]) -> Callable[[], None]:
     """Enter a cache that depends on the choice of kernels."""
     _plan_erasers.append(erase)
+    return erase
 
 
 def forget_plans() -> None:

@@ -1,7 +1,7 @@
 """The launches of a dry run, ready to be queued on other operands of the same layouts."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,16 +24,15 @@ class Script:
     """A replay fills one list of values, from which each launch picks its arguments.
 
     The list starts with the `numbers` of a trace. The buffers, offsets and constants follow. The
-    caller gives a storage and a start in bytes for each of the `inputs`, and then for each of the
-    `results`. Inputs that share a placeholder must keep their distance.
+    caller gives a storage and a start in bytes for each of the `operands`. Those that share a
+    placeholder must keep their distance. A storage that is waiting gets its buffer here.
     """
 
     def __init__(
         self,
         launches: Sequence[Launch | Check],
         numbers: int,
-        inputs: Sequence[View],
-        results: Sequence[View],
+        operands: Sequence[View],
     ) -> None:
         self._first = numbers
         self._values: list[Any] = []
@@ -42,21 +41,21 @@ class Script:
         self._pointers: list[tuple[int, Callable[[View], Any], _Maker]] = []
         self.held: list[Storage] = []  # real ones, such as tables, which the script keeps alive
 
-        self._inputs = {
-            x.storage: (i, x) for i, x in enumerate(inputs) if is_placeholder(x.storage)
+        self._operands = {
+            x.storage: (i, x) for i, x in enumerate(operands) if is_placeholder(x.storage)
         }
-        given = {
-            x.storage: i for i, x in enumerate([*inputs, *results]) if is_placeholder(x.storage)
-        }
-        self._places = {storage: self._add(None) for storage in given}
+        self._places = {storage: self._add(None) for storage in self._operands}
         used = {storage for launch in launches for storage in _placeholders(launch)}
-        self._given = [(self._places[x], index) for x, index in given.items() if x in used]
-        self._results = [(index, x.device) for index, x in enumerate(results, len(inputs))]
+        self._given = [
+            (self._places[storage], index, view.device)
+            for storage, (index, view) in self._operands.items()
+            if storage in used
+        ]
         self._plan_scratch(launches)
         self._steps = [self._check(x) if isinstance(x, Check) else self._step(x) for x in launches]
         self._devices = {*map(_device_of, launches)}
         self.scratch_bytes = sum(nbytes for _, nbytes in self._scratch.values())
-        del self._inputs, self._places
+        del self._operands, self._places
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -94,9 +93,9 @@ class Script:
             places += self._bind(argument)
         # Equality can't tell -0.0 from 0.0, so run-time numbers are set at every launch.
         has_variables = Variable in map(type, launch.arguments)
-        numbers = _picker([place for i, place in enumerate(places) if i not in pointers])
+        numbers = picker([place for i, place in enumerate(places) if i not in pointers])
         enqueue = launch.kernel.over(launch.size, launch.group)
-        return enqueue, _picker(places), pointers, (lambda _: None) if has_variables else numbers
+        return enqueue, picker(places), pointers, (lambda _: None) if has_variables else numbers
 
     def _check(self, check: Check) -> _Step:
         examine = check.examine
@@ -132,35 +131,30 @@ class Script:
 
     def _bind_view(self, view: View) -> tuple[int, int]:
         offset = self._add(view.offset)
-        if view.storage in self._inputs:  # The view moves with its input, whose dtype may differ.
-            index, base = self._inputs[view.storage]
+        if view.storage in self._operands:  # It moves with that operand, whose dtype may differ.
+            index, base = self._operands[view.storage]
             distance = view.byte_offset - base.byte_offset
             self._offsets.append((offset, index, distance, view.dtype.itemsize))
         return self._bind_storage(view.storage), offset
 
-    def _filled(
+    def bind(
         self, storages: Sequence[Storage], starts: Sequence[int], numbers: list[Any]
-    ) -> list[Any]:
+    ) -> list[Ready]:
+        """Allocate the results and the scratch memory, and give each launch its arguments."""
         values = numbers + self._values
-        for index, device in self._results:
-            buffer = pool.take(device, (result := storages[index]).size)
-            if result.is_waiting:  # A finalizer's cut may have filled it meanwhile.
-                result.buffer, result.is_waiting = buffer, False
-        for place, index in self._given:
-            values[place] = storages[index].buffer
+        for place, index, device in self._given:
+            storage = storages[index]
+            if storage.is_waiting:
+                buffer = pool.take(device, storage.size)
+                if storage.is_waiting:  # A finalizer's cut may have filled it meanwhile.
+                    storage.buffer, storage.is_waiting = buffer, False
+            values[place] = storage.buffer
         for place, index, distance, itemsize in self._offsets:
             values[place] = (starts[index] + distance) // itemsize
         for place, (device, nbytes) in self._scratch.items():
             values[place] = pool.take(device, nbytes)
         for place, as_pointer, make in self._pointers:
             values[place] = as_pointer(make(values))
-        return values
-
-    def bind(
-        self, storages: Sequence[Storage], starts: Sequence[int], numbers: list[Any]
-    ) -> list[Ready]:
-        """Allocate the results and the scratch memory, and give each launch its arguments."""
-        values = self._filled(storages, starts, numbers)
         launches = []
         for enqueue, pick, pointers, pick_numbers in self._steps:
             launches.append((enqueue, pick(values), pointers, pick_numbers(values)))
@@ -170,14 +164,18 @@ class Script:
         """Queue the launches now. A `MemoryError` comes before the first."""
         for device in self._devices:
             device.flush()
-        values = self._filled(storages, starts, numbers)
-        try:
-            for enqueue, pick, pointers, pick_numbers in self._steps:
-                enqueue(pick(values), pointers, pick_numbers(values), None)
-        finally:
-            if host_addresses.shared and host_addresses.is_any_shared([*storages, *self.held]):
-                for device in self._devices:
-                    host_addresses.finish(device.connect())
+        queue(self.bind(storages, starts, numbers), self._devices, (*storages, *self.held))
+
+
+def queue(launches: list[Ready], devices: Iterable[Device], storages: Iterable[Storage]) -> None:
+    """If other code can use any of the storages at any time, this waits for the launches."""
+    try:
+        for enqueue, values, pointers, numbers in launches:
+            enqueue(values, pointers, numbers, None)
+    finally:
+        if host_addresses.shared and host_addresses.is_any_shared(storages):
+            for device in devices:
+                host_addresses.finish(device.connect())
 
 
 def is_placeholder(storage: Storage) -> bool:
@@ -195,7 +193,7 @@ def _placeholders(step: Launch | Check) -> list[Storage]:
     return [*dict.fromkeys(filter(is_placeholder, storages))]
 
 
-def _picker(places: list[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def picker(places: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
     if len(places) > 1:
         return operator.itemgetter(*places)
     return lambda values: [values[place] for place in places]

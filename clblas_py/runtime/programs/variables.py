@@ -27,10 +27,11 @@ class Trace:
     def __init__(self, numbers: Sequence[Any]) -> None:
         self.inputs = [Variable(self, index, number) for index, number in enumerate(numbers)]
         self.steps: list[_Step] = []  # Each appends one value to the inputs.
+        self.samples = [*numbers]  # all values, as they are in the dry run
         self.is_open = True
 
     def __len__(self) -> int:
-        return len(self.inputs) + len(self.steps)
+        return len(self.samples)
 
     def evaluate(self, numbers: list[Any]) -> list[Any]:
         """Extend a list of new inputs by all that is computed from them."""
@@ -50,6 +51,7 @@ class Trace:
         else:
             getters = [_getter(operand) for operand in operands]
             self.steps.append(lambda values: function(*[get(values) for get in getters]))
+        self.samples.append(value)
         return Variable(self, len(self) - 1, value)
 
 

@@ -1,0 +1,93 @@
+"""The way of a composed function's operands to the device, which their annotations choose.
+
+`Array`, `Array | None` and `Arrays` are uploaded. If no operand was an Array, the results are
+copied back. A `Streamed` one stays on the host if it is too large, so the body must pass it only
+to routines, which take it in blocks. Of a `Viewed` one that is NumPy's, NumPy makes the view.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+
+from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import to_host
+from clblas_py.core.host import require_plain_data
+from clblas_py.core.methods import package
+from clblas_py.core.selection import find_device
+from clblas_py.core.trees import mapped
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.view import HostArray
+
+Arrays = Sequence[Array]
+Streamed = Annotated[Array | HostArray, "It is NumPy's if it doesn't fit the device."]
+Viewed = Annotated[Array, "Writes to the result must reach it."]
+
+_COPIES = 6  # of its operands that a composed function may make, at most
+
+# NumPy's functions that hand the work to their first argument's method, as pandas's have one.
+_CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "round", "searchsorted"}
+_CALL_A_METHOD |= {"squeeze", "std", "swapaxes", "take", "transpose", "var"}
+
+
+def with_uploads(body: Callable[..., Any], routine: str) -> Callable[..., Any]:
+    signature = inspect.signature(body)
+    kinds = {name: each.annotation for name, each in signature.parameters.items()}
+    first, *_ = signature.parameters.values()
+    several = [name for name, kind in kinds.items() if kind == Arrays]
+    several += [first.name] * (first.kind is first.VAR_POSITIONAL)
+    single = [
+        name
+        for name, kind in kinds.items()
+        if kind in (Array, Array | None, Streamed, Viewed) and name not in several
+    ]
+    streamed = [name for name in single if kinds[name] == Streamed]
+    if not single and not several:
+        return body
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], Array) and single + several == [first.name] != several:
+            return body(*args, **kwargs)
+        bound = signature.bind(*args, **kwargs)
+        viewed = args if several else args[:1]
+        if first.annotation == Viewed and viewed and all(isinstance(x, np.ndarray) for x in viewed):
+            bound.apply_defaults()
+            module = np if hasattr(np, routine) else np.lib.stride_tricks
+            return getattr(module, routine)(*bound.args, **bound.kwargs)
+        given = bound.arguments
+        given |= {name: tuple(given[name]) for name in several if name in given}
+        values = [*given.values(), *(x for name in several for x in given.get(name, ()))]
+        device = next((x.device for x in values if isinstance(x, Array)), None)
+        stay = streamed * _are_too_large(map(given.get, streamed), device)
+
+        def upload(name: str, value: Any) -> Any:
+            if isinstance(value, Array) or (value is None and kinds[name] == Array | None):
+                return value
+            is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
+            require_plain_data(routine, name, value, takes_labels=not is_own)
+            return np.asarray(value) if name in stay else package.asarray(value, None, device)
+
+        # With no Array, a compiled function is working on constants, so the call runs at once.
+        with dry_run.inside(dry_run.current.get() if device else None):
+            given |= {name: upload(name, given[name]) for name in single if name in given}
+            for name in given.keys() & several:
+                given[name] = tuple(upload(name, each) for each in given[name])
+            result = body(*bound.args, **bound.kwargs)
+            return result if device else mapped(_downloaded, result)
+
+    return call
+
+
+def _are_too_large(operands: Iterable[Any], device: Device | None) -> bool:
+    if not (nbytes := sum(each.nbytes for each in operands if isinstance(each, np.ndarray))):
+        return False
+    device = find_device(device)
+    is_too_long = 2 * nbytes > device.specs.max_allocation_bytes
+    return is_too_long or _COPIES * nbytes > pool.available(device)
+
+
+def _downloaded(value: Any) -> Any:
+    return to_host(value) if isinstance(value, Array) else value
