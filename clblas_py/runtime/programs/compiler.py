@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import re
-import warnings
 from typing import cast
 
 import pyopencl as cl
@@ -11,6 +10,8 @@ from pyopencl.characterize import has_src_build_cache
 
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.disk import cache_directory, write_atomically
+
+_BUILD_ERROR = -2  # OpenCL's CL_BUILD_ERROR
 
 # Marks PTX that only the target sm_90a has, which no build option selects.
 _SM_90A_MARKER = "//sm_90a "
@@ -21,18 +22,16 @@ _REGISTER_LIMIT = re.compile(r"^#define NVIDIA_REGISTERS (\d+)", re.MULTILINE)
 def compile_source(device: Device, source: str) -> cl.Program:
     options = _options(device)
     limit = _REGISTER_LIMIT.search(source) if device.specs.nvidia_sm else None
-    with _quietly():
-        if has_src_build_cache(device.handle):
-            program = _from_source(device, source, options)
-        else:
-            program = _through_cache(device, source, options)
-        return _reassemble(device, program, limit) if limit or _SM_90A_MARKER in source else program
+    if has_src_build_cache(device.handle):
+        program = _from_source(device, source, options)
+    else:
+        program = _through_cache(device, source, options)
+    return _reassemble(device, program, limit) if limit or _SM_90A_MARKER in source else program
 
 
 def compile_with_signatures(device: Device, source: str) -> cl.Program:
     """A program whose kernels can tell their parameters, which one from a stored binary can't."""
-    with _quietly():
-        return _from_source(device, source, [*_options(device), "-cl-kernel-arg-info"])
+    return _from_source(device, source, [*_options(device), "-cl-kernel-arg-info"])
 
 
 def kernel_names(program: cl.Program) -> list[str]:
@@ -48,20 +47,26 @@ def _options(device: Device) -> list[str]:
     return options
 
 
-def _quietly() -> contextlib.AbstractContextManager[None]:
-    """Drivers chat even when told not to."""
-    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+class _QuietProgram(cl._cl._Program):
+    """Drivers chat even when told not to, and pyopencl would warn of that.
+
+    It also bypasses pyopencl's own cache, which trusts damaged files.
+    """
+
+    def _get_build_logs(self) -> list[tuple[cl.Device, str]]:
+        status = cl.program_build_info.STATUS
+        logs = super()._get_build_logs()
+        return [(x, log) for x, log in logs if self.get_build_info(x, status) == _BUILD_ERROR]
 
 
 def _from_source(device: Device, source: str, options: list[str]) -> cl.Program:
-    program = cl.Program(device.connect().context, source)
-    # pyopencl's cache trusts damaged files. An adopted context may have other devices.
-    program.build(options, [device.handle], cache_dir=cast("str", False))
+    program = cl.Program(_QuietProgram(device.connect().context, source))
+    program.build(options, [device.handle])  # An adopted context may have other devices.
     return program
 
 
 def _from_binary(device: Device, binary: bytes, options: list[str]) -> cl.Program:
-    program = cl.Program(device.connect().context, [device.handle], [binary])
+    program = cl.Program(_QuietProgram(device.connect().context, [device.handle], [binary]))
     program.build(options)
     return program
 

@@ -15,6 +15,7 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.memory import pool
+from clblas_py.runtime.programs import builder
 from clblas_py.runtime.programs.compiler import compile_source, kernel_names
 from clblas_py.runtime.programs.launch import Kernel, recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -22,13 +23,19 @@ from clblas_py.runtime.programs.templates import render
 
 def build(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     """The kernels of a template, specialized by hashable parameters and built once."""
-    with build_lock:
-        return _specialize(device, template, **parameters)
+    return _specialize(device, template, **parameters)
 
 
 @functools.lru_cache(maxsize=512)
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
+    builder.require_permission()
     source = render(template, **parameters)
+    with build_lock:  # Another thread may be building the same.
+        return _compile(device, template, source)
+
+
+@functools.lru_cache(maxsize=512)
+def _compile(device: Device, template: str, source: str) -> dict[str, Kernel]:
     try:
         program = compile_source(device, source)
         return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
@@ -90,7 +97,13 @@ def self_check(device: Device, source: str, is_right: Callable[[], bool]) -> Non
             raise WrongResult("its result is wrong")
 
     # The check is no part of the call that needed it.
-    with dry_run.inside(None), recording_sources(), pool.unlimited(), index_reports.postponed():
+    with (
+        dry_run.inside(None),
+        recording_sources(),
+        pool.unlimited(),
+        index_reports.postponed(),
+        builder.building(True),
+    ):
         prove(f"{device.identity} runs {source}", check)
 
 

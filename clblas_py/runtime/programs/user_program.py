@@ -149,16 +149,12 @@ def _show(extents: Shape) -> str:
     return str(extents[0] if len(extents) == 1 else extents)
 
 
+@functools.lru_cache(maxsize=512)
 def build_user_program(device: Device, source: str) -> dict[str, UserKernel]:
     """The kernels of a source, built once. An error is a `KernelError` with the compiler's log."""
-    with build_lock:
-        return _build(device, source)
-
-
-@functools.lru_cache(maxsize=512)
-def _build(device: Device, source: str) -> dict[str, UserKernel]:
     try:
-        program = compile_with_signatures(device, source)
+        with build_lock:
+            program = compile_with_signatures(device, source)
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
         drain(device.connect())  # raises if the cause is an earlier kernel's fault
