@@ -16,10 +16,10 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 import clblas_py as clb
-from benchmarks import cases, linalg_accuracy, npbench, peers, report, startup
+from benchmarks import cases, linalg_accuracy, new_shapes, npbench, peers, report, startup
 from benchmarks.measure import describe, measure
 from benchmarks.report import Record
-from clblas_py.graph import tape
+from clblas_py.graph import tiers
 
 
 class Job(NamedTuple):
@@ -35,10 +35,11 @@ def _jobs(on_gpu: bool, npbench_path: Path | None) -> Iterator[Job]:
     timed = [Job("cases", c.family, c.name, functools.partial(measure, c)) for c in known]
     yield Job("startup", "startup", "startup", startup.measure)
     yield from (job for job in timed if not job.family.startswith("drawn"))
-    for name in npbench.NAMES if npbench_path else ():
-        yield Job(
-            "cases", "NPBench kernels", name, functools.partial(npbench.measure, npbench_path, name)
-        )
+    for family, names in npbench.FAMILIES.items() if npbench_path else ():
+        for name in names:
+            yield Job("cases", family, name, functools.partial(npbench.measure, npbench_path, name))
+    for code in new_shapes.CALLS:
+        yield Job("cases", "new shapes", code, functools.partial(new_shapes.measure, code))
     sizes = linalg_accuracy.GPU_SIZES if on_gpu else linalg_accuracy.CPU_SIZES
     for routine, dtype in itertools.product(linalg_accuracy.KINDS, linalg_accuracy.DTYPES):
         ratios = functools.partial(linalg_accuracy.measure, routine, dtype, sizes)
@@ -76,7 +77,7 @@ def main() -> int:
     parser.add_argument("--keep", action="store_true", help="keep the output's other cases")
     parser.add_argument("--npbench", type=Path, help="a copy of spcl/npbench, to time its kernels")
     arguments = parser.parse_args()
-    tape.BUILD_SECONDS = 0  # Figures are warm, and this shortens the warm-up.
+    tiers.BUILD_SECONDS = 0  # Figures are warm, and this shortens the warm-up.
 
     device = clb.current_device()
     jobs = list(_jobs(on_gpu=device.kind != "cpu", npbench_path=arguments.npbench))

@@ -1,9 +1,10 @@
 """Checking and timing one case."""
 
+import contextlib
 import functools
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 from unittest import mock
@@ -12,9 +13,12 @@ import numpy as np
 
 import clblas_py as clb
 from benchmarks import peers
+from clblas_py.graph import tiers
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import pool
+from clblas_py.runtime.programs.program import forget_plans
 
+DEFAULT_BUILD_SECONDS = tiers.BUILD_SECONDS
 TURNS = 2
 ROUNDS = 3  # in a turn
 ROUND_SECONDS = 0.02
@@ -44,6 +48,16 @@ class Case:
     updates: bool = False  # whether the result is in the memory of the last operand
     fastest_first: bool = False  # whether the target refers to the fastest peer
     few_calls: bool = False  # whether one long call is enough for a turn
+
+
+@contextlib.contextmanager
+def with_tiers(build_seconds: float) -> Iterator[None]:
+    """Work is interpreted until it has cost that much."""
+    clb.flush()
+    forget_plans()
+    with mock.patch.object(tiers, "BUILD_SECONDS", build_seconds):
+        yield
+    forget_plans()
 
 
 def describe(error: Exception) -> str:

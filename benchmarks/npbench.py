@@ -6,19 +6,23 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from benchmarks import peers
+from benchmarks.measure import DEFAULT_BUILD_SECONDS, with_tiers
 from benchmarks.report import Record
-from clblas_py.graph import tape
+from clblas_py.runtime.programs import builder
 
-_NAMES = """arc_distance atax azimint_hist azimint_naive bicg cavity_flow compute doitgen fdtd_2d
+# On a GPU, those of the preset L are bound by memory or arithmetic, and those of S by Python.
+_LARGE = """arc_distance atax azimint_hist azimint_naive bicg cavity_flow compute doitgen fdtd_2d
     gemm gemver gesummv hdiff heat_3d jacobi_1d jacobi_2d k2mm k3mm mvt softmax"""
-NAMES = _NAMES.split()
-_WARM_UPS, _WARM_UP_SECONDS, _RUNS = 3, 0.3, 3
-_BUILD_SECONDS = 0.005
+_SMALL = """adi cholesky contour_integral conv2d_bias correlation covariance crc16 deriche durbin
+    go_fast gramschmidt lenet lu ludcmp mandelbrot1 nussinov resnet seidel_2d spmv symm syr2k syrk
+    trisolv trmm"""
+FAMILIES = {"NPBench kernels": _LARGE.split(), "small NPBench kernels": _SMALL.split()}
+_WARM_UPS, _WARM_UP_SECONDS, _RUNS = 2, 0.3, 2
+_BUILD_SECONDS = 0.005  # It shortens the warm-up of large kernels.
 
 
 def _description(root: Path, name: str) -> Record:
@@ -34,9 +38,10 @@ def _function(root: Path, about: Record, suffix: str, name: str) -> Callable[...
 
 def arguments(root: Path, name: str, preset: str) -> dict[str, Any]:
     about = _description(root, name)
-    values, start = dict(about["parameters"][preset]), about["init"]
-    made = _function(root, about, "", start["func_name"])(*map(values.get, start["input_args"]))
-    values |= zip(start["output_args"], made if isinstance(made, tuple) else [made], strict=True)
+    values = dict(about["parameters"][preset])
+    if start := about.get("init"):
+        made = _function(root, about, "", start["func_name"])(*map(values.get, start["input_args"]))
+        values |= zip(start["output_args"], made if type(made) is tuple else [made], strict=True)
     return {each: values[each] for each in about["input_args"]}
 
 
@@ -54,28 +59,35 @@ def _run(root: Path, name: str, peer: peers.Peer, given: Record) -> tuple[float,
         result = kernel(*(given | fresh).values())
         peer.wait()
         times.append(time.perf_counter() - start)
+        builder.wait()
     results = [*(result if isinstance(result, tuple) else [result]), *fresh.values()]
-    samples = (x.reshape(-1)[:: 1 + x.size // 100_000] for x in results if x is not None)
+    kept = (peer.module.asarray(x) for x in results if x is not None)
+    samples = (x.reshape(-1)[:: 1 + x.size // 100_000] for x in kept)
     return min(times[-_RUNS:]), [*map(peer.get, samples)]
 
 
 def measure(root: Path, name: str) -> Record:
-    """A GPU runs the preset L, and a CPU the preset S. The peer's results are the reference."""
+    """A CPU runs only the preset S. The peer's results are the reference."""
     on_gpu = peers.find("CuPy") is not None
     other = "CuPy" if on_gpu else "NumPy"
-    given, results, samples = arguments(root, name, "L" if on_gpu else "S"), {}, []
+    is_large = name in _LARGE.split()
+    given, results, samples = arguments(root, name, "L" if on_gpu and is_large else "S"), {}, []
     for contender in (peers.OURS, other):
         peer = peers.find(contender)
         assert peer
-        # A program's tapes that never recur are not worth a plan, even to shorten the warm-up.
-        with mock.patch.object(tape, "BUILD_SECONDS", _BUILD_SECONDS):
+        with with_tiers(_BUILD_SECONDS if is_large else DEFAULT_BUILD_SECONDS):
             seconds, sample = _run(root, name, peer, given)
         results[contender] = {"error": 0.0, "version": peer.version, "seconds": seconds}
         samples.append(sample)
     for ours, theirs in zip(*samples, strict=True):
-        error = float(np.linalg.norm(ours - theirs) / (np.linalg.norm(theirs) or 1))
+        error = float(np.linalg.norm(ours - 1.0 * theirs) / (np.linalg.norm(theirs) or 1))
         if not error <= np.finfo(np.result_type(theirs, np.float32)).eps ** 0.5:
             raise ArithmeticError(f"{name}: the results differ from {other}'s by {error:.1e}")
         results[peers.OURS]["error"] = max(error, results[peers.OURS]["error"])
     peers.release_memory()
-    return {"target": 0.85 if on_gpu else None, "work": 1, "unit": "ms", "results": results}
+    return {
+        "target": (0.85 if is_large else 0.9) if on_gpu else None,
+        "work": 1,
+        "unit": "ms",
+        "results": results,
+    }

@@ -71,14 +71,37 @@ def stencil(xp: Any, u: Any) -> tuple[Any]:
     return (u[1:-1, 1:-1] + 0.1 * (neighbours - 4 * u[1:-1, 1:-1]),)
 
 
+def lorenz(xp: Any, x: Any) -> tuple[Any]:
+    """Runge-Kutta's classical step, for Lorenz's model of 1996."""
+
+    def rate(x: Any) -> Any:
+        return (xp.roll(x, -1) - xp.roll(x, 2)) * xp.roll(x, 1) - x + 8
+
+    a = rate(x)
+    b = rate(x + 0.005 * a)
+    c = rate(x + 0.005 * b)
+    d = rate(x + 0.01 * c)
+    return (x + 0.01 / 6 * (a + 2 * b + 2 * c + d),)
+
+
+def power_iteration(xp: Any, x: Any) -> tuple[Any]:
+    """Five steps for a second difference, on a ring."""
+    for _ in range(5):
+        y = 2 * x - xp.roll(x, 1) - xp.roll(x, -1) + x.mean()
+        x = y / xp.sqrt(y @ y)
+    return (x,)
+
+
 # Each program's inputs, and how many rounded terms reach a result, from its size.
 PROGRAMS: dict[Callable[..., Any], tuple[Callable[[int], Inputs], Callable[[int], float]]] = {
     vorticity: (_flow, lambda n: 40 * math.log2(n)),
     conjugate_gradients: (_system, lambda n: 4 * n),
     network: (_batch, lambda n: n + 3072),
     stencil: (lambda n: (random((n, n)),), lambda n: 8),
+    lorenz: (lambda n: (random((n,)),), lambda n: 16),
+    power_iteration: (lambda n: (random((n,)),), lambda n: n),
 }
-_NUMPY = {"maximum": np.maximum, "exp": np.exp, "amax": np.amax}
+_NUMPY = {"maximum": np.maximum, "exp": np.exp, "amax": np.amax, "roll": np.roll, "sqrt": np.sqrt}
 ON_ARRAYS = SimpleNamespace(fft=clb.fft, **_NUMPY)
 
 
@@ -108,14 +131,16 @@ def _case(on_gpu: bool, program: Callable[..., Any], n: int, target: float) -> C
             return program(SimpleNamespace(fft=scipy.fft, **_NUMPY), *map(wide, arrays))[0]
 
     calls: dict[str, Any] = {OURS: lambda _, *operands: compiled(*operands)}
-    if on_gpu:
-        fused = getattr(fused_programs, program.__name__)
+    fused = getattr(fused_programs, program.__name__, None)
+    if on_gpu and not fused:
+        calls |= {"torch graph": _as_graph(program), "CuPy": program}
+    elif on_gpu:
         calls |= {"CuPy": program, "cupy.fuse": fused, "torch graph": _as_graph(program)}
     else:
         calls["NumPy"] = program
     calls["not compiled"] = lambda _, *operands: program(ON_ARRAYS, *operands)
     return Case(
-        family="programs",
+        family="programs" if fused else "small steps",
         name=f"{program.__name__.replace('_', ' ')} {n}, one step",
         target=target,
         work=1,
@@ -135,6 +160,8 @@ def gpu_cases() -> Iterator[Case]:
         conjugate_gradients: {1024: 3},
         network: {128: 2.5, 8192: 3},
         stencil: {256: 3, 4096: 2},
+        lorenz: {3000: 1.5},
+        power_iteration: {4096: 1.5},
     }.items():
         yield from (_case(True, program, n, target) for n, target in targets.items())
 

@@ -1,6 +1,7 @@
 """The devices that tests run on. Unless a test asks for another, it is CLBLAS_PY_DEVICE's."""
 
 import functools
+import math
 import os
 import signal
 import tempfile
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from clblas_py.graph import tiers
 from tests.support.checks import ROOT
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -19,6 +21,9 @@ hypothesis.settings.load_profile("seeded")
 
 # A shell starts background jobs with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# No build starts in the background, so which kernels a test runs doesn't depend on timing.
+tiers.BUILD_SECONDS = math.inf
 
 # A cache of their own keeps the developer's tuning out of the tests.
 os.environ["CLBLAS_PY_CACHE_DIR"] = str(ROOT / ".test_cache")

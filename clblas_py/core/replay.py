@@ -6,7 +6,9 @@ storages, offsets and numbers. A compiled function is recorded and replayed in t
 """
 
 import functools
+import math
 import threading
+import time
 import weakref
 from collections.abc import Callable, Container, Sequence
 from typing import Any
@@ -18,6 +20,7 @@ from clblas_py.core.array_scalar import ARRAY_TYPES, ArrayScalar
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.results import Deliver, deliverer
 from clblas_py.core.trees import mapped, parts
+from clblas_py.graph import tiers
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import host_addresses, pool
@@ -28,6 +31,7 @@ from clblas_py.runtime.programs.variables import GuardFailed, Trace
 _MOST_LAUNCHES = 8192
 _MOST_HELD_BYTES = 1 << 19  # of tables, which must not outlive their own caches for long
 _MOST_RECORDINGS = 4  # for one key; they differ in their guards, such as whether beta is zero
+_CALLS_PER_ATTEMPT = 16
 _OPTION_TYPES = {type(None), bool, int, str, type, *(type(np.dtype(x)) for x in NUMBERS)}
 _VARIABLE_TYPES = NUMBERS - {bool, int, np.bool_}
 
@@ -53,6 +57,7 @@ class History:
     def __init__(self) -> None:
         self.recordings: Sequence[RecordedCall] = ()
         self.misses: float = 0
+        self.lost_seconds = 0.0  # for lack of a recording, roughly
 
     def replay(
         self, arrays: Any, storages: list[Storage], starts: list[int], numbers: list[Any]
@@ -153,10 +158,12 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
         except MemoryError:  # The routine may have a way that needs less.
             return routine(*args, **kwargs)
         if 1 < history.misses <= 1 + _MOST_RECORDINGS:
-            if recorded := _record(routine, args, kwargs, positions):
-                _routines.add(history, recorded)
+            known = history.recordings
+            _try_to_record(
+                history, routine, *mapped(lambda x: x, (args, kwargs), copies=True), positions
+            )
+            if history.recordings is not known:
                 return call(*args, **kwargs)
-            history.misses += _MOST_RECORDINGS  # It would fail again.
         return routine(*args, **kwargs)
 
     return call
@@ -180,6 +187,22 @@ def dry_call(
             *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True))
         )
     return run.steps, trace, arrays, result
+
+
+def _try_to_record(history: History, *call: Any) -> None:
+    """If that needs a build, the routine goes on without a recording for some more calls."""
+
+    def record() -> None:
+        if recorded := _record(*call):
+            _routines.add(history, recorded)
+        else:
+            history.misses = math.inf  # It would fail again.
+
+    start, known = time.perf_counter(), history.recordings
+    tiers.without_waiting(record, history.lost_seconds)
+    if history.recordings is known and history.misses < math.inf:
+        history.misses = 1 - _CALLS_PER_ATTEMPT
+        history.lost_seconds += _CALLS_PER_ATTEMPT * (time.perf_counter() - start)
 
 
 def _record(

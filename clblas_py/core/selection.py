@@ -7,6 +7,7 @@ import threading
 from numbers import Integral
 
 from clblas_py.core.manual import documented
+from clblas_py.graph.tape import tape_of
 from clblas_py.ops.driver_check import verified
 from clblas_py.runtime.devices.device import Device, Queue, device_of_queue
 from clblas_py.runtime.devices.discovery import NO_DEVICE, devices
@@ -18,16 +19,22 @@ DeviceLike = Device | str | int | Queue
 def find_device(wanted: DeviceLike | None) -> Device:
     """The best working device that fits "cpu", "gpu", an index, part of a name or a queue."""
     if isinstance(wanted, Device):
-        return verified(wanted)
+        return _opened(wanted)
     if wanted is None:
         return current_device()
     if isinstance(wanted, Queue):
-        return verified(device_of_queue(wanted))
+        return _opened(device_of_queue(wanted))
     if not isinstance(wanted, str | Integral):
         raise TypeError(
             f"device must be a Device, a name or an index, or a pyopencl queue, got {wanted!r}"
         )
     return _first_working(str(wanted).strip().lower())
+
+
+@functools.cache
+def _opened(device: Device) -> Device:
+    tape_of(device)
+    return verified(device)
 
 
 @functools.lru_cache(maxsize=64)
@@ -49,7 +56,7 @@ def _first_working(wanted: str) -> Device:
     failures = []
     for device in matches:
         try:
-            return verified(device)
+            return _opened(device)
         except DeviceError as error:
             failures.append(str(error))
     raise DeviceError("\n".join(failures))

@@ -26,6 +26,8 @@ def as_integer(routine: str, name: str, value: Any) -> int:
 
 def as_integers(routine: str, name: str, value: Any) -> tuple[int, ...]:
     """One integer or a sequence of them, as a tuple."""
+    if type(value) is int:
+        return (value,)
     return tuple(
         as_integer(routine, name, each) for each in (value if np.iterable(value) else [value])
     )

@@ -1,11 +1,12 @@
-"""The short way from a function of single elements, such as an operator, to the tape.
+"""The short way to the tape, for calls that are one map or one reduction of their operands.
 
-Its loop depends on the operands' dtypes, and not on their shapes. So it is recorded once for
-those, and a new shape costs only the arithmetic of broadcasting.
+Such a call's loop depends on the operands' dtypes, and not on their extents. So it is recorded once
+for those, and a new shape costs only the arithmetic of a `Rule`.
 """
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -14,88 +15,90 @@ from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.replay import RECORDING_ERRORS, dry_call
 from clblas_py.core.routine import Function
-from clblas_py.graph.forms import Form, Operand, views_of
-from clblas_py.graph.tape import Demand, Tape, tape_of
-from clblas_py.ops import elementwise
+from clblas_py.core.shape_rules import Rule, broadcasting
+from clblas_py.graph import tiers
+from clblas_py.graph.forms import Form, views_of
+from clblas_py.graph.tape import Demand, tape_of
+from clblas_py.ops.interpreter.programs import Program
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import Operation, Placeholder
-from clblas_py.runtime.memory.layout import broadcast_shapes, dense_strides, memory_order
+from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.program import forget_with_plans
 from clblas_py.runtime.programs.variables import GuardFailed, Trace
 
-_MOST_MAPS = 1 << 14
+_MOST_SHAPED = 1 << 15
+_is_setting = frozenset({int, bool, type(None)}).issuperset
 
 
 class _Loop(NamedTuple):
-    form: Form  # for stand-ins of at most two elements
+    form: Form  # for stand-ins whose extents are at most 2
+    program: Program | None
     trace: Trace
     result_type: type[Array]
-
-
-class _Map(NamedTuple):
-    form: Form
-    trace: Trace
-    result_type: type[Array]
-    tape: Tape
-    demand: Demand
+    result_rank: int
+    add: Callable[..., bool]  # to the tape
 
 
 _loops: dict[tuple[object, ...], _Loop | None] = {}
-_maps: dict[tuple[object, ...], _Map | None] = {}
-forget_with_plans(_maps.clear)
+_shaped: dict[tuple[object, ...], Any] = {}  # the loop, form, demand and layout of the result
+forget_with_plans(_loops.clear)
+forget_with_plans(_shaped.clear)
 
 
-def with_shortcut(routine: Function) -> Function:
-    """For a routine whose positional arguments broadcast, and which may take an `out`."""
+def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[Function], Function]:
+    """For a routine whose first `count` arguments are operands. Only a map takes `out` this way."""
 
-    @functools.wraps(routine)
-    def call(*inputs: Any, **options: Any) -> Any:
-        out = options.get("out") if options else None
-        if len(options) != (type(out) is Array) or dry_run.current.get() is not None:
-            return routine(*inputs, **options)
-        key: tuple[object, ...] = (routine, len(inputs))
-        storages, starts, numbers = [], [], []
-        for value in inputs if out is None else (*inputs, out):
-            kind = type(value)
-            if kind in ARRAY_TYPES and not (view := value._view).storage.is_visible:
-                key += (kind, view.device, view.dtype, view.shape, view.strides)
-                storages.append(view.storage)
-                starts.append(view.offset * view.dtype.itemsize)
-            elif kind in NUMBERS:
-                key += (kind,)
-                numbers.append(value)
+    def decorate(routine: Any) -> Any:
+        @functools.wraps(routine)
+        def call(*args: Any, **options: Any) -> Any:
+            out, values = None, args
+            key: tuple[object, ...] = (routine, len(args))
+            if options or len(args) > count:
+                if rule is broadcasting and len(options) == 1 and type(options.get("out")) is Array:
+                    values += (out := options["out"],)
+                elif _is_setting(map(type, (*args[count:], *options.values()))):
+                    values, key = args[:count], (*key, args[count:], *options.items())
+                else:
+                    return routine(*args, **options)
+            settings, storages, starts, numbers = key, [], [], []
+            for value in values:
+                kind = type(value)
+                if kind in ARRAY_TYPES and not (view := value._view).storage.is_visible:
+                    key += (kind, view.device, view.dtype, view.shape, view.strides)
+                    storages.append(view.storage)
+                    starts.append(view.offset * view.dtype.itemsize)
+                elif kind in NUMBERS:
+                    key += (kind,)
+                    numbers.append(value)
+                else:
+                    return routine(*args, **options)
+            if dry_run.current.get() is not None:
+                return routine(*args, **options)
+            found = _shaped.get(key) or _find(key, settings, rule, values, args, options)
+            if found is None or (out is not None and not _can_write(out._view, args)):
+                return routine(*args, **options)
+
+            (_, _, trace, result_type, _, add), form, demand, (dtype, shape, strides) = found
+            if numbers:
+                try:
+                    trace.evaluate(numbers)
+                except GuardFailed:
+                    return routine(*args, **options)
+            if out is None:
+                storages.append(storage := Storage(demand[0]))
+                starts.append(0)
+                view = View(form.device, storage, dtype, 0, shape, strides, result_type is Array)
+                out = result_type(view)
             else:
-                return routine(*inputs, **options)
-        try:
-            found = _maps[key]
-        except KeyError:
-            found = _find(key, routine, inputs, options) if storages else None
-        if found is None or (out is not None and not _can_write(out._view, inputs)):
-            return routine(*inputs, **options)
+                storages[-1].writes += 1
+            is_added = add(((form, storages, starts, numbers),), demand)
+            return out if is_added else routine(*args, **options)
 
-        form, trace, result_type, tape, demand = found
-        if numbers or trace.steps:
-            try:
-                trace.evaluate(numbers)
-            except GuardFailed:
-                return routine(*inputs, **options)
-        if out is None:
-            storages.append(Storage(demand[0]))
-            starts.append(0)
-            dtype, shape, strides = form.operands[-1]  # type: ignore[misc]
-            is_writable = result_type is Array
-            out = result_type(
-                View(form.device, storages[-1], dtype, 0, shape, strides, is_writable)
-            )
-        else:
-            storages[-1].writes += 1
-        if not tape.add(((form, storages, starts, numbers),), demand):
-            return routine(*inputs, **options)
-        return out
+        return call
 
-    return cast("Function", call)
+    return cast("Callable[[Function], Function]", decorate)
 
 
 def _can_write(out: View, inputs: Sequence[Any]) -> bool:
@@ -109,68 +112,75 @@ def _can_write(out: View, inputs: Sequence[Any]) -> bool:
 
 def _find(
     key: tuple[object, ...],
-    routine: Callable[..., Any],
-    inputs: Sequence[Any],
+    settings: tuple[Any, ...],
+    rule: Rule,
+    values: Sequence[Any],
+    args: Sequence[Any],
     options: dict[str, Any],
-) -> _Map | None:
-    """The result is None if the call is wrong, or is anything but one map of its operands."""
-    values = (*inputs, *options.values())
-    views = [value._view for value in values if type(value) in ARRAY_TYPES]
-    shape = broadcast_shapes(*[view.shape for view in views])
-    if shape is None or 0 in shape or (options and views[-1].shape != shape):
-        return None
-    # A routine may choose its loop by whether an operand has a single element, or no axis.
-    kinds = [
-        (x.device, x.dtype, (min(x.size, 2),) * bool(x.shape), type(x))
-        if isinstance(x, Array)
-        else type(x)
-        for x in values
-    ]
-    if (loop_key := (routine, len(inputs), *kinds)) not in _loops:
+) -> Any:
+    """The result is None if the call is wrong, or is anything but one operation."""
+    views, loop_key = [], settings
+    for value in values:
+        loop_key += (type(value),)
+        if type(value) in ARRAY_TYPES:
+            views.append(view := value._view)
+            if 0 in view.shape:
+                return None
+            loop_key += (view.device, view.dtype, *map((1).__lt__, view.shape))
+    if (loop := _loops.get(loop_key)) is None and views and loop_key not in _loops:
         try:
-            _loops[loop_key] = _record(routine, values, kinds, bool(options))
+            loop = _loops[loop_key] = _record(
+                settings[0], len(values) > len(args), args, options, values
+            )
         except RECORDING_ERRORS:
             return None
-    if (loop := _loops[loop_key]) is None:
+    has_out = len(values) > len(args)
+    if loop is None or (shaped := rule(loop.form, views, has_out, loop.result_rank)) is None:
         return None
 
-    model, size = loop.form, math.prod(shape)
-    layouts = [
-        (x.dtype, shape, (x if x.shape == shape else x.broadcast(shape)).strides) for x in views
-    ]
-    if not options:
-        order = next((memory_order(x.strides) for x in views if x.shape == shape), None)
-        layouts.append((model.operands[-1][0], shape, dense_strides(shape, order)))  # type: ignore[index]
-    new_bytes = 0 if options else size * layouts[-1][0].itemsize
+    (own_options, layouts, result), model = shaped, loop.form
+    new_bytes = 0 if has_out else math.prod(result[1]) * result[0].itemsize
     if new_bytes > model.device.specs.max_allocation_bytes:
         return None
-    demand = Demand(new_bytes, size * sum([x[0].itemsize for x in layouts]), bool(options))
-    unused = iter(layouts)
-    operands: list[Operand] = [next(unused) if type(x) is tuple else x for x in model.operands]
-    form = Form(model.device, model.run, model.options, operands)
-    form.plan([0] * len(layouts), loop.trace.samples)
-    if len(_maps) >= _MOST_MAPS:
-        _maps.clear()
-    _maps[key] = found = _Map(form, loop.trace, loop.result_type, tape_of(form.device), demand)
+    operands: Sequence[Any] = layouts
+    if len(layouts) < len(model.operands):
+        unused = iter(layouts)
+        operands = [next(unused) if type(x) is tuple else x for x in model.operands]
+    form = Form(model.device, model.run, own_options, operands, pack_numbers=model.pack_numbers)
+    tiers.prepare(form, loop.program, [0] * len(layouts), loop.trace.samples)
+    moved_bytes = math.prod(layouts[0][1]) * result[0].itemsize * len(layouts)
+    if len(_shaped) >= _MOST_SHAPED:
+        _shaped.clear()
+    _shaped[key] = found = (loop, form, Demand(new_bytes, moved_bytes, has_out), result)
     return found
 
 
 def _record(
-    routine: Callable[..., Any], values: Sequence[Any], kinds: Sequence[Any], has_out: bool
+    routine: Any, has_out: bool, args: Sequence[Any], options: dict[str, Any], values: Sequence[Any]
 ) -> _Loop | None:
-    small = [
-        kind[3](View(kind[0], Placeholder(0), kind[1], 0, kind[2], (1,) * len(kind[2])))
-        if isinstance(kind, tuple)
-        else value
-        for value, kind in zip(values, kinds, strict=True)
-    ]
-    positions = [i for i, kind in enumerate(kinds) if not isinstance(kind, tuple)]
-    options = {"out": small.pop()} if has_out else {}
-    steps, trace, arrays, result = dry_call(routine, small, options, positions)
-    if [type(step) for step in steps] != [Operation] or steps[0].run is not elementwise.launch:
+    def small(value: Any) -> Any:
+        if type(value) not in ARRAY_TYPES:
+            return value
+        shape = tuple(min(extent, 2) for extent in value.shape)
+        view = View(value.device, Placeholder(0), value.dtype, 0, shape, dense_strides(shape))
+        return type(value)(view)
+
+    positions = [i for i, value in enumerate(values) if type(value) in NUMBERS]
+    named = {name: small(value) for name, value in options.items()}
+    steps, trace, arrays, result = dry_call(routine, [*map(small, args)], named, positions)
+    if [type(step) for step in steps] != [Operation] or steps[0].reads_outputs:
+        return None
+    if not has_out and type(result) not in ARRAY_TYPES:
         return None
     passed = [array._view for array in (arrays if has_out else [*arrays, result])]
-    used = [(view.storage, view.dtype) for view in views_of(steps[0])]
-    if used != [(x.storage, x.dtype) for x in passed] or steps[0].reads_outputs:
+    used, given = ([(x.storage, x.dtype) for x in each] for each in (views_of(steps[0]), passed))
+    # A product may take its two factors in either order.
+    if used not in (given, given[1::-1] + given[2:]) or (
+        used != given and len(steps[0].options) < 2
+    ):
         return None
-    return _Loop(Form.of(steps[0]), trace, type(result))
+    form = Form.of(steps[0])
+    if used != given:
+        form.operands = [*form.operands[1::-1], *form.operands[2:]]
+    program, rank = tiers.program_for(form, trace.samples), len(passed[-1].shape)
+    return _Loop(form, program, trace, type(result), rank, tape_of(form.device).add)

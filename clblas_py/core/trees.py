@@ -11,24 +11,24 @@ def mapped(instead: Callable[[Any], Any], tree: Any, *, copies: bool = False) ->
 
     A list or a dict that occurs twice is still one.
     """
-    done: dict[int, Any] = {}
+    return _mapped(instead, tree, copies, {})
 
-    def visit(part: Any) -> Any:
-        if not isinstance(part, tuple | list | dict):
-            return instead(part)
-        if id(part) not in done or isinstance(part, tuple):
-            old = [*part.values()] if isinstance(part, dict) else part
-            new = [*map(visit, old)]
-            if not copies and all(map(operator.is_, old, new)):
-                done[id(part)] = part
-            elif isinstance(part, dict):
-                done[id(part)] = copy.copy(part)
-                done[id(part)].update(dict(zip(part, new, strict=True)))
-            else:
-                done[id(part)] = getattr(part, "_make", type(part))(new)
-        return done[id(part)]
 
-    return visit(tree)
+def _mapped(instead: Callable[[Any], Any], part: Any, copies: bool, done: dict[int, Any]) -> Any:
+    """A recursive closure would be a cycle, and keep the arrays alive."""
+    if not isinstance(part, tuple | list | dict):
+        return instead(part)
+    if id(part) not in done or isinstance(part, tuple):
+        old = [*part.values()] if isinstance(part, dict) else part
+        new = [_mapped(instead, each, copies, done) for each in old]
+        if not copies and all(map(operator.is_, old, new)):
+            done[id(part)] = part
+        elif isinstance(part, dict):
+            done[id(part)] = copy.copy(part)
+            done[id(part)].update(dict(zip(part, new, strict=True)))
+        else:
+            done[id(part)] = getattr(part, "_make", type(part))(new)
+    return done[id(part)]
 
 
 def parts(tree: Any) -> Iterator[Any]:

@@ -1,12 +1,12 @@
 """The way of a composed function's operands to the device, which their annotations choose.
 
 `Array`, `Array | None` and `Arrays` are uploaded. If no operand was an Array, the results are
-copied back. A `Streamed` one stays on the host if it is too large, so the body must pass it only
+copied back. A `Streamed` one stays on the host if memory runs out, so the body must pass it only
 to routines, which take it in blocks. Of a `Viewed` one that is NumPy's, NumPy makes the view.
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,18 +15,13 @@ from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.methods import package
-from clblas_py.core.selection import find_device
 from clblas_py.core.trees import mapped
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import HostArray
 
 Arrays = Sequence[Array]
 Streamed = Annotated[Array | HostArray, "It is NumPy's if it doesn't fit the device."]
 Viewed = Annotated[Array, "Writes to the result must reach it."]
-
-_COPIES = 6  # of its operands that a composed function may make, at most
 
 # NumPy's functions that hand the work to their first argument's method, as pandas's have one.
 _CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "round", "searchsorted"}
@@ -61,32 +56,31 @@ def with_uploads(body: Callable[..., Any], routine: str) -> Callable[..., Any]:
         given |= {name: tuple(given[name]) for name in several if name in given}
         values = [*given.values(), *(x for name in several for x in given.get(name, ()))]
         device = next((x.device for x in values if isinstance(x, Array)), None)
-        stay = streamed * _are_too_large(map(given.get, streamed), device)
 
-        def upload(name: str, value: Any) -> Any:
+        def placed(name: str, value: Any, stays: Container[str]) -> Any:
             if isinstance(value, Array) or (value is None and kinds[name] == Array | None):
                 return value
             is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
             require_plain_data(routine, name, value, takes_labels=not is_own)
-            return np.asarray(value) if name in stay else package.asarray(value, None, device)
+            return np.asarray(value) if name in stays else package.asarray(value, None, device)
 
-        # With no Array, a compiled function is working on constants, so the call runs at once.
-        with dry_run.inside(dry_run.current.get() if device else None):
-            given |= {name: upload(name, given[name]) for name in single if name in given}
+        def run(stays: Container[str]) -> Any:
+            bound.arguments = given | {x: placed(x, given[x], stays) for x in single if x in given}
             for name in given.keys() & several:
-                given[name] = tuple(upload(name, each) for each in given[name])
+                bound.arguments[name] = tuple(placed(name, each, ()) for each in given[name])
             result = body(*bound.args, **bound.kwargs)
             return result if device else mapped(_downloaded, result)
 
+        # With no Array, a compiled function is working on constants, so the call runs at once.
+        with dry_run.inside(dry_run.current.get() if device else None):
+            try:
+                return run(())
+            except MemoryError:
+                if all(isinstance(given[name], Array) for name in streamed):
+                    raise
+            return run(streamed)
+
     return call
-
-
-def _are_too_large(operands: Iterable[Any], device: Device | None) -> bool:
-    if not (nbytes := sum(each.nbytes for each in operands if isinstance(each, np.ndarray))):
-        return False
-    device = find_device(device)
-    is_too_long = 2 * nbytes > device.specs.max_allocation_bytes
-    return is_too_long or _COPIES * nbytes > pool.available(device)
 
 
 def _downloaded(value: Any) -> Any:

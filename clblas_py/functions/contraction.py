@@ -19,7 +19,9 @@ from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Output
 from clblas_py.core.routine import routine
+from clblas_py.core.shape_rules import outer_product, with_vector
 from clblas_py.core.shapes import as_axes, as_integer
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Arrays, Streamed
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import into, one_axis
@@ -57,6 +59,7 @@ def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
     return _contracted((a, first), (b, second), {*kept})[0]
 
 
+@shortcut(with_vector, 2)
 @routine
 def dot(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one of `b`, as `numpy.dot`."""
@@ -85,6 +88,7 @@ def vecdot(a: Streamed, /, b: Streamed, *, axis: int = -1) -> Array:
     return cast("Array", matmul(rows[..., None, :], columns[..., None])[..., 0, 0][()])
 
 
+@shortcut(outer_product, 2)
 @routine
 def outer(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
     """The matrix of the products of each element of `a` with each of `b`."""

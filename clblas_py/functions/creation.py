@@ -223,7 +223,7 @@ def _allocate(
 
 
 def _filled(array: Array, value: complex | np.generic | Array) -> Array:
-    array[...] = value
+    array[()] = value
     return array
 
 

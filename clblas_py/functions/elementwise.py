@@ -18,7 +18,7 @@ from clblas_py.core.call import Call, Output
 from clblas_py.core.host import as_host_array, require_plain_data
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
-from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Streamed
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import asarray
@@ -27,7 +27,7 @@ from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL, INT64, real_of, working
 
 
-@with_shortcut
+@shortcut()
 @routine
 def clip(
     call: Call,
@@ -158,7 +158,8 @@ def nan_to_num(
     """
     if copy or not isinstance(x, np.ndarray):
         return _nan_to_num(x, copy, nan, posinf, neginf)
-    x[...] = _nan_to_num(x, False, nan, posinf, neginf)
+    if x.dtype.kind in "fc":
+        x[...] = _nan_to_num(x, False, nan, posinf, neginf)
     return x[()] if not x.ndim else x
 
 

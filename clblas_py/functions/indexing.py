@@ -21,7 +21,7 @@ from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_integers, select
-from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
 from clblas_py.functions.creation import arange, asarray, first_array
 from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
@@ -66,7 +66,7 @@ def get_item(array: Array, key: Any) -> Array:
     return picked if has_ellipsis else scalar_if_0d(picked)
 
 
-@with_shortcut
+@shortcut()
 def _element(x: Array) -> Array:
     return scalar_if_0d(x.copy())
 
@@ -115,7 +115,7 @@ def assignment(call: Call, value: ArrayLike, out: Output) -> None:
         elementwise.copy(source, target)
 
 
-_assign = with_shortcut(assignment)
+_assign = shortcut()(assignment)
 
 
 def _assigned(dtype: DType, number: Any) -> Any:

@@ -1,5 +1,6 @@
 """Products of matrices."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,7 +13,9 @@ from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
 from clblas_py.core.routine import routine
-from clblas_py.ops import elementwise, reduce
+from clblas_py.core.shape_rules import with_vector
+from clblas_py.core.shortcuts import shortcut
+from clblas_py.ops import elementwise, one_group, reduce
 from clblas_py.ops.level3 import gemm
 from clblas_py.ops.level3.problem import MatrixOperand, Precision
 from clblas_py.ops.reductions import DOT
@@ -22,6 +25,7 @@ from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import View
 
 
+@shortcut(with_vector, 2)
 @routine
 def matmul(
     call: Call,
@@ -126,11 +130,13 @@ def _multiply(
         _multiply(rows, columns, product, precision, False, dtype)
         elementwise.copy(product, c)
         return
-    if dtype.kind not in "fc":  # Each entry is a dot product, which wraps around in 64 bits.
-        shape = (*c.shape, rows.shape[-1])
+    # Each entry of a small product is a dot product. So is an integer, which wraps in 64 bits.
+    shape = (*c.shape, rows.shape[-1])
+    is_small = dtype.kind == "f" and not adds and 0 < math.prod(shape) <= one_group.MOST_ELEMENTS
+    if dtype.kind not in "fc" or (is_small and 1 not in c.shape[-2:]):
         factors = rows.with_axis(len(rows.shape) - 1), columns.with_axis(len(columns.shape) - 2)
         inputs = tuple(view.broadcast(shape) for view in factors)
-        reduce.reduce(DOT, np.dtype(np.uint64), inputs, (len(c.shape),), c)
+        reduce.reduce(DOT, dtype if is_small else np.dtype(np.uint64), inputs, (len(c.shape),), c)
         return
     if len(c.shape) > 2 and all(n == 1 for n in columns.shape[:-2]):
         # A batch that shares its b is one tall product, if its rows are evenly spaced.

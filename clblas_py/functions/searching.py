@@ -14,8 +14,9 @@ from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.routine import reducing_routine, routine
+from clblas_py.core.shape_rules import reducing
 from clblas_py.core.shapes import ShapeLike
-from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Streamed
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
@@ -25,6 +26,7 @@ from clblas_py.ops import reductions, ufuncs
 from clblas_py.runtime.dtypes import BOOL
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def argmin(
     call: Call,
@@ -44,6 +46,7 @@ def argmin(
     return reduction(call, reductions.ARGMIN, x, axis, None, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def argmax(
     call: Call,
@@ -63,7 +66,7 @@ def argmax(
     return reduction(call, reductions.ARGMAX, x, axis, None, out, keepdims)
 
 
-@with_shortcut
+@shortcut()
 @routine
 def where(
     call: Call, condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None

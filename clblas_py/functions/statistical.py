@@ -26,7 +26,9 @@ from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.result_types import DTypeOption
 from clblas_py.core.routine import reducing_routine, routine
+from clblas_py.core.shape_rules import reducing
 from clblas_py.core.shapes import ShapeLike, as_axes
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Streamed
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import flat_or_along, into, part
@@ -36,8 +38,10 @@ from clblas_py.functions.views import moveaxis
 from clblas_py.ops import reductions, scan
 from clblas_py.runtime.dtypes import real_of, require_conversion, working
 from clblas_py.runtime.memory.layout import pick
+from clblas_py.runtime.programs.variables import derive
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def sum(
     call: Call,
@@ -60,6 +64,7 @@ def sum(
     return reduction(call, reductions.SUM, x, axis, dtype, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def mean(
     call: Call,
@@ -73,6 +78,7 @@ def mean(
     return reduction(call, reductions.MEAN, x, axis, dtype, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def min(
     call: Call,
@@ -85,6 +91,7 @@ def min(
     return reduction(call, reductions.MIN, x, axis, None, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def max(
     call: Call,
@@ -97,6 +104,7 @@ def max(
     return reduction(call, reductions.MAX, x, axis, None, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def prod(
     call: Call,
@@ -129,7 +137,7 @@ def _spread(
     result: Any = _variance(x.real, axes, work, keepdims)
     if x.dtype.kind == "c":
         result = xp.add(result, _variance(x.imag, axes, work, keepdims))
-    if ddof:
+    if ddof := derive(float, ddof):
         count = math.prod(pick(x.shape, axes))
         result = xp.multiply(result, math.inf if count <= ddof else count / (count - ddof))
     result = xp.sqrt(result) if name == "std" else result

@@ -11,6 +11,7 @@ casting : {"no", "equiv", "safe", "same_kind", "unsafe"}
 """
 
 import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,7 @@ from clblas_py.core.methods import package
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Composed
 from clblas_py.core.routine import publish
-from clblas_py.core.shortcuts import with_shortcut
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions import dispatch
 from clblas_py.ops import reduce, ufuncs
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
@@ -59,9 +60,11 @@ class Ufunc:
         self.nin, self.nout, self.identity = model.nin, model.nout, model.identity
         routine = publish(self._unary if model.nin == 1 else self._binary, model.__name__)
         routine.__doc__ = f"`numpy.{model.__name__}`, element by element."
-        self._call = with_shortcut(documented(routine))
+        self._call = shortcut()(documented(routine))
         self.operator = self._call  # It serves Python's operator.
         functools.update_wrapper(self, routine)
+        # `help` shows no signature for an object.
+        self.__doc__ = f"{model.__name__}{inspect.signature(routine)}\n\n{routine.__doc__}"
 
     def __repr__(self) -> str:
         return f"<clblas_py ufunc {self.model.__name__!r}>"
@@ -96,6 +99,8 @@ class Ufunc:
 
     def _apply(self, call: Call, values: Any, out: Any, dtype: Any, casting: str) -> Any:
         inputs = [call.input_or_number(f"x{i}", value) for i, value in enumerate(values, 1)]
+        if type(out) is tuple and len(out) == 1 and isinstance(out[0], Array | np.ndarray | None):
+            (out,) = out
         target = None if out is None else call.output("out", out, is_read=False)
         stored = target.dtype if target and target.has_own_dtype else None
         promote = functools.partial(promotion.numpy_ufunc, call, self.model, stored, dtype, casting)

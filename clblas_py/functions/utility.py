@@ -14,13 +14,16 @@ from numpy.typing import ArrayLike
 from clblas_py.core.call import Call, Output
 from clblas_py.core.manual import documented
 from clblas_py.core.routine import reducing_routine
+from clblas_py.core.shape_rules import reducing
 from clblas_py.core.shapes import ShapeLike
+from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reductions
 from clblas_py.runtime.dtypes import BOOL
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def any(
     call: Call,
@@ -33,6 +36,7 @@ def any(
     return reduction(call, reductions.ANY, x, axis, BOOL, out, keepdims)
 
 
+@shortcut(reducing, 1)
 @reducing_routine
 def all(
     call: Call,

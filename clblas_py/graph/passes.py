@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from clblas_py.graph import fusion, simplify, stores
-from clblas_py.graph.steps import Map, Step
+from clblas_py.graph import fusion, grouping, simplify, stores
+from clblas_py.graph.steps import Group, Map, Step
 from clblas_py.ops import elementwise, expressions
 from clblas_py.ops.reductions import Reduction
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import Check, DryRun, Operation
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.launch import Launch
+from clblas_py.runtime.programs import builder
+from clblas_py.runtime.programs.launch import Kernel, Launch
 
 
 def fused(
@@ -25,7 +26,8 @@ def fused(
     steps = fusion.inlined(steps, is_scratch, results)
     steps = simplify.without_dead_work(steps, is_scratch, results)
     steps = simplify.without_dead_work(fusion.merged(steps), is_scratch, results)
-    return stores.fuse_into_stores(steps, is_scratch, results)
+    steps = stores.fuse_into_stores(steps, is_scratch, results)
+    return grouping.grouped(steps, is_scratch, results)
 
 
 def lowered(step: Step) -> list[Launch | Check]:
@@ -34,6 +36,9 @@ def lowered(step: Step) -> list[Launch | Check]:
         return [step]
     with dry_run.inside(run := DryRun()):
         step()
+    for launch in run.steps if builder.is_in_background() else ():
+        if isinstance(launch.kernel, Kernel):
+            launch.kernel.rehearse(launch.arguments)
     return run.steps
 
 
@@ -43,9 +48,14 @@ def summary(launch: Launch | Check, step: Step) -> str:
         return "a wait for a check"
     if isinstance(step, Launch | Check):
         return launch.kernel.name
+    parts = step.steps if isinstance(step, Group) else [step]
+    return f"{launch.kernel.name}: {' | '.join(map(_contents, parts))}"
+
+
+def _contents(step: Map | Operation) -> str:
     names = [function.label for function in expressions.functions(step.inputs)]
     if isinstance(step, Operation):
         names += [each.name for each in step.options[:1] if isinstance(each, Reduction)]
     arrays = len(expressions.views(step.inputs))
     outputs = ", ".join(f"{view.dtype}{list(view.shape)}" for view in step.outputs)
-    return f"{launch.kernel.name}: {' '.join(names)}{'; ' * bool(names)}{arrays} in, {outputs} out"
+    return f"{' '.join(names)}{'; ' * bool(names)}{arrays} in, {outputs} out"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from clblas_py.graph import passes
+from clblas_py.graph import passes, tiers
 from clblas_py.graph.forms import Form, views_of
 from clblas_py.graph.steps import Step, read_by, storage_of, written_by
 from clblas_py.graph.tape import Demand, tape_of
@@ -98,7 +98,7 @@ class Recording:
         self.script = Script([x for x, _ in self.launches], len(trace), self._operands)
 
         self._forms = [*map(self._planned, operations * may_wait)]
-        scripts = [self.script, *(form.script for form, _, _ in self._forms)]
+        scripts = [self.script, *(form.script for form, _, _ in self._forms if form.script)]
         self.held = {storage for script in scripts for storage in script.held}
         if may_wait:
             new_bytes = sum(x.size for x in new) + sum(x.scratch_bytes for x in scripts)
@@ -115,7 +115,8 @@ class Recording:
     def _planned(self, operation: Operation) -> tuple[Form, Callable[..., Any], Sequence[int]]:
         """The form, the picker of its operands, and their distances if any is not 0."""
         form, views = Form.of(operation), views_of(operation)
-        form.plan([view.byte_offset for view in views], self._trace.samples)
+        starts, numbers = [view.byte_offset for view in views], self._trace.samples
+        tiers.prepare(form, tiers.program_for(form, numbers), starts, numbers)
         places, distances = zip(*map(self._place_of, views), strict=True)
         return form, picker(places), distances * any(distances)
 
@@ -150,7 +151,7 @@ class Recording:
         entries, outputs = [], []
         for form, pick, distances in self._forms:
             moved = [*map(operator.add, pick(starts), distances)] if distances else pick(starts)
-            own = form.trace.evaluate(numbers.copy()) if form.trace.steps else numbers
+            own = form.trace.evaluate(numbers.copy()) if form.trace else numbers
             entries.append((form, pick(storages), moved, own))
         for make in self._outputs:
             outputs.append(make(storages, starts, numbers))

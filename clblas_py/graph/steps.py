@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clblas_py.ops import elementwise, expressions
+from clblas_py.ops import elementwise, expressions, one_group
 from clblas_py.ops.expressions import Apply, Expression
 from clblas_py.runtime.dry_run import Check, Operation
 from clblas_py.runtime.memory.storage import Storage
@@ -40,7 +40,22 @@ class Map:
             elementwise.launch(*expressions.fuse(self.inputs), self.outputs)
 
 
-Step = Map | Operation | Launch | Check
+@dataclass(frozen=True)
+class Group:
+    """Small maps and reductions that one kernel runs in turn."""
+
+    steps: tuple[Map | Operation, ...]
+    temporaries: frozenset[Storage]  # No other step uses these.
+
+    def __call__(self) -> None:
+        one_group.launch([*map(as_stage, self.steps)], self.temporaries)
+
+
+def as_stage(step: Map | Operation) -> one_group.Stage:
+    return one_group.Stage(step.inputs, step.outputs, () if isinstance(step, Map) else step.options)
+
+
+Step = Map | Group | Operation | Launch | Check
 Region = View | Storage  # the elements of a view, or anything in a storage
 
 _HOST = Storage(0)  # A check counts as a write to this, so checks are all kept, and in order.
@@ -50,6 +65,8 @@ def read_by(step: Step) -> list[Region]:
     """A launch may reach beyond its views' strides, so it counts as using their whole storages."""
     if isinstance(step, Launch):
         return [x.storage for x in step.arguments if isinstance(x, Access) and x.is_read]
+    if isinstance(step, Group):
+        return [region for each in step.steps for region in read_by(each)]
     if isinstance(step, Check):
         return [step.view, *step.fence]
     return [*expressions.views(step.inputs), *step.outputs * step.reads_outputs]
@@ -58,6 +75,8 @@ def read_by(step: Step) -> list[Region]:
 def written_by(step: Step) -> list[Region]:
     if isinstance(step, Launch):
         return [x.storage for x in step.arguments if isinstance(x, Access) and x.is_written]
+    if isinstance(step, Group):
+        return [region for each in step.steps for region in written_by(each)]
     return [_HOST] if isinstance(step, Check) else [*step.outputs]
 
 

@@ -2,20 +2,19 @@
 
 import itertools
 import operator
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from clblas_py.graph import passes
-from clblas_py.graph.forms import ANY_SIZE, Entry, Form, views_of
-from clblas_py.ops import elementwise, reduce
+from clblas_py.graph.forms import ANY_SIZE, Entry, Form, unheld, views_of
+from clblas_py.ops.interpreter.programs import RUNS
 from clblas_py.runtime.dry_run import Placeholder
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import ALIGNMENT
 from clblas_py.runtime.programs.script import Ready, Script, picker
 from clblas_py.runtime.programs.variables import Trace
 
-_AT_ANY_ALIGNMENT = frozenset({elementwise.launch, reduce.launch})
+_AT_ANY_ALIGNMENT = frozenset(RUNS)
 _RUN = operator.attrgetter("run")
 _ALIGNMENT_BYTES = 16 * ALIGNMENT  # for the widest dtype
 
@@ -33,11 +32,8 @@ class Structure(NamedTuple):
 def structure_of(
     entries: Sequence[Entry],
 ) -> tuple[tuple[Any, ...], list[Storage], list[int], list[Any]]:
-    """The fields of the `Structure`, and the storages, starts and numbers of all entries in a row.
-
-    A storage is held if anything but these entries refers to it. Reference counts tell that: a weak
-    reference would die before a finalizer has run.
-    """
+    """The fields of the `Structure`, and the storages, starts and numbers of all in a row."""
+    temporaries = unheld(entries)
     forms = []
     storages: list[Storage] = []
     starts: list[int] = []
@@ -50,12 +46,7 @@ def structure_of(
     firsts: dict[Storage, int] = {}
     slots = tuple(map(firsts.setdefault, storages, itertools.count()))
     distances = tuple(map(operator.sub, starts, map(starts.__getitem__, slots)))
-    new = []
-    for slot in firsts.values():
-        if storages[slot].is_waiting:
-            # Each use is in an entry and in the row. `firsts` and the argument count as well.
-            is_held = sys.getrefcount(storages[slot]) > 2 * slots.count(slot) + 2
-            new.append((slot, storages[slot].size, is_held))
+    new = [(slot, x.size, x not in temporaries) for x, slot in firsts.items() if x.is_waiting]
     is_free = _AT_ANY_ALIGNMENT.issuperset(map(_RUN, forms))
     alignments = () if is_free else tuple([start % _ALIGNMENT_BYTES for start in starts])
     return (tuple(forms), slots, distances, tuple(new), alignments), storages, starts, numbers
@@ -81,11 +72,8 @@ class FusedScript:
         given = [slot for slot in storages if slot not in sizes] + held
 
         old = {storages[slot] for slot in storages if slot not in sizes}
-        fused = passes.fused(
-            steps,
-            lambda x: isinstance(x, Placeholder) and x not in old,
-            [views[slot] for slot in held],
-        )
+        results = [views[slot] for slot in held]
+        fused = passes.fused(steps, lambda x: isinstance(x, Placeholder) and x not in old, results)
         launches = [launch for step in fused for launch in passes.lowered(step)]
         self._script = Script(launches, len(self._trace), [views[slot] for slot in given])
         self._pick = picker(given)

@@ -28,7 +28,7 @@ from clblas_py.runtime.programs.variables import derive
 Scalar = np.generic | View  # a number on the host, or a view of one on the device
 
 # These are the types and functions that `arithmetic` defines in `common/dtypes.cl.j2`.
-_ARITHMETIC = (
+ARITHMETIC = (
     *("real_t", "number_t", "is_zero", "conjugate", "real_part", "magnitude"),
     *("multiply", "multiply_add", "divide", "times_scalar", "scaled"),
 )
@@ -128,9 +128,9 @@ def launch(function: Function, inputs: Sequence[Scalar], outputs: Sequence[View]
 
 
 @functools.cache
-def _blas_function(name: str, dtype: DType, inputs: int, outputs: int) -> Function:
+def blas_function(name: str, dtype: DType, inputs: int, outputs: int) -> Function:
     arithmetic, source = (
-        with_suffix(render(template, function=name, dtype=dtype), _ARITHMETIC, f"blas_{dtype}")
+        with_suffix(render(template, function=name, dtype=dtype), ARITHMETIC, f"blas_{dtype}")
         for template in ("elementwise/blas_arithmetic", "elementwise/blas_functions")
     )
     function = define(name, source, [name], (dtype,) * (inputs + outputs), [arithmetic], outputs)
@@ -139,7 +139,7 @@ def _blas_function(name: str, dtype: DType, inputs: int, outputs: int) -> Functi
 
 def apply(name: str, dtype: DType, inputs: tuple[Scalar, ...], outputs: tuple[View, ...]) -> None:
     """Run a function of `elementwise/blas_functions.cl.j2` in `dtype`."""
-    run(_blas_function(name, dtype, len(inputs), len(outputs)), inputs, outputs)
+    run(blas_function(name, dtype, len(inputs), len(outputs)), inputs, outputs)
 
 
 def copy(source: View, target: View) -> None:

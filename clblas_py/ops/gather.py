@@ -1,5 +1,6 @@
 """Gather and scatter by an array of indices: `gather/gather.cl.j2`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
@@ -36,8 +38,24 @@ class Places(NamedTuple):
 
 def gather(places: Places) -> View:
     result = pool.empty(places.array.device, places.shape, places.array.dtype)
-    _move(result, places, scatters=False)
+    if result.size:
+        Operation(launch, (places.axes,), (places.indices, places.array), (result,))()
     return result
+
+
+def launch(axes: range, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+    _move(outputs[0], Places(inputs[1], axes, inputs[0]), scatters=False)
+
+
+def strides_of(
+    axes: range, shape: Shape, strides: Strides, indices: Strides
+) -> tuple[StridedIterator, Strides, Strides]:
+    """The iterator over an array's indexed axes, and its and the indices' strides in the list."""
+    extents = pick(shape, axes)
+    indexed = StridedIterator.over(extents, [dense_strides(extents), pick(strides, axes)])
+    before, after = strides[: axes.start], strides[axes.stop :]
+    in_indices = (0,) * len(before) + indices + (0,) * len(after)
+    return indexed, before + (0,) * len(indices) + after, in_indices
 
 
 def scatter(values: View, places: Places) -> None:
@@ -72,11 +90,7 @@ def _move(items: View, places: Places, *, scatters: bool) -> None:
     if not items.size:
         return
     array, axes, indices, are_distinct = places
-    extents = pick(array.shape, axes)
-    indexed = StridedIterator.over(extents, [dense_strides(extents), pick(array.strides, axes)])
-    before, after = array.strides[: axes.start], array.strides[axes.stop :]
-    in_array = before + (0,) * len(indices.shape) + after
-    in_indices = (0,) * len(before) + indices.strides + (0,) * len(after)
+    indexed, in_array, in_indices = strides_of(axes, array.shape, array.strides, indices.strides)
     layout = (indexed.rank, items.shape, items.strides, in_array, in_indices)
     kernels, share, iterator = _plan(array.device, array.dtype, scatters, *layout)
 

@@ -1,11 +1,11 @@
 """Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from clblas_py.ops import expressions
-from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap
+from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap, duplicate
 from clblas_py.ops.expressions import Expression
 from clblas_py.ops.reductions import MAX, MIN, Reduction
 from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
@@ -13,7 +13,7 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dry_run import Operation
-from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.dtypes import FLOAT16, DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
@@ -31,8 +31,7 @@ class Config:
     items: int  # elements that a work-item takes in at a time
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     """How the work is dealt out. These are run-time arguments, so they cause no build."""
 
     across: bool
@@ -69,7 +68,8 @@ def schedule(
     group_size = config.group_size
     across = kept_is_faster
     lanes = min(power_of_two_at_least(ceil_div(reduced.size, config.items)), group_size)
-    width = group_size // lanes
+    idle = group_size // power_of_two_at_least(kept.size)  # Few outputs leave room for more lanes.
+    width = group_size // max(lanes, min(idle, power_of_two_at_least(reduced.size)))
     if across:
         width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
     blocks = ceil_div(kept.size, width)
@@ -81,6 +81,41 @@ def schedule(
 
 def _blocks_in_rows(kept: StridedIterator, width: int) -> int:
     return kept.size // kept.extents[0] * ceil_div(kept.extents[0], width)
+
+
+def order_of(
+    specs: Specs,
+    config: Config,
+    reduction: Reduction,
+    axes: tuple[int, ...],
+    shape: Shape,
+    stored: tuple[Strides, ...],
+    loaded: tuple[Strides, ...],
+    out: Strides,
+) -> tuple[StridedIterator, StridedIterator, Schedule]:
+    """The iterators over the kept and the reduced axes, and the schedule. All tiers follow these.
+
+    The operands are the `loaded` arrays, and then the output or an element's position in C order.
+    The order follows from the strides that the inputs have when they are `stored`, so fusing an
+    expression in doesn't change the bits.
+    """
+    others, extents = [axis for axis in range(len(shape)) if axis not in axes], pick(shape, axes)
+    # Positions keep axes from merging, so they are counted only where they are needed.
+    positions = dense_strides(extents) if reduction.state == "place" else (0,) * len(axes)
+
+    def iterators(arrays: tuple[Strides, ...]) -> tuple[StridedIterator, StridedIterator]:
+        if not others:
+            alone = StridedIterator(1, (1,), ((0,),) * (len(arrays) + 1))
+            return alone, StridedIterator.over(shape, (*arrays, positions), stored[0])
+        kept, reduced = ([pick(x, part) for x in (stored[0], *arrays)] for part in (others, axes))
+        return (
+            StridedIterator.over(pick(shape, others), [*kept[1:], out], kept[0]),
+            StridedIterator.over(extents, [*reduced[1:], positions], reduced[0]),
+        )
+
+    unfused = iterators(stored)
+    work = schedule(specs, config, *unfused, reduction.groups_per_unit)
+    return *(unfused if loaded == stored else iterators(loaded)), work
 
 
 class Block(NamedTuple):
@@ -117,24 +152,17 @@ def _plan(
     inputs: tuple[_Layout, ...],
     out: tuple[DType, Strides],
 ) -> _Plan:
-    others = [axis for axis in range(len(shape)) if axis not in axes]
-    # Positions keep axes from merging, so they are counted only where they are needed.
-    counted = reduction.state == "place"
-    positions = dense_strides(pick(shape, axes)) if counted else (0,) * len(axes)
-
-    def iterator(part: Sequence[int], arrays: Iterable[Strides], last: Strides) -> StridedIterator:
-        strides, leader = [*(pick(x, part) for x in arrays), last], pick(stored[0], part)
-        return StridedIterator.over(pick(shape, part), strides, leader).padded(1 + specs.is_cpu)
-
-    loaded = [each for _, each in inputs if each is not None]
-    kept, reduced = iterator(others, loaded, out[1]), iterator(axes, loaded, positions)
+    loaded = tuple(each for _, each in inputs if each is not None)
     config = choose(specs, dtype)
+    kept, reduced, work = order_of(specs, config, reduction, axes, shape, stored, loaded, out[1])
+    kept, reduced = kept.padded(1 + specs.is_cpu), reduced.padded(1 + specs.is_cpu)
     kernels = build(
         device,
         "reduce/cpu" if specs.is_cpu else "reduce/gpu",
         config=config,
         reduction=reduction,
         is_carried=is_carried,
+        on_cpu=specs.is_cpu,
         Block=Block,
         dtype=dtype,
         result_dtype=reduction.result_dtype(dtype),
@@ -145,10 +173,8 @@ def _plan(
         kept_rank=kept.rank,
         reduced_rank=reduced.rank,
     )
-    unfused = iterator(others, stored, out[1]), iterator(axes, stored, positions)
-    work = schedule(specs, config, *unfused, reduction.groups_per_unit)
     if specs.is_cpu:  # A block ends with its row, and fused arrays may have other rows.
-        work = replace(work, blocks=_blocks_in_rows(kept, work.width))
+        work = work._replace(blocks=_blocks_in_rows(kept, work.width))
     return _Plan(kernels, work, kept.size, (kept, reduced))
 
 
@@ -158,6 +184,8 @@ def reduce(
     """Reduce one or two inputs of equal shape in `dtype`. `out` has the shape of the other axes."""
     if 0 not in out.shape:
         safe = tuple(copy_if_overlap(out, view) for view in inputs)
+        if dtype == FLOAT16:  # An expression that is fused in would not be rounded to it.
+            safe = tuple(x if x.dtype == dtype else duplicate(x, dtype) for x in safe)
         stored = tuple(view.strides for view in safe)
         Operation(launch, (reduction, dtype, axes, inputs[0].shape, stored), safe, (out,))()
 
@@ -174,8 +202,7 @@ def launch(
 ) -> None:
     """An input may be an expression, which is computed on loading. None overlaps the output.
 
-    The order of the work follows from the strides that the inputs have when they are `stored`, so
-    fusing an expression in doesn't change the bits. A `carry` has the states of earlier blocks.
+    A `carry` has the states of earlier blocks.
     """
     (out,), function, operands = outputs, None, cast("Sequence[Scalar]", inputs)
     if not all(isinstance(each, View) for each in inputs):

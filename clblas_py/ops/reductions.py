@@ -1,9 +1,20 @@
 """The reductions, as records. `ops/reduce.py` runs them."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from clblas_py.ops.elementwise import ARITHMETIC
+from clblas_py.ops.linker import with_suffix
 from clblas_py.runtime.dtypes import INT64, DType, real_of
+from clblas_py.runtime.programs.templates import render
+
+# All that the templates of the states define.
+_NAMES = (
+    *("state_t", "nothing", "single", "merge", "finish", "rank_t", "beats", "square", "scaled_t"),
+    *("power_of_two", "scaled_one", "scaled_number", "scaled_product", "unscaled", *ARITHMETIC),
+)
+_MACROS = ("WORST", "LARGE", "SMALL", "GROW", "SHRINK", "BIAS", "FARTHEST", "PARTS", "ONE")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +37,14 @@ class Reduction:
         if self.state == "place":
             return INT64
         return real_of(dtype) if self.is_real else dtype
+
+
+@functools.cache
+def definition(reduction: Reduction, dtype: DType) -> str:
+    """The C of its state. Each name ends in the reduction's name and the dtype."""
+    source = render("reduce/state", reduction=reduction, dtype=dtype, on_cpu=False)
+    renamed = with_suffix(source, _NAMES, f"{reduction.name}_{dtype}")
+    return renamed + "".join(f"#undef {macro}\n" for macro in _MACROS)
 
 
 SUM = Reduction("sum", "sum", accumulates=True)

@@ -19,9 +19,10 @@ class Operation(NamedTuple):
     reads_outputs: bool = False
 
     def __call__(self) -> None:
-        if (run := current.get()) is not None and run.defers:
+        run, tape = current.get(), self.outputs[0].device.tape
+        if run is not None and run.defers:
             run.steps.append(self)
-        else:
+        elif run is not None or tape is None or not tape.interpret(self):
             self.run(*self.options, self.inputs, self.outputs)
 
 

@@ -123,7 +123,7 @@ def test_reductions(limited, axis):
         "xp.round(x / 8, 1), xp.round(x.astype('int32') * 7, -1), xp.count_nonzero(x, 1)",
         "xp.nan_to_num(np.where(x > 1, np.inf, np.where(x < 0, np.nan, x))), xp.angle(x)",
         "xp.dot(x[:, 0].ravel(), x[:, 1].ravel()), xp.vdot(x, x), xp.vecdot(x, x), xp.trace(x)",
-        "xp.outer(x.ravel(), x[0, 1, :2]), xp.allclose(x, x)",
+        "xp.outer(x[0, 0], x[0, 1]), xp.std(x.ravel().tolist()), xp.allclose(x, x)",
     ],
 )
 def test_functions_that_are_composed_of_maps_and_reductions(limited, code):

@@ -63,7 +63,7 @@ def test_a_script_keeps_no_operand_alive():
 def as_first_calls():
     with (
         mock.patch.object(replay._routines, "of", side_effect=lambda *key: replay.History()),
-        mock.patch.object(shortcuts, "_maps", {}),
+        mock.patch.object(shortcuts, "_shaped", {}),
         mock.patch.object(shortcuts, "_find", return_value=None),
     ):
         yield

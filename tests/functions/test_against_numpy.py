@@ -6,7 +6,7 @@ import pytest
 import clblas_py as clb
 from clblas_py.core.array_scalar import ArrayScalar
 from tests.support.checks import assert_equal, integers, roundoff
-from tests.support.forcing import fusing
+from tests.support.forcing import tier
 
 # x is (4, 5) and transposed in memory, c is (2, 4, 5), v is (7,) and reversed, i holds indices.
 EXPRESSIONS = """
@@ -109,7 +109,7 @@ def test_other_dtypes(gpu, code, dtype):
 @pytest.mark.parametrize("code", listed(EXPRESSIONS + REAL_EXPRESSIONS.strip()))
 def test_compiled_and_repeated(gpu, code):
     check(code, "float32", clb.compile)
-    with fusing(True):
+    with tier("fused"):
         for _ in range(4):
             check(code, "float32")
 

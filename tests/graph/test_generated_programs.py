@@ -9,8 +9,8 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft
-from clblas_py.graph import tape
-from tests.support.forcing import fusing
+from clblas_py.graph import grouping, tape
+from tests.support.forcing import tier
 
 SIDE = 6
 DTYPES = ["float32", "float16", "complex64", "int16", "bool"]
@@ -141,15 +141,18 @@ def compiled(function):
 def check(seed):
     source = program(seed)
     try:
-        with fusing(False):
+        with tier("unfused"):
             expected = outcomes(source, seed, cut(lambda turn: True))
     except TypeError:  # such as a difference of bools
         with pytest.raises(TypeError):
             outcomes(source, seed, clb.compile)
         return
     at_random = cut(lambda turn: random.Random(turn + 1000 * seed).random() < 0.15)
-    for wrap in (compiled, at_random, cut(lambda turn: False)):
-        with fusing(True):
+    never = cut(lambda turn: False)
+    ways = [*itertools.product(["interpreted", "fused"], [at_random, never]), ("fused", compiled)]
+    for name, wrap in ways:  # Steps that are cut at random each keep their own kernel.
+        steps = 1 if wrap is at_random else grouping._MOST_STEPS
+        with tier(name), mock.patch.object(grouping, "_MOST_STEPS", steps):
             for actual, wanted in zip(outcomes(source, seed, wrap), expected, strict=True):
                 np.testing.assert_array_equal(actual, wanted, source, strict=True)
 

@@ -11,23 +11,24 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas
+from clblas_py.ops import one_group
 from clblas_py.runtime.memory import pool
 from tests.support.checks import assert_equal, integers
-from tests.support.forcing import fusing
+from tests.support.forcing import TIERS, tier
 from tests.support.programs import assert_as_numpy, lines
 
 TURNS = 4  # A call is recorded in the second turn, and its structure is fused in the third.
 
 
-@pytest.fixture(params=[False, True], ids=["unfused", "fused"])
-def either_way(request):
-    with fusing(request.param):
+@pytest.fixture(params=TIERS)
+def any_tier(request):
+    with tier(request.param):
         yield
 
 
 def launches(step):
     """Those of a step that has been repeated."""
-    with fusing(True):
+    with tier("fused"):
         for _ in range(TURNS):
             before = clb.current_device().connect().launches
             kept = step()
@@ -52,7 +53,7 @@ def launches(step):
         s = (x * x).sum(); x[...] = 0; s + 1
     """),
 )
-def test_as_numpy(gpu, either_way, code):
+def test_as_numpy(gpu, any_tier, code):
     for _ in range(TURNS):
         assert_as_numpy(code)
 
@@ -73,18 +74,19 @@ def test_as_numpy(gpu, either_way, code):
 )
 def test_what_is_fused(simulator, code, count):
     x, y = (clb.asarray(integers((4, 6), seed=seed)) for seed in range(2))
-    assert launches(eval(f"lambda: {code}", {"x": x, "y": y, "np": np, "clb": clb})) == count
+    with mock.patch.object(one_group, "MOST_ELEMENTS", 0):
+        assert launches(eval(f"lambda: {code}", {"x": x, "y": y, "np": np, "clb": clb})) == count
 
 
-def test_nothing_is_queued_before_a_flush_or_built_for_a_short_run(gpu):
+def test_nothing_is_queued_before_a_flush_and_a_small_run_is_one_launch(gpu):
     x, connection = clb.ones(3, "float32"), gpu.connect()
-    for turn in range(TURNS):
+    for _ in range(TURNS):
         clb.flush()
         before = connection.launches
         y = (x + 1) * 2
-        assert turn == 0 or connection.launches == before
+        assert connection.launches == before
         clb.flush()
-        assert connection.launches == before + 2
+        assert connection.launches == before + 1
     assert_equal(y, [4, 4, 4])
 
 
@@ -96,13 +98,13 @@ def test_a_sum_has_the_same_bits_with_its_operand_fused_in(device, axis):
     stored = a * b.T + a[0]
     clb.flush()
     expected = stored.sum(axis).get()
-    with fusing(True):
+    with tier("fused"):
         for _ in range(TURNS):
             total = (a * b.T + a[0]).sum(axis)
             assert_equal(total, expected)
 
 
-def test_a_loops_tapes_repeat_and_hold_bounded_memory(gpu, either_way):
+def test_a_loops_tapes_repeat_and_hold_bounded_memory(gpu, any_tier):
     s, allocator = clb.zeros(2, "float32"), gpu.connect().allocator
     before = allocator.active_bytes
     for k in range(600):
@@ -111,13 +113,13 @@ def test_a_loops_tapes_repeat_and_hold_bounded_memory(gpu, either_way):
     assert_equal(s, [599 * 300] * 2)
 
 
-def test_a_sum_of_many_arrays_fits_the_kernels(gpu, either_way):
+def test_a_sum_of_many_arrays_fits_the_kernels(gpu, any_tier):
     arrays = [clb.full(2, k, "float32") for k in range(100)]
     for _ in range(TURNS):
         assert_equal(sum(arrays), [4950, 4950])
 
 
-def test_random_numbers_are_drawn_once(gpu, either_way):
+def test_random_numbers_are_drawn_once(gpu, any_tier):
     rng = clb.random.default_rng(0)
     for _ in range(TURNS):
         r = rng.random(4, "float32")
@@ -135,13 +137,13 @@ def test_random_numbers_are_drawn_once(gpu, either_way):
         lambda y: clb.compile(lambda: y + 0)(),
     ],
 )
-def test_a_result_can_be_taken_at_once(either_way, take):
+def test_a_result_can_be_taken_at_once(any_tier, take):
     x = clb.ones(3, "float32")
     for turn in range(TURNS):
         assert_equal(take(x * 2 + turn), [2 + turn] * 3)
 
 
-def test_memory_that_pyopencl_has_is_never_used_late(either_way):
+def test_memory_that_pyopencl_has_is_never_used_late(any_tier):
     x = clb.ones(3, "float32")
     theirs = x.to_pyopencl()
     for turn in range(TURNS):
@@ -152,7 +154,7 @@ def test_memory_that_pyopencl_has_is_never_used_late(either_way):
         assert_equal(y, [2 * turn + 1] * 3)
 
 
-def test_a_finalizer_can_read_what_only_it_holds(gpu, either_way):
+def test_a_finalizer_can_read_what_only_it_holds(gpu, any_tier):
     class Reader:
         def __del__(self):
             seen.append(self.value.tolist())
@@ -169,7 +171,7 @@ def test_a_finalizer_can_read_what_only_it_holds(gpu, either_way):
 
 
 @pytest.mark.parametrize("reenters", [False, True])
-def test_a_cut_may_be_interrupted_at_any_call(either_way, reenters):
+def test_a_cut_may_be_interrupted_at_any_call(any_tier, reenters):
     """Python takes Ctrl-C and runs finalizers where a function starts, or one in C has returned."""
     x, total = clb.ones(2, "float32"), clb.zeros(2, "float32")
 
@@ -195,7 +197,7 @@ def test_a_cut_may_be_interrupted_at_any_call(either_way, reenters):
     assert turns > 20
 
 
-def test_threads_share_the_tape(either_way):
+def test_threads_share_the_tape(any_tier):
     x = clb.ones(64, "float32")
 
     def work(k):
@@ -209,7 +211,7 @@ def test_threads_share_the_tape(either_way):
             assert_equal(total, [200 * (k + 1)] * 64)
 
 
-def test_a_limit_raises_at_its_line_and_what_fitted_still_fits(either_way):
+def test_a_limit_raises_at_its_line_and_what_fitted_still_fits(any_tier):
     x = clb.ones(1 << 16, "float32")
     for _ in range(TURNS):
         y = x + 1
@@ -226,7 +228,7 @@ def test_a_limit_raises_at_its_line_and_what_fitted_still_fits(either_way):
     assert z[0] == 43
 
 
-def test_work_that_cannot_run_makes_its_results_raise(gpu, either_way):
+def test_work_that_cannot_run_makes_its_results_raise(gpu, any_tier):
     x, target = clb.ones(3, "float32"), clb.zeros(3, "float32")
     for _ in range(TURNS):
         y = x + 1

@@ -20,6 +20,7 @@ from clblas_py import blas, fft
 from clblas_py.core.trees import parts
 from clblas_py.jit.compile import compiled
 from clblas_py.jit.compile.tracing import Traced
+from clblas_py.ops import one_group
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.memory import pool
 from tests.support.checks import assert_equal, integers
@@ -51,7 +52,8 @@ def counted(function):
 
 
 def launches(capsys, function, *args):
-    clb.compile(function).describe(*args)
+    with mock.patch.object(one_group, "MOST_ELEMENTS", 0):  # A group would hide what is fused.
+        clb.compile(function).describe(*args)
     verdict, *lines = capsys.readouterr().out.splitlines()
     assert verdict == "The call is replayed."
     return [line.split(None, 1)[1] for line in lines]

@@ -1,6 +1,7 @@
-"""Running products on a kernel of the test's choice."""
+"""Running products on a kernel of the test's choice, and the tape in a tier of its choice."""
 
 import contextlib
+import math
 from unittest import mock
 
 import numpy as np
@@ -8,13 +9,15 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, current_device
-from clblas_py.graph import tape
+from clblas_py.graph import tiers
+from clblas_py.ops import one_group
 from clblas_py.ops.level3 import gemm, tensor, unpacked
 from clblas_py.ops.level3.problem import OperandLayout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.programs import compiler
 from clblas_py.runtime.programs.program import build, forget_plans
 
+TIERS = ["interpreted", "unfused", "fused"]
 _FORMATS = {format.name: format for format in tensor.CANDIDATES}
 
 
@@ -34,6 +37,7 @@ def forced(config, splits=1):
     forget_plans()
     try:
         with (
+            mock.patch.object(one_group, "MOST_ELEMENTS", 0),  # No product is a reduction.
             mock.patch.object(gemm, "choose", return_value=config),
             mock.patch.object(gemm, "count_splits", return_value=splits),
             mock.patch.object(tensor, "works", return_value=True),
@@ -81,10 +85,18 @@ def dense_problem(m, n, k, dtype="float32", batch=()):
 
 
 @contextlib.contextmanager
-def fusing(at_once):
-    """A structure on the tape is fused from its first repeat, or else never."""
+def tier(name):
+    """One of `TIERS`. In the last, a structure on the tape is fused from its first repeat."""
     clb.flush()
-    tape._history.cache_clear()
-    with mock.patch.object(tape, "BUILD_SECONDS", 0 if at_once else float("inf")):
+    forget_plans()
+    program_for = tiers.program_for if name == "interpreted" else lambda *_: None
+    with (
+        mock.patch.object(tiers, "BUILD_SECONDS", 0 if name == "fused" else math.inf),
+        mock.patch.object(tiers, "program_for", program_for),
+        mock.patch.object(tiers, "without_waiting", lambda task, seconds: task())
+        if name == "unfused"
+        else contextlib.nullcontext(),
+    ):
         yield
         clb.flush()
+    forget_plans()

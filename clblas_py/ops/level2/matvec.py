@@ -1,7 +1,5 @@
 """Matrix-vector products for any storage: `level2/matvec_*.cl.j2`."""
 
-from dataclasses import replace
-
 from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level2.matrix import Matrix, build_kernel, contiguous_axes
 from clblas_py.ops.level3.gemm import add_up
@@ -38,7 +36,7 @@ def schedule(
         if work.splits == 1 or terms > _SHORT_ROW:
             return work
         width = min(work.width, 8)  # narrow groups fill the device with no further launch
-        return replace(work, width=width, blocks=ceil_div(rows, width), splits=1)
+        return work._replace(width=width, blocks=ceil_div(rows, width), splits=1)
     width = clamp(rows if across else _CPU_SHARE // terms, 1, config.items)
     blocks = ceil_div(rows, width)
     splits = min(4 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)
@@ -59,7 +57,7 @@ def _plan(
 ) -> tuple[Kernel, reduce.Schedule]:
     config = choose(specs, dtypes[2])
     work = schedule(specs, config, rows, terms, across)
-    work = work if may_split else replace(work, splits=1)
+    work = work if may_split else work._replace(splits=1)
     a, x, dtype = dtypes
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
     template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"

@@ -9,7 +9,7 @@ import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import pyopencl as cl
 
@@ -30,6 +30,7 @@ class WaitingWork(Protocol):
     """What the runtime knows of a `graph.tape.Tape`."""
 
     def cut(self) -> bool: ...
+    def interpret(self, operation: Any) -> bool: ...
 
 
 class Device:

@@ -19,17 +19,19 @@ class StridedIterator(NamedTuple):
         cls, shape: Shape, strides: Sequence[Strides], leader: Strides | None = None
     ) -> "StridedIterator":
         """Follow the leader's memory, or the first operand's. Axes merge wherever all allow it."""
+        if len(shape) == 1 and shape[0] != 1:
+            return cls(shape[0], shape, tuple(strides))
         extents: list[int] = []
         steps: list[tuple[int, ...]] = []
+        by_axis = [*zip(*strides, strict=True)]
         for axis in reversed(memory_order(strides[0] if leader is None else leader)):
-            step = tuple(operand[axis] for operand in strides)
             if shape[axis] == 1:
                 continue
-            if steps and step == tuple(extents[-1] * stride for stride in steps[-1]):
+            if steps and [*by_axis[axis]] == [extents[-1] * stride for stride in steps[-1]]:
                 extents[-1] *= shape[axis]
             else:
                 extents.append(shape[axis])
-                steps.append(step)
+                steps.append(by_axis[axis])
         if not extents:
             return cls(1, (1,), ((0,),) * len(strides))
         return cls(math.prod(extents), tuple(extents), tuple(zip(*steps, strict=True)))

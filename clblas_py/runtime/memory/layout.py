@@ -10,7 +10,7 @@ Strides = tuple[int, ...]
 
 
 def pick(values: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
-    return tuple(values[axis] for axis in axes)
+    return tuple([values[axis] for axis in axes])
 
 
 @functools.lru_cache(maxsize=256)
@@ -32,6 +32,8 @@ def dense_strides(shape: Shape, order: tuple[int, ...] | None = None) -> Strides
 
 def broadcast_shapes(*shapes: Shape) -> Shape | None:
     """None if they don't broadcast. NumPy's function of this name stops at 32 axes."""
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     extents = []
     for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         if len(longer := set(axis) - {1}) > 1:

@@ -133,6 +133,15 @@ def take(device: Device, nbytes: int) -> Buffer:
             raise _out_of_memory(device, nbytes) from error
 
 
+def buffer_of(device: Device, storage: Storage) -> Buffer:
+    """A storage that is waiting gets it now."""
+    if storage.is_waiting:
+        buffer = take(device, storage.size)
+        if storage.is_waiting:  # A finalizer's cut may have filled it meanwhile.
+            storage.buffer, storage.is_waiting = buffer, False
+    return storage.buffer
+
+
 def spare_bytes(device: Device) -> int:
     """How much can be allocated later with next to no risk. Under a limit that is nothing."""
     half = device.specs.memory_bytes // 2

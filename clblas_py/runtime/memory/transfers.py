@@ -14,7 +14,7 @@ from clblas_py.runtime.devices.waiting import drain, mark, wait_for
 from clblas_py.runtime.dtypes import COMPLEX128, DType
 from clblas_py.runtime.memory import pool, staging
 from clblas_py.runtime.memory.layout import Shape, memory_order
-from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.memory.storage import Buffer, Storage
 from clblas_py.runtime.memory.view import HostArray, View
 
 SMALL_BYTES = 1 << 18  # An upload up to this size is queued, and waits for nothing.
@@ -47,22 +47,28 @@ def reserve(
             with connection.lock, connection.errors:
                 cl.enqueue_copy(connection.queue, view.storage.buffer, block)
         elif array.size:
-            _queue_upload(view, np.array(array.transpose(order), dtype, order="C"))
+            block = np.array(array.transpose(order), dtype, order="C")
+            _queue_upload(device, view.storage.buffer, block)
         return view
 
     return copy
 
 
-def _queue_upload(view: View, private_copy: HostArray) -> None:
+def as_buffer(device: Device, data: bytes) -> Buffer:
+    """A buffer that holds the data for the launches that are queued from now on."""
+    buffer = pool.take(device, len(data))
+    _queue_upload(device, buffer, data)
+    return buffer
+
+
+def _queue_upload(device: Device, buffer: Buffer, private_copy: HostArray | bytes) -> None:
     """The event keeps the copy alive, and would block if it were dropped before it is complete."""
-    connection = view.device.connect()
+    connection = device.connect()
     uploads = connection.copies
     with connection.lock, connection.errors:
         while uploads and uploads[0].command_execution_status <= 0:
             uploads.popleft()
-        event = cl.enqueue_copy(
-            connection.queue, view.storage.buffer, private_copy, is_blocking=False
-        )
+        event = cl.enqueue_copy(connection.queue, buffer, private_copy, is_blocking=False)
         uploads.append(event)
         oldest = uploads[0] if len(uploads) > _MOST_QUEUED_UPLOADS else None
         if oldest:

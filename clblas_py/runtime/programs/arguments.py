@@ -9,7 +9,7 @@ import pyopencl as cl
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs import structs
-from clblas_py.runtime.programs.variables import pinned
+from clblas_py.runtime.programs.variables import pinned, sample
 
 
 class Access(NamedTuple):
@@ -59,3 +59,13 @@ def lowered(arguments: Iterable[Argument]) -> list[Any]:
         else:
             values += (memory.storage.buffer, memory.offset)
     return values
+
+
+def as_zeros(argument: Argument) -> list[Any]:
+    """Zeros of the sizes of the parameters that it fills."""
+    if isinstance(argument, Access):
+        return [None, bytes(8)] if isinstance(argument.memory, View) else [None]
+    value: Any = structs.pack(argument) if isinstance(argument, tuple) else sample(argument)
+    return [
+        None if value is None else bytes(8 if isinstance(value, int) else memoryview(value).nbytes)
+    ]

@@ -12,12 +12,12 @@ import numpy as np
 import pyopencl as cl
 
 from clblas_py.runtime import dry_run
-from clblas_py.runtime.devices.device import Connection, Device
+from clblas_py.runtime.devices.device import Connection, Device, build_lock
 from clblas_py.runtime.devices.waiting import mark, wait_for
 from clblas_py.runtime.errors import KernelTooLarge
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape
-from clblas_py.runtime.programs.arguments import Access, Argument, lowered
+from clblas_py.runtime.programs.arguments import Access, Argument, as_zeros, lowered
 
 # It takes lowered arguments, the places of the pointers among them, and a tuple of all the others.
 # If those are as in the kernel's last launch, only the pointers are set. None is never the same.
@@ -134,7 +134,7 @@ class Kernel(Launcher):
 
     def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
         super().__init__(device, program, name, source)
-        self._group = self._required_group[:1]
+        self._group, self._program, self._is_rehearsed = self._required_group[:1], program, False
         # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
         if not device.specs.nvidia_sm and (
             self._group[0] > self._largest_group or self._local_bytes > device.handle.local_mem_size
@@ -144,6 +144,19 @@ class Kernel(Launcher):
     def __call__(self, groups: int, *arguments: Argument) -> None:
         """Queue `groups` work-groups."""
         self._launch((groups * self._group[0],), self._group, arguments)
+
+    def rehearse(self, arguments: Sequence[Argument]) -> None:
+        """Launch it on zeros and null pointers, if it allows that and has never been launched.
+
+        PoCL compiles a kernel again at its first launch, which would hold up the device's queue.
+        """
+        if self._has_types or self._is_rehearsed or "  RETURN_IF_REHEARSED(" not in self.source:
+            return
+        self._is_rehearsed, context = True, self.device.connect().context
+        kernel, queue = cl.Kernel(self._program, self.name), cl.CommandQueue(context)
+        with build_lock, self.device.connect().errors:
+            kernel.set_args(*(zero for argument in arguments for zero in as_zeros(argument)))
+            cl.enqueue_nd_range_kernel(queue, kernel, self._group, self._group).wait()
 
     def stepper(self, groups: int, *arguments: Argument) -> Callable[[int], None]:
         """A function that queues the kernel, given its last argument. It is cheap to call."""

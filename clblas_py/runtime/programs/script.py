@@ -144,11 +144,9 @@ class Script:
         values = numbers + self._values
         for place, index, device in self._given:
             storage = storages[index]
-            if storage.is_waiting:
-                buffer = pool.take(device, storage.size)
-                if storage.is_waiting:  # A finalizer's cut may have filled it meanwhile.
-                    storage.buffer, storage.is_waiting = buffer, False
-            values[place] = storage.buffer
+            values[place] = (
+                pool.buffer_of(device, storage) if storage.is_waiting else storage.buffer
+            )
         for place, index, distance, itemsize in self._offsets:
             values[place] = (starts[index] + distance) // itemsize
         for place, (device, nbytes) in self._scratch.items():

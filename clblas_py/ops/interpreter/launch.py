@@ -1,0 +1,161 @@
+"""Building the interpreter, and giving it instructions: `interpreter/gpu.cl.j2` and `cpu.cl.j2`."""
+
+import array
+import functools
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from clblas_py.ops import reductions
+from clblas_py.ops.interpreter import opcodes
+from clblas_py.ops.linker import link
+from clblas_py.ops.one_group import group_size_of
+from clblas_py.ops.reduce import STATE_BYTES
+from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import FLOAT64
+from clblas_py.runtime.errors import KernelTooLarge
+from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory.storage import Storage
+from clblas_py.runtime.programs.arguments import LocalMemory
+from clblas_py.runtime.programs.launch import Kernel
+from clblas_py.runtime.programs.program import build, forget_with_plans, planner
+from clblas_py.runtime.programs.script import Ready
+
+if TYPE_CHECKING:
+    from clblas_py.ops.interpreter.programs import Program
+
+BUFFERS = 32  # that one launch takes. The first is for temporaries, or for partial results.
+_MOST_VIEWS = 6  # of one instruction
+_BUFFER_SHIFT = 48  # A place is a buffer's number, and in the bits below it an offset in bytes.
+_MOST_TEMPORARY_BYTES = 1 << 18
+_POINTERS = LocalMemory(8 * BUFFERS)
+_CPU_SHARE = 1 << 15  # elements that repay a work-item
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """The interpreter of a device, with or without the rare functions."""
+
+    kernel: Kernel
+    specs: Specs
+    group_size: int
+    has_rare: bool
+
+
+class Instruction(NamedTuple):
+    program: "Program"
+    words: "array.array[int]"
+    is_small: bool  # whether one group runs it, beside others
+    elements: int
+    partials: int  # the states that a reduction leaves for a second launch to combine
+
+
+@functools.cache
+def machine_of(device: Device, has_rare: bool) -> Machine | None:
+    """None if the device can't run a kernel of that size."""
+    try:
+        return _plan(device, has_rare)
+    except KernelTooLarge:
+        return None
+
+
+forget_with_plans(machine_of.cache_clear)
+
+
+@planner
+def _plan(device: Device, specs: Specs, has_rare: bool) -> Machine:
+    def is_offered(*dtypes: Any) -> bool:
+        return specs.fp64 or FLOAT64 not in dtypes
+
+    applies = [
+        (opcodes.NUMBERS[each], each.function)
+        for each in opcodes.FUNCTIONS.values()
+        if is_offered(*each.dtypes) and has_rare >= each.is_rare
+    ]
+    states = [(i, each) for i, each in enumerate(opcodes.REDUCTIONS) if is_offered(each.dtype)]
+    group_size = group_size_of(specs)
+    kernel = build(
+        device,
+        "interpreter/cpu" if specs.is_cpu else "interpreter/gpu",
+        group_size=group_size,
+        buffers=BUFFERS,
+        dtypes=(FLOAT64,) * specs.fp64,
+        vectorizes=specs.is_cpu and not specs.vectorizes_groups,
+        definitions=link(function for _, function in applies)
+        + "\n".join(reductions.definition(*each) for _, each in states),
+        moves=tuple(opcodes.MOVES),
+        conversions=tuple((opcodes.NUMBERS[x], *x) for x in opcodes.CONVERSIONS if is_offered(*x)),
+        applies=tuple(applies),
+        states=tuple(states),
+    )["interpret"]
+    return Machine(kernel, device.specs, group_size, has_rare)
+
+
+def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]:
+    """The launches for entries of a tape: any number of small ones, or a single large one.
+
+    The waiting storages get their buffers, except that small `temporaries` share one.
+    """
+    first: Instruction = entries[0][0].instruction
+    machine, device = first.program.machine, first.program.machine.kernel.device
+    in_scratch: dict[Storage, int] = {}
+    in_table: dict[Storage, int] = {}
+    scratch_bytes = first.partials * STATE_BYTES
+    if device.specs.kind == "simulator":  # It checks the bounds of each buffer.
+        temporaries = ()
+    code: list[Any] = []
+    places: list[int] = []
+    numbers: list[bytes] = []
+    buffers: list[Any] = [None]
+    launches: list[Any] = [
+        [0, 0, 0, 0, buffers]
+    ]  # the first instruction, word, place and number of each
+
+    for form, storages, starts, values in entries:
+        if len(buffers) > BUFFERS - _MOST_VIEWS:
+            buffers, in_table = [None], {}
+            done = len(code), sum(map(len, code)), len(places), sum(map(len, numbers)) // 8
+            launches.append([*done, buffers])
+        instruction = form.instruction
+        code.append(instruction.words)
+        if instruction.program.machine.has_rare:
+            machine = instruction.program.machine
+        if form.pack_numbers:
+            numbers.append(form.pack_numbers(values))
+        for storage, start in zip(storages, starts, strict=False):
+            if storage in in_scratch:
+                places.append(in_scratch[storage] + start)
+            elif storage in in_table:
+                places.append(in_table[storage] + start)
+            elif storage in temporaries and storage.size <= _MOST_TEMPORARY_BYTES:
+                in_scratch[storage] = scratch_bytes
+                places.append(scratch_bytes + start)
+                scratch_bytes += storage.size + 63 & -64
+            else:
+                in_table[storage] = base = len(buffers) << _BUFFER_SHIFT
+                places.append(base + start)
+                buffers.append(pool.buffer_of(device, storage))
+
+    data = b"".join([array.array("q", places), *numbers, *code])
+    program = transfers.as_buffer(device, data)
+    scratch = pool.take(device, scratch_bytes) if scratch_bytes else None
+    first_word = 2 * len(places) + sum(map(len, numbers)) // 4
+    groups = 1 if first.is_small else _groups(machine, first)
+    enqueue = machine.kernel.over((groups * machine.group_size,), (machine.group_size,))
+    ends = [*(launch[0] for launch in launches[1:]), len(code)]
+    ready: list[Ready] = []
+    for (start, word, place, number, table), end in zip(launches, ends, strict=True):
+        where = (end - start, first_word + word, place, len(places) + number)
+        table = [scratch, *table[1:], *[None] * (BUFFERS - len(table))]
+        for combines in range(1 + bool(first.partials)):
+            ready.append((enqueue, [_POINTERS, program, *where, combines, *table], [], None))
+    return ready
+
+
+def _groups(machine: Machine, instruction: Instruction) -> int:
+    """Each takes its share of the work in a loop."""
+    specs = machine.specs
+    share = _CPU_SHARE if specs.is_cpu else machine.group_size
+    return min(ceil_div(instruction.elements, share), 8 * specs.compute_units)
