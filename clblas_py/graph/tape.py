@@ -82,16 +82,13 @@ class Tape:
     def run(self, entries: Sequence[Entry]) -> None:
         """Queue the operations of a call that can't wait. A `MemoryError` comes before any."""
         self.cut()
-        for form, _, starts, numbers in entries if pool.limit is not None else ():
-            if form.script is None:
-                form.plan(starts, numbers)
         launches = [launch for entry in entries for launch in tiers.bind_one(entry)]
         queue(launches, [self._device], (x for entry in entries for x in entry[1]))
 
     def interpret(self, operation: Operation) -> bool:
         """Queue an operation on real memory now, and tell whether it is one that has a form."""
         run, options, inputs, outputs, reads_outputs = operation
-        if run not in RUNS or not tiers.BUILD_SECONDS or pool.limit is not None:
+        if run not in RUNS or not tiers.BUILD_SECONDS:
             return False
         operands, views, numbers = list[Operand](), list[View](), list[Any]()
         for x in (*inputs, *outputs):

@@ -31,7 +31,7 @@ BUILD_SECONDS = 0.1
 _FORM, _INSTRUCTION = operator.itemgetter(0), operator.attrgetter("instruction")
 _PLANS_PER_BUILD = 500
 _LAUNCH_SECONDS = 1e-5
-_INTERPRETED_LAUNCH_SECONDS = 5e-5
+_INTERPRETED_LAUNCH_SECONDS = 2e-5
 # The interpreter keeps up with Python on a run of so many operations that each move so few bytes.
 _LONG_RUN, _FEW_BYTES = 24, 1 << 15
 
@@ -42,8 +42,7 @@ def bandwidth_of(device: Device) -> float:
 
 
 def program_for(form: Form, numbers: Sequence[Any]) -> Program | None:
-    """Under a limit on memory there may be no room for instructions."""
-    return form.program(numbers) if BUILD_SECONDS and pool.limit is None else None
+    return form.program(numbers) if BUILD_SECONDS else None
 
 
 def prepare(

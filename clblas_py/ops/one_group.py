@@ -27,7 +27,7 @@ MOST_ELEMENTS = 1 << 14  # One group takes about as long for these as a launch d
 
 
 def group_size_of(specs: Specs) -> int:
-    return min(512, specs.max_group_size) if specs.nvidia_sm else specs.group_size
+    return min(1024, specs.max_group_size) if specs.nvidia_sm else specs.group_size
 
 
 class Stage(NamedTuple):
@@ -53,6 +53,7 @@ class _Source(NamedTuple):
     ranks: tuple[int, ...]  # of its iterators
     fastest: tuple[int, ...]  # each array's stride along the first axis, if all are 0 or 1
     reduction: tuple[Reduction, DType, int] | None  # with its dtype, and its items
+    is_cheap: bool  # whether its code may be unrolled
 
 
 def is_small(stage: Stage) -> bool:
@@ -89,7 +90,9 @@ def launch(stages: Sequence[Stage], temporaries: Container[Storage]) -> None:
             fastest = tuple(each[0] for each in own[0].strides)
         named = tuple(map(operands.add, inputs)), tuple(map(operands.add, stage.outputs))
         ranks = tuple(each.rank for each in own)
-        sources.append(_Source(function, *named, ranks, fastest * ({*fastest} <= {0, 1}), reducing))
+        is_cheap = all(each.is_cheap for each in expressions.functions(stage.inputs))
+        fastest *= {*fastest} <= {0, 1}
+        sources.append(_Source(function, *named, ranks, fastest, reducing, is_cheap))
 
     states = dict.fromkeys(source.reduction[:2] for source in sources if source.reduction)
     group_size = group_size_of(specs)

@@ -99,7 +99,7 @@ def test_a_hot_run_of_small_operations_is_one_kernel(gpu):
 
 
 DURING_A_BUILD = """
-import os, signal, sys, threading, time, clblas_py as clb
+import atexit, os, signal, threading, time, clblas_py as clb
 from clblas_py.graph import tiers
 from clblas_py.runtime.programs import program
 x, has_begun, compile = clb.ones(9), threading.Event(), program.compile_source
@@ -121,7 +121,8 @@ while not has_begun.is_set():
         ("", "built"),
         ("try: os.kill(os.getpid(), signal.SIGINT); time.sleep(9)\n"
          "except KeyboardInterrupt: print(x.sum())", "9.0 built"),
-        ("pid = os.fork()\nif not pid: sys.exit(7)\nprint(os.waitpid(pid, 0)[1] >> 8)", "7 built"),
+        ("pid = os.fork()\nif not pid: atexit._run_exitfuncs(); os._exit(7)\n"
+         "print(os.waitpid(pid, 0)[1] >> 8)", "7 built"),
     ],
     ids=["exit", "ctrl-c", "fork"],
 )  # fmt: skip

@@ -76,10 +76,10 @@ def test_every_ufunc(device, dtype):
 
     def every(x, y, exponents):
         operands = {each: (x, exponents if each is np.power else y)[: each.nin] for each in ufuncs}
-        others = [clb.where(x, y, x), clb.clip(x, y, y[::-1]), clb.isclose(x, y), x + dtype.type(1)]
+        others = [clb.where(x, y, x), clb.clip(x, y, y[::-1]), x + dtype.type(1)]
         return [each(*operands[each]) for each in ufuncs] + others
 
-    labels = [*ufuncs, "where", "clip", "isclose", "a number"]
+    labels = [*ufuncs, "where", "clip", "a number"]
     assert_same_bits(interpreted(every, x, y, exponents), replayed(every, x, y, exponents), labels)
 
 

@@ -2,9 +2,10 @@
 
 import array
 import functools
+import struct
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from clblas_py.ops import reductions
 from clblas_py.ops.interpreter import opcodes
@@ -16,7 +17,7 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT64
 from clblas_py.runtime.errors import KernelTooLarge
-from clblas_py.runtime.memory import pool, transfers
+from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.arguments import LocalMemory
 from clblas_py.runtime.programs.launch import Kernel
@@ -26,15 +27,20 @@ from clblas_py.runtime.programs.script import Ready
 if TYPE_CHECKING:
     from clblas_py.ops.interpreter.programs import Program
 
-BUFFERS = 32  # that one launch takes. The first is for temporaries, or for partial results.
-_MOST_VIEWS = 6  # of one instruction
+BUFFERS = 24  # that one launch takes. The first is for temporaries, or for partial results.
+_MOST_VIEWS = 4  # of one instruction
 _BUFFER_SHIFT = 48  # A place is a buffer's number, and in the bits below it an offset in bytes.
+_MOST_PARAMETER_BYTES = 4096
 _MOST_TEMPORARY_BYTES = 1 << 18
-_POINTERS = LocalMemory(8 * BUFFERS)
+_GPU_BLOCK = 4  # elements that a work-item takes at a time
 _CPU_SHARE = 1 << 15  # elements that repay a work-item
+_PROGRAM = struct.Struct("6i")  # the start of `program_t`
 
 
-@dataclass(frozen=True, eq=False)
+_Launch = tuple[list[int], list[bytes], list[Any], list[Any]]  # places, numbers, code and buffers
+
+
+@dataclass(eq=False)
 class Machine:
     """The interpreter of a device, with or without the rare functions."""
 
@@ -42,11 +48,32 @@ class Machine:
     specs: Specs
     group_size: int
     has_rare: bool
+    capacity: int  # in bytes, for the instructions of one launch
+    memory: LocalMemory
+    set_buffers: int = BUFFERS  # Its later parameters are null from earlier launches.
+
+    def ready(self, groups: int, program: bytes, buffers: list[Any]) -> Ready:
+        """Setting a parameter takes as long as a part of the launch, so most are left alone."""
+        enqueue, used = (
+            self.kernel.over((groups * self.group_size,), (self.group_size,)),
+            len(buffers),
+        )
+        lock = self.kernel.device.connect().lock
+
+        def with_changes(values: Sequence[Any], _: object, numbers: object, ready: Any) -> None:
+            with lock:
+                self.set_buffers = changed = max(self.set_buffers, used)
+                enqueue(values, range(1, 2 + changed), numbers, ready)
+                self.set_buffers = used
+
+        program = program.ljust(_PROGRAM.size + self.capacity, b"\0")
+        return with_changes, [self.memory, program, *buffers, *[None] * (BUFFERS - used)], [], ()
 
 
 class Instruction(NamedTuple):
     program: "Program"
     words: "array.array[int]"
+    nbytes: int  # with its places and numbers
     is_small: bool  # whether one group runs it, beside others
     elements: int
     partials: int  # the states that a reduction leaves for a second launch to combine
@@ -75,12 +102,16 @@ def _plan(device: Device, specs: Specs, has_rare: bool) -> Machine:
         if is_offered(*each.dtypes) and has_rare >= each.is_rare
     ]
     states = [(i, each) for i, each in enumerate(opcodes.REDUCTIONS) if is_offered(each.dtype)]
-    group_size = group_size_of(specs)
+    group_size = min(group_size_of(specs), 512)
+    room = min(device.handle.max_parameter_size, _MOST_PARAMETER_BYTES)
+    words = (room - _PROGRAM.size) // 8 - BUFFERS - 2
     kernel = build(
         device,
         "interpreter/cpu" if specs.is_cpu else "interpreter/gpu",
         group_size=group_size,
         buffers=BUFFERS,
+        words=words,
+        block=_GPU_BLOCK,
         dtypes=(FLOAT64,) * specs.fp64,
         vectorizes=specs.is_cpu and not specs.vectorizes_groups,
         definitions=link(function for _, function in applies)
@@ -90,7 +121,9 @@ def _plan(device: Device, specs: Specs, has_rare: bool) -> Machine:
         applies=tuple(applies),
         states=tuple(states),
     )["interpret"]
-    return Machine(kernel, device.specs, group_size, has_rare)
+    return Machine(
+        kernel, device.specs, group_size, has_rare, 8 * words, LocalMemory(8 * (words + BUFFERS))
+    )
 
 
 def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]:
@@ -105,23 +138,18 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
     scratch_bytes = first.partials * STATE_BYTES
     if device.specs.kind == "simulator":  # It checks the bounds of each buffer.
         temporaries = ()
-    code: list[Any] = []
-    places: list[int] = []
-    numbers: list[bytes] = []
-    buffers: list[Any] = [None]
-    launches: list[Any] = [
-        [0, 0, 0, 0, buffers]
-    ]  # the first instruction, word, place and number of each
+    launches, room = [], 0
 
     for form, storages, starts, values in entries:
-        if len(buffers) > BUFFERS - _MOST_VIEWS:
-            buffers, in_table = [None], {}
-            done = len(code), sum(map(len, code)), len(places), sum(map(len, numbers)) // 8
-            launches.append([*done, buffers])
-        instruction = form.instruction
-        code.append(instruction.words)
-        if instruction.program.machine.has_rare:
-            machine = instruction.program.machine
+        program, words, nbytes, _, _, _ = form.instruction
+        if nbytes > room or len(in_table) >= BUFFERS - _MOST_VIEWS:
+            room, in_table = machine.capacity, {}
+            places, numbers, code, buffers = launch = cast("_Launch", ([], [], [], [None]))
+            launches.append(launch)
+        room -= nbytes
+        code.append(words)
+        if program.machine.has_rare:
+            machine = program.machine
         if form.pack_numbers:
             numbers.append(form.pack_numbers(values))
         for storage, start in zip(storages, starts, strict=False):
@@ -138,24 +166,19 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
                 places.append(base + start)
                 buffers.append(pool.buffer_of(device, storage))
 
-    data = b"".join([array.array("q", places), *numbers, *code])
-    program = transfers.as_buffer(device, data)
     scratch = pool.take(device, scratch_bytes) if scratch_bytes else None
-    first_word = 2 * len(places) + sum(map(len, numbers)) // 4
-    groups = 1 if first.is_small else _groups(machine, first)
-    enqueue = machine.kernel.over((groups * machine.group_size,), (machine.group_size,))
-    ends = [*(launch[0] for launch in launches[1:]), len(code)]
-    ready: list[Ready] = []
-    for (start, word, place, number, table), end in zip(launches, ends, strict=True):
-        where = (end - start, first_word + word, place, len(places) + number)
-        table = [scratch, *table[1:], *[None] * (BUFFERS - len(table))]
-        for combines in range(1 + bool(first.partials)):
-            ready.append((enqueue, [_POINTERS, program, *where, combines, *table], [], None))
+    groups, ready = 1 if first.is_small else _groups(machine, first), []
+    for places, numbers, code, buffers in launches:
+        buffers[0], packed = scratch, b"".join(numbers)
+        data = b"".join([array.array("q", places), packed, *code])
+        for combines in (0, 1) if first.partials else (0,):
+            counts = (len(code), combines, len(data) + 7 >> 3, len(places), len(packed) >> 3, 0)
+            ready.append(machine.ready(groups, _PROGRAM.pack(*counts) + data, buffers))
     return ready
 
 
 def _groups(machine: Machine, instruction: Instruction) -> int:
     """Each takes its share of the work in a loop."""
     specs = machine.specs
-    share = _CPU_SHARE if specs.is_cpu else machine.group_size
+    share = _CPU_SHARE if specs.is_cpu else machine.group_size * _GPU_BLOCK
     return min(ceil_div(instruction.elements, share), 8 * specs.compute_units)

@@ -28,7 +28,6 @@ _FUNCTIONS = [
     ("i", False, "TTTT", "ravel_index"),
     ("f", False, "TTT", "divide power"),
     ("f", False, "TT", "reciprocal sqrt exp log sin cos tanh rint fabs"),
-    ("f", False, "TTTT??", "isclose"),
     ("fiu", True, "TTT", "fmax fmin fmod"),
     ("iu", True, "TTT", "power"),
     ("iu", True, "TT", "reciprocal"),
@@ -97,10 +96,10 @@ CONVERSIONS = [
     *(Convert(INT64, target) for target in _NARROW),
     *(Convert(source, target) for source in _CLASSES[:2] for target in (BOOL, _NARROW[3])),
 ]
-# `interpreter/opcodes.cl.j2` has the C of these.
+# `interpreter/opcodes.cl.j2` has the C of these. Those up to POSITION need an offset.
 MOVES = [
-    *("STOP", "NUMBER", "STEP", "INDEX", "FROM_HALF", "HALF_FROM_FLOAT", "HALF_FROM_DOUBLE"),
     *(f"{move}_{size}" for move in ("LOAD", "GATHER", "STORE") for size in (1, 2, 4, 8)),
+    *("POSITION", "STOP", "NUMBER", "INDEX", "FROM_HALF", "HALF_FROM_FLOAT", "HALF_FROM_DOUBLE"),
 ]
 _ALL: list[Opcode] = [*MOVES, *CONVERSIONS, *FUNCTIONS.values()]
 NUMBERS = {opcode: number for number, opcode in enumerate(_ALL)}

@@ -57,6 +57,7 @@ def _program(
     elif run is reduce.launch and (found := _reduction(*what)):
         body = [x for dtype in dtypes[:-1] for x in _loaded(dtype, what[1])]
         result = found.reduction.result_dtype(found.dtype)
+        body += ["POSITION"] * (found.reduction.state == "place")
         body += ["STOP", *_stored(result, what[0].result_dtype(what[1]), dtypes[-1])]
         state, config = opcodes.REDUCTIONS.index(found), reduce.choose(device.specs, what[1])
     elif run is gather.launch:
@@ -64,7 +65,7 @@ def _program(
     elif run is ramp.launch:
         work = class_of(dtypes[0])
         times, plus = (opcodes.FUNCTIONS[label, work] for label in ("multiply", "add"))
-        body = ["STEP", *_converted(INT64, work), "NUMBER", times, "NUMBER", plus]
+        body = ["POSITION", *_converted(INT64, work), "NUMBER", times, "NUMBER", plus]
         body += _stored(work, work, dtypes[-1])
     else:
         return None

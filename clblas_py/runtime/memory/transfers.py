@@ -54,14 +54,7 @@ def reserve(
     return copy
 
 
-def as_buffer(device: Device, data: bytes) -> Buffer:
-    """A buffer that holds the data for the launches that are queued from now on."""
-    buffer = pool.take(device, len(data))
-    _queue_upload(device, buffer, data)
-    return buffer
-
-
-def _queue_upload(device: Device, buffer: Buffer, private_copy: HostArray | bytes) -> None:
+def _queue_upload(device: Device, buffer: Buffer, private_copy: HostArray) -> None:
     """The event keeps the copy alive, and would block if it were dropped before it is complete."""
     connection = device.connect()
     uploads = connection.copies
