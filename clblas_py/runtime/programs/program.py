@@ -15,7 +15,7 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.programs import builder
+from clblas_py.runtime.programs import builder, notice
 from clblas_py.runtime.programs.compiler import compile_source, kernel_names
 from clblas_py.runtime.programs.launch import Kernel, recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -30,7 +30,7 @@ def build(device: Device, template: str, **parameters: object) -> dict[str, Kern
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     builder.require_permission()
     source = render(template, **parameters)
-    with build_lock:  # Another thread may be building the same.
+    with notice.while_building(device), build_lock:  # Another thread may be building the same.
         return _compile(device, template, source)
 
 
