@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.ops.driver_check import verified
+from clblas_py.ops.fft import execute
+from clblas_py.ops.level3 import gemm
 from clblas_py.runtime.devices.discovery import NO_DEVICE
 from clblas_py.runtime.programs.launch import recording_sources
 
@@ -49,6 +51,8 @@ def _show_devices(_: argparse.Namespace) -> int:
         )
         try:
             verified(device)
+            execute.check_driver(device)
+            gemm.check_driver(device)
         except clb.DeviceError as error:
             print(f"   Unusable: {error}")
     if not clb.devices():

@@ -14,6 +14,8 @@ import pytest
 
 import clblas_py as clb
 from clblas_py.graph import tiers
+from clblas_py.ops.fft import execute
+from clblas_py.ops.level3 import gemm
 from tests.support.checks import ROOT
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -44,6 +46,13 @@ def pytest_collection_modifyitems(items):
         dtype = str(getattr(item, "callspec", None) and item.callspec.params.get("dtype"))
         if dtype in ("float64", "complex128") and item.path.parent.name in ("blas", "fft", "ops"):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _checked_driver():
+    """A new driver is checked now, before any test forces or counts kernels."""
+    execute.check_driver(clb.current_device())
+    gemm.check_driver(clb.current_device())
 
 
 @functools.cache

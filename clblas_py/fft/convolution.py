@@ -16,6 +16,7 @@ from clblas_py.ops.fft import execute as engine
 from clblas_py.runtime.dtypes import complex_of
 from clblas_py.runtime.memory.layout import Shape, memory_order
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.rehearsal import built_together
 
 Mode = Literal["full", "same", "valid"]
 
@@ -110,6 +111,7 @@ def _window(n: int, m: int, mode: Mode, is_convolved: bool) -> _Window:
     return _Window((full - extent) // 2, extent, full)
 
 
+@built_together
 def _convolve(signal: View, taps: View, target: View, windows: dict[int, _Window]) -> None:
     """Go forward along all axes but one, filter along that one, and come back along the others."""
     dtype = complex_of(target.dtype)

@@ -14,6 +14,7 @@ from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.layout import Shape, memory_order
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.rehearsal import built_together
 
 Lengths = dict[int, int]  # by axis; a real transform halves the axis that was entered last
 
@@ -66,6 +67,7 @@ def scratch(device: Device, shape: Shape, dtype: DType, order: tuple[int, ...]) 
     return pool.empty(device, tuple(pitched), dtype, order).sliced(fastest, 0, shape[fastest])
 
 
+@built_together
 def run(
     steps: Sequence[Step],
     source: View,

@@ -16,6 +16,7 @@ from clblas_py.linalg.stacks import (
     adjoint,
     as_stack,
     block,
+    for_all_sizes,
     new_flag,
     normalized,
     raise_if,
@@ -34,6 +35,7 @@ class EighResult(NamedTuple):
 
 
 @routine
+@for_all_sizes
 def eigh(a: Array, UPLO: str = "L") -> EighResult:
     """The eigenvalues and eigenvectors of a symmetric or Hermitian matrix.
 
@@ -63,6 +65,7 @@ def eigh(a: Array, UPLO: str = "L") -> EighResult:
 
 
 @routine
+@for_all_sizes
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     """The eigenvalues that `eigh` gives.
 

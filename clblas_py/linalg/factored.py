@@ -22,6 +22,7 @@ from clblas_py.linalg.stacks import (
     as_stack,
     block,
     flattened,
+    for_all_sizes,
     new_flag,
     raise_if,
     recorded,
@@ -54,6 +55,7 @@ def _require_finite(routine: str, is_wanted: bool, *arrays: Array) -> None:
 
 
 @routine
+@for_all_sizes
 def lu_factor(
     a: Array, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, Array]:
@@ -129,6 +131,7 @@ def _lu_solution(factors: Array, pivots: Array, b: Array, trans: int) -> Array:
 
 
 @routine
+@for_all_sizes
 def cho_factor(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Array, bool]:
@@ -191,6 +194,7 @@ def cholesky_solution(factor: Array, b: Array, lower: bool) -> Array:
 
 
 @routine
+@for_all_sizes
 def solve_triangular(
     a: Array,
     b: Array,

@@ -12,7 +12,7 @@ from clblas_py.functions.contraction import vecdot
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
 from clblas_py.linalg.singular_values import svd
-from clblas_py.linalg.stacks import adjoint, common_dtype, in_double
+from clblas_py.linalg.stacks import adjoint, common_dtype, for_all_sizes, in_double
 from clblas_py.runtime.dtypes import DType, real_of
 
 _LONGEST_SINGLE_SIDE = 256
@@ -47,6 +47,7 @@ def _divided(x: Array, values: Array, cutoff: Any, sizes: Array | None = None) -
 
 
 @routine
+@for_all_sizes
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array, np.int32, Array]:
     """The `x` of least norm among those that minimize the norm of ``a @ x - b``.
 
@@ -90,6 +91,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
 
 
 @routine
+@for_all_sizes
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Any:
     """Moore and Penrose's pseudoinverse.
 

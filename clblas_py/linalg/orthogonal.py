@@ -7,7 +7,7 @@ from clblas_py.core.routine import routine
 from clblas_py.functions.grids import tril, triu
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import where
-from clblas_py.linalg.stacks import as_stack, block, recorded, restacked
+from clblas_py.linalg.stacks import as_stack, block, for_all_sizes, recorded, restacked
 from clblas_py.ops.lapack import qr as qr_ops
 from clblas_py.ops.lapack.teams import SMALL
 from clblas_py.runtime.memory import pool
@@ -22,6 +22,7 @@ class QRResult(NamedTuple):
 
 
 @routine
+@for_all_sizes
 def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> Any:
     """`Q` with orthonormal columns and an upper triangle `R`, with ``Q @ R == a``.
 

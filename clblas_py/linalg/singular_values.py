@@ -16,6 +16,7 @@ from clblas_py.linalg.stacks import (
     adjoint,
     as_stack,
     block,
+    for_all_sizes,
     new_flag,
     normalized,
     raise_if,
@@ -36,6 +37,7 @@ class SVDResult(NamedTuple):
 
 
 @routine
+@for_all_sizes
 def svd(
     a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:

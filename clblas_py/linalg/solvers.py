@@ -9,6 +9,7 @@ from clblas_py.linalg.stacks import (
     Systems,
     as_stack,
     block,
+    for_all_sizes,
     new_flag,
     raise_if,
     recorded,
@@ -24,6 +25,7 @@ class SlogdetResult(NamedTuple):
 
 
 @routine
+@for_all_sizes
 def cholesky(a: Array, /, *, upper: bool = False) -> Array:
     """The lower triangle `L` with ``L @ L.conj().mT == a``, for a positive definite matrix.
 
@@ -59,6 +61,7 @@ def cholesky_of(a: Array) -> tuple[Array, Array]:
 
 
 @routine
+@for_all_sizes
 def solve(a: Array, b: Array) -> Array:
     """The `x` with ``a @ x == b``, by LU with row pivoting.
 
@@ -95,6 +98,7 @@ def solution_of(a: Array, b: Array | None = None) -> tuple[Array, Array]:
 
 
 @routine
+@for_all_sizes
 def inv(a: Array) -> Array:
     """The inverse. To apply it to a few vectors, `solve` is faster and more accurate.
 
@@ -118,6 +122,7 @@ def _determinants(a: Array) -> tuple[Array, ...]:
 
 
 @routine
+@for_all_sizes
 def det(a: Array) -> Array:
     """The determinant. It overflows only if the result does.
 
@@ -129,6 +134,7 @@ def det(a: Array) -> Array:
 
 
 @routine
+@for_all_sizes
 def slogdet(a: Array) -> SlogdetResult:
     """The determinant's sign and the logarithm of its modulus.
 

@@ -1,7 +1,8 @@
 """Operands as stacks of matrices with one leading axis, and the failures that kernels report."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,17 +18,62 @@ from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.ops.lapack import scaling
 from clblas_py.ops.lapack.blocks import Block
+from clblas_py.ops.lapack.teams import SMALL
+from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.dtypes import FLOAT64, DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import HostArray
+from clblas_py.runtime.programs import rehearsal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def recorded(function: Function) -> Function:
     """For a function of Arrays that reads no value. Its launches are replayed."""
-    return cast("Function", replayed(function, ()))
+    return cast("Function", replayed(rehearsal.built_together(function), ()))
+
+
+def for_all_sizes(body: Function) -> Function:
+    """Have a routine's first build serve other sizes of its matrix `a` too."""
+
+    @functools.wraps(body)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        work = functools.partial(body, *args, **kwargs)
+        return rehearsal.run(work, _at_other_sizes(work))
+
+    return cast("Function", call)
+
+
+def _at_other_sizes(work: "functools.partial[Any]") -> Iterator[rehearsal.Work]:
+    """The same call on empty operands, in which the sides of the matrix are scaled."""
+    a = work.args[0] if work.args else work.keywords["a"]
+
+    def resized(size: int, x: Any) -> Any:
+        if not isinstance(x, Array):
+            return x
+        sides = {side: ceil_div(side * size, max(a.shape[-2:])) for side in a.shape[-2:]}
+        shape = (*x.shape[:-2], *(sides.get(side, side) for side in x.shape[-2:]))
+        return Array(pool.empty(x.device, shape, x.dtype))
+
+    def call(size: int) -> None:
+        keywords = {name: resized(size, x) for name, x in work.keywords.items()}
+        work.func(*(resized(size, x) for x in work.args), **keywords)
+
+    yield from (functools.partial(call, size) for size in _likely_sizes(a))
+
+
+def _likely_sizes(a: Array) -> tuple[int, ...]:
+    """Between them, these sizes take the kernels that any size up to about 1000 takes.
+
+    A small matrix needs one kernel, and must not wait for the many of a large one. On NVIDIA's GPUs
+    large products have too many kernels to build ahead, and most can't share a program.
+    """
+    specs = a.device.specs
+    small = (SMALL,) if specs.is_cpu else (8, 16, 32, SMALL)
+    if max(a.shape[-2:]) <= SMALL or specs.nvidia_sm:
+        return small
+    return (*small, 200) if specs.is_cpu else (*small, 100, 200, 400, 800)
 
 
 def common_dtype(routine: str, *arrays: Array) -> DType:

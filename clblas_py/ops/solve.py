@@ -24,6 +24,7 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import planner
+from clblas_py.runtime.programs.rehearsal import built_together
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def trsm(alpha: Scalar, a: Matrix, b: View, x: View, precision: Precision = None
             elementwise.apply("clear_if_zero", wide.dtype, (alpha,), (wide,))
 
 
+@built_together
 def in_place(a: Matrix, b: View, precision: Precision = None) -> None:
     """b = a^-1 @ b, where b doesn't overlap a. Several sides or a batch need a dense `a`."""
     if 0 in b.shape:

@@ -12,6 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 import clblas_py as clb
+from clblas_py.ops.fft import execute
+from clblas_py.ops.level3 import gemm
 from clblas_py.runtime.tuning import files
 from clblas_py.runtime.tuning.choice import Winner
 from clblas_py.tune.bench import Bench
@@ -30,6 +32,9 @@ def tune(
     if device.kind == "simulator":
         raise clb.DeviceError(f"{device.name} is a simulator, whose timings mean nothing")
     _require_writable(device.tuning_path.parent)
+    # The answers are kept for good, so these checks must not run on a candidate.
+    execute.check_driver(device)
+    gemm.check_driver(device)
     child = Child(device, time.monotonic() + budget, time_limit)
     search = _Search(device, workloads, child)
     print(f"Tuning {device.name} for up to {budget:g} s. Ctrl-C keeps what was found.", flush=True)

@@ -12,6 +12,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas
+from clblas_py.ops import driver_check
 from clblas_py.ops.level3 import gemm, tensor, tiled, unpacked
 from clblas_py.runtime.devices import discovery, pip_runtimes, probe
 from clblas_py.runtime.devices.specs import Specs
@@ -105,6 +106,13 @@ def test_a_failed_tensor_kernel_gives_way_to_the_next(monkeypatch, sm, works, ti
         assert isinstance(config, tiled.Config)
 
 
+FIRST_USES = {
+    "norm": lambda device: clb.ones(3, "float32", device),
+    "FFT": lambda device: clb.fft.fft(clb.asarray([1, 2], "complex64", device)),
+    "product": lambda device: blas.gemm(1, *[clb.asarray(np.eye(99), "float32", device)] * 2),
+}
+
+
 @pytest.mark.parametrize(
     ("check", "right", "wrong"),
     [
@@ -120,16 +128,17 @@ def test_a_driver_that_miscompiles_is_refused_for_good(monkeypatch, tmp_path, ch
     monkeypatch.setattr(
         program, "compile_source", lambda on, text: compile_source(on, text.replace(right, wrong))
     )
-    for _ in range(2):
-        with pytest.raises(clb.DeviceError, match=f"miscompiles .* test {check} gave wrong"):
-            clb.ones(3, "float32", clb.Device(handle))
-        monkeypatch.setattr(program, "compile_source", None)  # The answer is remembered.
+    for device in (clb.Device(handle), clb.Device(handle)):
+        for _ in range(3):  # A repeated call takes another path.
+            with pytest.raises(clb.DeviceError, match=f"miscompiles .* test {check} gave wrong"):
+                FIRST_USES[check](device)
+        monkeypatch.setattr(program, "compile_source", compile_source)  # The answer is remembered.
 
 
-def test_a_driver_that_has_passed_is_not_checked_again(monkeypatch):
-    handle = clb.current_device().handle
-    monkeypatch.setattr(program, "compile_source", None)
-    assert_equal(clb.asarray([1, 2], "float32", clb.Device(handle)), [1, 2])
+@pytest.mark.parametrize("check", FIRST_USES)
+def test_a_driver_that_has_passed_is_not_checked_again(monkeypatch, check):
+    monkeypatch.setattr(driver_check, "integers", None)
+    FIRST_USES[check](clb.Device(clb.current_device().handle))
 
 
 def driver_error(code):

@@ -14,7 +14,7 @@ from clblas_py.ops import one_group
 from clblas_py.ops.level3 import gemm, tensor, unpacked
 from clblas_py.ops.level3.problem import OperandLayout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
-from clblas_py.runtime.programs import compiler
+from clblas_py.runtime.programs import compiler, rehearsal
 from clblas_py.runtime.programs.program import build, forget_plans
 
 TIERS = ["interpreted", "unfused", "fused"]
@@ -30,7 +30,7 @@ def _build_unoptimized(device, template, **parameters):
 
 @contextlib.contextmanager
 def forced(config, splits=1):
-    specs = current_device().specs  # A new driver is checked now, on the usual kernels.
+    specs = current_device().specs
     is_stand_in = getattr(config, "micro_kernel", None) == "portable"
     if is_stand_in and specs.local_bytes < 48 * 1024:
         pytest.skip("the stand-in for tensor cores needs 48 KiB of local memory")
@@ -41,6 +41,8 @@ def forced(config, splits=1):
             mock.patch.object(gemm, "choose", return_value=config),
             mock.patch.object(gemm, "count_splits", return_value=splits),
             mock.patch.object(tensor, "works", return_value=True),
+            # An unoptimized kernel needs a program of its own.
+            mock.patch.object(rehearsal, "foreseen_sources", return_value=[]),
             mock.patch.object(tensor, "build", _build_unoptimized),
             mock.patch.object(unpacked, "build", _build_unoptimized),
         ):

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from clblas_py.ops import elementwise, expressions
+import numpy as np
+
+from clblas_py.ops import driver_check, elementwise, expressions
 from clblas_py.ops.elementwise import Scalar
 from clblas_py.ops.expressions import Expression
 from clblas_py.ops.fft import bluestein, launch, persistent, twiddles
@@ -16,9 +18,11 @@ from clblas_py.ops.fft.plan import Job, make_plan
 from clblas_py.ops.fft.plan import Kind as Kind
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dry_run import Operation
-from clblas_py.runtime.dtypes import DType, complex_of, real_of
+from clblas_py.runtime.dtypes import COMPLEX64, DType, complex_of, real_of
+from clblas_py.runtime.memory import transfers
 from clblas_py.runtime.memory.layout import Shape, dense_strides
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs import rehearsal
 from clblas_py.runtime.programs.arguments import Argument, reads
 
 
@@ -92,6 +96,7 @@ def takes_callbacks(request: Request, target: View) -> bool:
     return is_simple and len(pass_lengths(specs, complex_of(target.dtype), length, is_dense)) == 1
 
 
+@rehearsal.built_together
 def run(request: Request, inputs: Sequence[Expression], outputs: Sequence[View]) -> None:
     """The source may be an expression. A second one maps each output before it is stored."""
     fused: dict[str, tuple[Callback]] = {}
@@ -118,6 +123,19 @@ def describe(device: Device, kind: Kind, dtype: DType, shape: Shape, axis: int, 
     job = Job(kind, batch, length, source, target)
     chosen = persistent.choose(device.specs, job)
     return str(chosen or make_plan(launch.with_static_local_memory(device.specs), job))
+
+
+def check_driver(device: Device) -> None:
+    def is_right() -> bool:
+        length = 60  # On a GPU it has staged rows, several radices and an exchange.
+        signals = driver_check.integers(9, length) + 1j * driver_check.integers(length, 9).T
+        view = transfers.upload(device, np.ascontiguousarray(signals), COMPLEX64)
+        _fft_in_place(view)
+        expected = signals @ twiddles.unit_roots(np.outer(range(length), range(length)), length)
+        error = np.linalg.norm(transfers.download(view) - expected) / np.linalg.norm(expected)
+        return bool(error <= driver_check.EPSILON * np.log2(length))
+
+    driver_check.require(device, "FFT", is_right)
 
 
 def _cropped(view: View, extent: int) -> View:
@@ -157,6 +175,7 @@ def _execute(
     is_safe = not overlaps or source.coincides(target)
     chosen = persistent.choose(device.specs, job) if is_safe and not fused else None
     if chosen and persistent.works(device, chosen):
+        check_driver(device)
         numbers = persistent.source_of(job).view({"source": source})
         chosen.run(numbers, target, persistent.rows_of(job), signs, scale)
         return
@@ -164,6 +183,9 @@ def _execute(
     if len(kernels) == 1 and not is_safe:
         copy = elementwise.duplicate(source)
         _execute(request, copy, target, operands)
+        return
+    check_driver(device)
+    if rehearsal.current():  # The tables would take long.
         return
     dtype, tables = complex_of(target.dtype), adapter.tables if adapter else ()
     if plan.chirp or tables:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from clblas_py.ops import elementwise, expressions, reduce
+import numpy as np
+
+from clblas_py.ops import driver_check, elementwise, expressions, reduce
 from clblas_py.ops.level3 import cost, cpu, split_k, tensor, tiled, tiny, unpacked
 from clblas_py.ops.level3.problem import (
     MatrixOperand,
@@ -23,11 +25,12 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
-from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import Argument, reads
 from clblas_py.runtime.programs.program import planner
+from clblas_py.runtime.programs.rehearsal import built_together
 
 Config = cpu.Config | tensor.Config | tiled.Config | tiny.Config | unpacked.Config
 
@@ -118,6 +121,7 @@ def takes_epilogue(problem: Problem, specs: Specs) -> bool:
     return is_plain and not specs.is_cpu and count_splits(specs, problem) == 1
 
 
+@built_together
 def launch(
     problem: Problem, precision: str | None, inputs: Sequence[Any], outputs: Sequence[View]
 ) -> None:
@@ -131,6 +135,7 @@ def launch(
             further += (reads(x), *x.strides) if isinstance(x, View) else (x,)
 
     def run(plan: _Plan) -> None:
+        check_driver(c.device, number)
         if plan.partials is None:
             plan.launch((*arguments(plan.problem, alpha, a, b, beta, c), *further))
             return
@@ -143,6 +148,20 @@ def launch(
     # A power of two keeps the plans few.
     room = power_of_two_at_most(pool.available(c.device)) if c.device.specs.is_cpu else 0
     run(_plan(c.device, problem, precision, room))
+
+
+def check_driver(device: Device, dtype: DType = FLOAT32) -> None:
+    """A driver is tried once, in the dtype of its first product, whose kernel may then serve."""
+
+    def is_right() -> bool:
+        a, b = driver_check.integers(37, 50), driver_check.integers(41, 50)[::-1]
+        rows, columns = (MatrixOperand(transfers.upload(device, x, dtype)) for x in (a, b))
+        c = pool.empty(device, (37, 41), dtype)
+        # Tensor cores have a check of their own.
+        gemm(dtype.type(1), rows, columns, dtype.type(0), c, "plain")
+        return np.array_equal(transfers.download(c), a @ b.T)
+
+    driver_check.require(device, "product", is_right)
 
 
 def add_up(

@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Callable
+from pathlib import Path
 
 from clblas_py.runtime.disk import cache_directory, write_atomically
 from clblas_py.runtime.errors import WrongResult
@@ -14,7 +16,7 @@ def prove(claim: str, check: Callable[[], None]) -> None:
     A pass and a `WrongResult` are remembered. Any other failure may be mended, so it is not.
     The record is named after the claim. It is empty for a pass, and else holds the message.
     """
-    record = cache_directory() / "proven" / hashlib.sha256(claim.encode()).hexdigest()
+    record = _record_of(claim)
     try:
         complaint = record.read_bytes().decode(errors="replace")
     except OSError:
@@ -27,3 +29,11 @@ def prove(claim: str, check: Callable[[], None]) -> None:
             write_atomically(record, complaint.encode())
     if complaint:
         raise WrongResult(complaint)
+
+
+def is_answered(claim: str) -> bool:
+    return os.path.exists(_record_of(claim))  # Unlike the method of a Path, it never raises.
+
+
+def _record_of(claim: str) -> Path:
+    return cache_directory() / "proven" / hashlib.sha256(claim.encode()).hexdigest()

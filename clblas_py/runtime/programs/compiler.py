@@ -29,6 +29,10 @@ def compile_source(device: Device, source: str) -> cl.Program:
     return _reassemble(device, program, limit) if limit or _SM_90A_MARKER in source else program
 
 
+def may_be_reassembled(source: str) -> bool:
+    return bool(_REGISTER_LIMIT.search(source)) or _SM_90A_MARKER in source
+
+
 def compile_with_signatures(device: Device, source: str) -> cl.Program:
     """A program whose kernels can tell their parameters, which one from a stored binary can't."""
     return _from_source(device, source, [*_options(device), "-cl-kernel-arg-info"])

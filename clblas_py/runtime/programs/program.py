@@ -3,26 +3,32 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import pyopencl as cl
 
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices import index_reports
 from clblas_py.runtime.devices.device import Device, build_lock
-from clblas_py.runtime.devices.proofs import prove
+from clblas_py.runtime.devices.proofs import is_answered, prove
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.programs import builder, notice
+from clblas_py.runtime.programs import builder, notice, rehearsal, sharing
 from clblas_py.runtime.programs.compiler import compile_source, kernel_names
 from clblas_py.runtime.programs.launch import Kernel, recording_sources
 from clblas_py.runtime.programs.templates import render
 
+_MOST_SOURCES = 1024
+# For each source that is built, this has its program and the suffix of its names there.
+_programs: dict[tuple[Device, str], tuple[cl.Program, str]] = {}
+
 
 def build(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     """The kernels of a template, specialized by hashable parameters and built once."""
+    if (run := rehearsal.current()) and sharing.is_family_member(template):
+        return run.note(device, template, **parameters)
     return _specialize(device, template, **parameters)
 
 
@@ -30,21 +36,60 @@ def build(device: Device, template: str, **parameters: object) -> dict[str, Kern
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     builder.require_permission()
     source = render(template, **parameters)
-    with notice.while_building(device), build_lock:  # Another thread may be building the same.
-        return _compile(device, template, source)
+    shares = sharing.is_family_member(template) and sharing.can_share(source)
+    sources = _program_for(device, source) if shares else (source,)
+    with notice.while_building(device), build_lock:
+        try:
+            if (device, source) not in _programs:  # Another thread may have built it.
+                sources = _compile(device, source, sources)
+                if shares and sharing.recall(device, source) != sources:
+                    sharing.remember(device, sources)
+            return _kernels(device, source)
+        except cl.Error as error:
+            drain(device.connect())  # raises if the cause is an earlier kernel's fault
+            raise DeviceError(
+                f"{device.driver} failed to build {template} for {device.name}. "
+                f"Update the driver, or choose another device.\n{error}"
+            ) from error
+
+
+def _program_for(device: Device, source: str) -> tuple[str, ...]:
+    """The sources of its earlier program, or else all that are foreseen and have no program yet."""
+    if (device, source) in _programs:
+        return (source,)
+    if earlier := sharing.recall(device, source):
+        return earlier
+    others = [
+        other
+        for other in filter(sharing.can_share, rehearsal.foreseen_sources(device))
+        if (device, other) not in _programs and not sharing.recall(device, other)
+    ]
+    return tuple(sorted({source, *others}))
+
+
+def _compile(device: Device, source: str, sources: tuple[str, ...]) -> tuple[str, ...]:
+    """Build `source` in the program of the `sources`, or else alone. Return what was built."""
+    try:
+        program = compile_source(device, sharing.joined(sources))
+    except cl.Error:
+        if len(sources) == 1:
+            raise
+        for each in sources:  # The fault may lie in a kernel that no call will need.
+            sharing.remember(device, (each,))
+        return _compile(device, source, (source,))
+    for each in sources:
+        _programs.setdefault((device, each), (program, sharing.suffix(sources, each)))
+    for oldest in [*_programs][:-_MOST_SOURCES]:
+        del _programs[oldest]
+    return sources
 
 
 @functools.lru_cache(maxsize=512)
-def _compile(device: Device, template: str, source: str) -> dict[str, Kernel]:
-    try:
-        program = compile_source(device, source)
-        return {name: Kernel(device, program, name, source) for name in kernel_names(program)}
-    except cl.Error as error:
-        drain(device.connect())  # raises if the cause is an earlier kernel's fault
-        raise DeviceError(
-            f"{device.driver} failed to build {template} for {device.name}. "
-            f"Update the driver, or choose another device.\n{error}"
-        ) from error
+def _kernels(device: Device, source: str) -> dict[str, Kernel]:
+    """Only this source's kernels are made, since another's may be too large for the device."""
+    program, suffix = _programs[device, source]
+    names = [name for name in kernel_names(program) if name.endswith(suffix)]
+    return {name.removesuffix(suffix): Kernel(device, program, name, source) for name in names}
 
 
 Problem = ParamSpec("Problem")
@@ -62,8 +107,7 @@ def planner(
     called again with the specs of a smaller device.
     """
 
-    @functools.lru_cache(maxsize=4096)
-    def planned(device: Device, /, *args: Problem.args, **kwargs: Problem.kwargs) -> Plan:
+    def fitted(device: Device, /, *args: Problem.args, **kwargs: Problem.kwargs) -> Plan:
         specs = device.specs
         while True:
             try:
@@ -73,8 +117,14 @@ def planner(
                     raise
                 specs = specs.halved()
 
-    forget_with_plans(planned.cache_clear)
-    return cast("Callable[Concatenate[Device, Problem], Plan]", planned)
+    cached = functools.lru_cache(maxsize=4096)(fitted)
+
+    def planned(device: Device, /, *args: Any, **kwargs: Any) -> Plan:
+        """A rehearsal's plan has no real kernels, so it is not kept."""
+        return (fitted if rehearsal.current() else cached)(device, *args, **kwargs)
+
+    forget_with_plans(cached.cache_clear)
+    return planned
 
 
 def forget_with_plans(erase: Callable[[], None]) -> Callable[[], None]:
@@ -99,12 +149,22 @@ def self_check(device: Device, source: str, is_right: Callable[[], bool]) -> Non
     # The check is no part of the call that needed it.
     with (
         dry_run.inside(None),
+        rehearsal.apart(),
         recording_sources(),
         pool.unlimited(),
         index_reports.postponed(),
         builder.building(True),
     ):
-        prove(f"{device.identity} runs {source}", check)
+        prove(_claim(device, source), check)
+
+
+def is_checked(device: Device, source: str) -> bool:
+    """Whether `self_check` has its answer on disk."""
+    return is_answered(_claim(device, source))
+
+
+def _claim(device: Device, source: str) -> str:
+    return f"{device.identity} runs {source}"
 
 
 def passes_self_check(device: Device, feature: str, source: str, check: Callable[[], bool]) -> bool:
