@@ -71,8 +71,10 @@ def _likely_sizes(a: Array) -> tuple[int, ...]:
     """
     specs = a.device.specs
     small = (SMALL,) if specs.is_cpu else (8, 16, 32, SMALL)
-    if max(a.shape[-2:]) <= SMALL or specs.nvidia_sm:
+    if max(a.shape[-2:]) <= SMALL:
         return small
+    if specs.nvidia_sm:
+        return ()
     return (*small, 200) if specs.is_cpu else (*small, 100, 200, 400, 800)
 
 
