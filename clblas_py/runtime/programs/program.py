@@ -89,7 +89,10 @@ def _kernels(device: Device, source: str) -> dict[str, Kernel]:
     """Only this source's kernels are made, since another's may be too large for the device."""
     program, suffix = _programs[device, source]
     names = [name for name in kernel_names(program) if name.endswith(suffix)]
-    return {name.removesuffix(suffix): Kernel(device, program, name, source) for name in names}
+    kernels = {name.removesuffix(suffix): Kernel(device, program, name, source) for name in names}
+    for name, kernel in kernels.items():
+        kernel.name = name  # Users see it, so it must not depend on the program.
+    return kernels
 
 
 Problem = ParamSpec("Problem")
