@@ -27,7 +27,7 @@ from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
 from clblas_py.core.missing import not_offered as _not_offered
 from clblas_py.core.selection import current_device, use_device
-from clblas_py.core.settings import pinned_empty, set_memory_limit, show_progress
+from clblas_py.core.settings import pinned_empty, profile, set_memory_limit, show_progress
 from clblas_py.functions import creation as _creation
 from clblas_py.functions import dispatch as _dispatch
 from clblas_py.functions.contraction import dot, einsum, outer, tensordot, trace, vdot, vecdot

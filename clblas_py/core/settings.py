@@ -1,5 +1,8 @@
 """What users can say about memory and long work."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -7,6 +10,8 @@ from clblas_py.core.manual import documented
 from clblas_py.core.out_of_core import pipeline
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import ShapeLike, as_integer, as_integers
+from clblas_py.runtime import profiling
+from clblas_py.runtime.devices.discovery import flush, synchronize
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.view import HostArray
 
@@ -64,3 +69,33 @@ def pinned_empty(
     if wanted.kind not in "biufc":
         raise TypeError(f"pinned_empty: dtype must be one of numbers, got {wanted}")
     return transfers.pinned_empty(find_device(device), extents, wanted)
+
+
+@documented
+@contextlib.contextmanager
+def profile() -> Iterator[profiling.Profile]:
+    """Measure what each line in a `with` block costs, in all threads.
+
+    Each launch is waited for, and work is fused only within a line. So the block runs slower.
+
+    Returns
+    -------
+    context manager
+        `print` of its `as` target gives the device's time, launches, builds, copies and waits for
+        each line of your code, largest first.
+
+    Examples
+    --------
+    >>> x = clb.ones(1000, "float32")
+    >>> with clb.profile() as p:
+    ...     on_host = np.asarray(x * 2)
+    >>> [cost.downloaded_bytes for cost in p.lines.values()]  # or print(p)
+    [4000]
+    """
+    synchronize()
+    outer, profiling.active = profiling.active, (inner := profiling.Profile())
+    try:
+        yield inner
+        flush()
+    finally:
+        profiling.active = outer

@@ -38,7 +38,7 @@ def lowered(step: Step) -> list[Launch | Check]:
         step()
     for launch in run.steps if builder.is_in_background() else ():
         if isinstance(launch.kernel, Kernel):
-            launch.kernel.rehearse(launch.arguments)
+            launch.kernel.prime(launch.arguments)
     return run.steps
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from clblas_py.graph import tiers
 from clblas_py.graph.forms import Entry, Form, Operand
 from clblas_py.ops.interpreter.programs import RUNS
+from clblas_py.runtime import profiling
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.errors import DeviceError
@@ -42,6 +43,7 @@ class Tape:
         self._entries: list[Entry] = []
         self._ready: collections.deque[Ready] = collections.deque()  # These come first.
         self._thread = 0
+        self._line: profiling.Line | None = None  # of the work that waits, in a profile
         self._has_written = False  # whether the last call did
         self._may_fuse = False
         self._moved_bytes = self._reserved_bytes = 0
@@ -56,6 +58,9 @@ class Tape:
         if threading.get_ident() != self._thread:  # Its calls would change the other's structure.
             self._thread = threading.get_ident()
             self.cut()
+        if profiling.active and (line := profiling.active.line()) != self._line:
+            self.cut()
+            self._line = line
         while self._due:
             self._due.pop()()
         self._allowance -= new_bytes
@@ -114,6 +119,9 @@ class Tape:
         entries, ready = self._entries, self._ready
         if not entries and not ready:
             return False
+        if (profile := profiling.active) and not profile.waiting_line and self._line:
+            with profile.on_behalf_of(self._line):
+                return self.cut()
         with self._lock:
             moved_bytes, self._moved_bytes, self._reserved_bytes = self._moved_bytes, 0, 0
             if self._may_fuse and not ready and (waiting := entries.copy()):

@@ -10,7 +10,7 @@ import clblas_py as clb
 from clblas_py import blas, fft, linalg
 from clblas_py.runtime.disk import cache_directory
 from clblas_py.runtime.errors import KernelTooLarge
-from clblas_py.runtime.programs import program, rehearsal, sharing
+from clblas_py.runtime.programs import bundles, program, rehearsal
 from tests.support.checks import assert_equal
 
 GPU = {"kind": "gpu", "local_bytes": 48 * 1024, "max_group_size": 256, "compute_units": 32}
@@ -38,7 +38,7 @@ def builds(monkeypatch, tmp_path):
 
     def note_render(template, **parameters):
         source = render(template, **parameters)
-        if sharing.is_family_member(template):
+        if bundles.is_family_member(template):
             members.add(source)
         return source
 
@@ -122,7 +122,7 @@ def test_sharing_keeps_the_bits(builds, monkeypatch):
             return [x.get() for x in (linalg.inv(a), *linalg.svd(a), fft.rfft2(a))]
 
     shared = results()
-    monkeypatch.setattr(sharing, "can_share", lambda source: False)
+    monkeypatch.setattr(bundles, "can_share", lambda source: False)
     for together, alone in zip(shared, results(), strict=True):
         assert together.tobytes() == alone.tobytes()
 
@@ -152,8 +152,8 @@ def test_damaged_records_are_ignored(builds, damage):
 
 
 def test_a_shared_program_that_fails_gives_way_to_single_ones(builds, monkeypatch):
-    joined = sharing.joined
-    monkeypatch.setattr(sharing, "joined", lambda sources: joined(sources) + "?" * len(sources[1:]))
+    joined = bundles.joined
+    monkeypatch.setattr(bundles, "joined", lambda sources: joined(sources) + "?" * len(sources[1:]))
     for count in (3, 5):  # The second process doesn't try it again.
         with new_device():
             assert_equal(fft.fft2(np.ones((2, 4), "complex64")), [[8, 0, 0, 0], [0] * 4])
@@ -179,7 +179,7 @@ def test_a_kernel_that_is_too_large_spoils_no_other(builds, monkeypatch):
     "line", ["#define NVIDIA_REGISTERS 64", 'asm("//sm_90a x");', "#pragma OPENCL FP_CONTRACT OFF"]
 )
 def test_a_setting_of_a_whole_program_is_not_shared(line):
-    assert not sharing.can_share(f"/* A kernel. */\n{line}\n")
+    assert not bundles.can_share(f"/* A kernel. */\n{line}\n")
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ _PURE_IDS = {*map(id, _PURE)}
 # These of NumPy's names and of the package's act on the host, or read its state.
 _WITH_EFFECTS = {"devices", "flush", "from_dlpack", "pinned_empty", "resident", "save", "savetxt"}
 _WITH_EFFECTS |= {"savez", "savez_compressed", "set_memory_limit", "show_progress", "synchronize"}
-_WITH_EFFECTS |= {"may_share_memory", "transfer_guard", "use_device"}
+_WITH_EFFECTS |= {"may_share_memory", "profile", "transfer_guard", "use_device"}
 
 # A body calls these only by naming the class, or by an instruction that is refused anyway.
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")

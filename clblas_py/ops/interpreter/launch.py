@@ -5,7 +5,7 @@ import functools
 import struct
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clblas_py.ops import reductions
 from clblas_py.ops.interpreter import opcodes
@@ -63,7 +63,8 @@ class Machine:
         def with_changes(values: Sequence[Any], _: object, numbers: object, ready: Any) -> None:
             with lock:
                 self.set_buffers = changed = max(self.set_buffers, used)
-                enqueue(values, range(1, 2 + changed), numbers, ready)
+                self.kernel.set_bytes(1, values[1])
+                enqueue(values, range(2, 2 + changed), numbers, ready)
                 self.set_buffers = used
 
         program = program.ljust(_PROGRAM.size + self.capacity, b"\0")
@@ -138,13 +139,15 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
     scratch_bytes = first.partials * STATE_BYTES
     if device.specs.kind == "simulator":  # It checks the bounds of each buffer.
         temporaries = ()
-    launches, room = [], 0
+    launches: list[_Launch] = []
+    launch: _Launch
+    room = 0
 
     for form, storages, starts, values in entries:
         program, words, nbytes, _, _, _ = form.instruction
         if nbytes > room or len(in_table) >= BUFFERS - _MOST_VIEWS:
             room, in_table = machine.capacity, {}
-            places, numbers, code, buffers = launch = cast("_Launch", ([], [], [], [None]))
+            places, numbers, code, buffers = launch = [], [], [], [None]
             launches.append(launch)
         room -= nbytes
         code.append(words)

@@ -13,6 +13,7 @@ from typing import Any, Protocol, Self
 
 import pyopencl as cl
 
+from clblas_py.runtime import profiling
 from clblas_py.runtime.devices.allocator import Allocator
 from clblas_py.runtime.devices.index_reports import StandingReport
 from clblas_py.runtime.devices.pip_runtimes import retarget_pocl
@@ -189,6 +190,7 @@ class Device:
         """
         if self._connection is not None:
             self.flush()
+            profiling.count(waits=1)
             drain(self.connect())
             self._connection.index_report.raise_if_due()
 

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
+from clblas_py.runtime import profiling
 from clblas_py.runtime.devices.device import Connection
 from clblas_py.runtime.memory.storage import Storage
 
@@ -59,5 +60,6 @@ def are_any_aliased(storages: Iterable[Storage]) -> bool:
 
 def finish(connection: Connection) -> None:
     """Wait for the queue. Ctrl-C takes effect only then, or the memory would go on changing."""
+    profiling.count(waits=1)
     with connection.errors:
         connection.queue.finish()

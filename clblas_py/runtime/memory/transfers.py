@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pyopencl as cl
 
-from clblas_py.runtime import dry_run
+from clblas_py.runtime import dry_run, profiling
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.waiting import drain, mark, wait_for
 from clblas_py.runtime.dtypes import COMPLEX128, DType
@@ -38,6 +38,7 @@ def reserve(
     view = pool.empty(device, array.shape, dtype, order, storage)
     is_free = mark(connection) if _is_staged(view) else None
 
+    @profiling.timed(uploads=1, uploaded_bytes=view.nbytes)
     def copy() -> View:
         if is_free:
             staging.write(view, array.transpose(order), is_free)
@@ -92,9 +93,15 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
     ordered = target.transpose(order)
     if view.device.connect().index_report.is_due:
         view.device.synchronize()  # It raises before the target is written.
+    with profiling.timed(downloads=1, downloaded_bytes=view.nbytes, waits=_is_staged(view)):
+        _read(view, ordered)
+    return target
+
+
+def _read(view: View, ordered: HostArray) -> None:
     if _is_staged(view):
         staging.read(view, ordered)
-    elif target.size:
+    elif ordered.size:
         direct = ordered.flags.c_contiguous and ordered.dtype == view.dtype
         block = ordered if direct else np.empty(ordered.shape, view.dtype)
         offset = view.offset * view.dtype.itemsize
@@ -104,7 +111,6 @@ def download(view: View, target: HostArray | None = None) -> HostArray:
             cl.enqueue_copy(connection.queue, block, view.storage.buffer, src_offset=offset)
         if not direct:
             ordered[...] = block
-    return target
 
 
 def check(view: View, examine: Callable[[HostArray], None]) -> None:
@@ -138,6 +144,8 @@ def read_element(view: View) -> np.generic:
         raise
     element: np.generic = part.view(view.dtype)[0]
     mailboxes.append(mailbox)
+    if profiling.active:
+        profiling.count(downloads=1, downloaded_bytes=itemsize, waits=1)
     connection.index_report.raise_if_due()
     return element
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.lib.array_utils import byte_bounds
 
-from clblas_py.runtime import dry_run
+from clblas_py.runtime import dry_run, profiling
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.storage import Buffer, Storage
@@ -109,6 +109,7 @@ class ZeroCopyMapping:
         """
         connection, byte = self._device.connect(), np.dtype(np.uint8)
         queue = connection.queue
+        profiling.count(waits=1)
         with connection.errors:
             try:
                 for region, buffer in self._lent:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
+from clblas_py.runtime import profiling
 from clblas_py.runtime.devices import device  # noqa: F401  # Its exit handler must run after ours.
 from clblas_py.runtime.errors import DeviceError
 
@@ -37,6 +38,11 @@ def require_permission() -> None:
 
 def is_in_background() -> bool:
     return threading.current_thread() is _thread
+
+
+def counted() -> contextlib.AbstractContextManager[None]:
+    """A profile counts the builds that a line waits for."""
+    return contextlib.nullcontext() if is_in_background() else profiling.timed(builds=1)
 
 
 def start(task: Callable[[], None]) -> bool:

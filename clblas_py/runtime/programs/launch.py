@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from clblas_py.runtime import dry_run
+from clblas_py.runtime import dry_run, profiling
 from clblas_py.runtime.devices.device import Connection, Device, build_lock
-from clblas_py.runtime.devices.waiting import mark, wait_for
+from clblas_py.runtime.devices.waiting import drain, mark, wait_for
 from clblas_py.runtime.errors import KernelTooLarge
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape
@@ -118,11 +118,17 @@ class Launcher:
                     raise self._explain(error, size, group) from error
             if (sources := _sources.get()) is not None:
                 sources[self.source] = None
+            if profiling.active:
+                profiling.time_launch(lambda: drain(connection))
             connection.launches += 1
             if not connection.launches % _LAUNCHES_PER_CHECKPOINT:
                 _keep_pace(connection)
 
         return enqueue
+
+    def set_bytes(self, place: int, data: bytes) -> None:
+        """Set one parameter, under the connection's lock. `set_arg` takes 50 times as long."""
+        self._kernel._set_arg_buf(place, data)
 
     def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
         """What to raise for a launch that the driver refused."""
@@ -134,7 +140,7 @@ class Kernel(Launcher):
 
     def __init__(self, device: Device, program: cl.Program, name: str, source: str) -> None:
         super().__init__(device, program, name, source)
-        self._group, self._program, self._is_rehearsed = self._required_group[:1], program, False
+        self._group, self._program, self._is_primed = self._required_group[:1], program, False
         # NVIDIA's driver understates both limits, and its compiler enforces the true ones.
         if not device.specs.nvidia_sm and (
             self._group[0] > self._largest_group or self._local_bytes > device.handle.local_mem_size
@@ -145,14 +151,14 @@ class Kernel(Launcher):
         """Queue `groups` work-groups."""
         self._launch((groups * self._group[0],), self._group, arguments)
 
-    def rehearse(self, arguments: Sequence[Argument]) -> None:
+    def prime(self, arguments: Sequence[Argument]) -> None:
         """Launch it on zeros and null pointers, if it allows that and has never been launched.
 
         PoCL compiles a kernel again at its first launch, which would hold up the device's queue.
         """
-        if self._has_types or self._is_rehearsed or "  RETURN_IF_REHEARSED(" not in self.source:
+        if self._has_types or self._is_primed or "  RETURN_IF_PRIMING(" not in self.source:
             return
-        self._is_rehearsed, context = True, self.device.connect().context
+        self._is_primed, context = True, self.device.connect().context
         kernel, queue = cl.Kernel(self._program, self.name), cl.CommandQueue(context)
         with build_lock, self.device.connect().errors:
             kernel.set_args(*(zero for argument in arguments for zero in as_zeros(argument)))

@@ -15,7 +15,7 @@ from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelTooLarge, WrongResult
 from clblas_py.runtime.memory import pool
-from clblas_py.runtime.programs import builder, notice, rehearsal, sharing
+from clblas_py.runtime.programs import builder, bundles, notice, rehearsal
 from clblas_py.runtime.programs.compiler import compile_source, kernel_names
 from clblas_py.runtime.programs.launch import Kernel, recording_sources
 from clblas_py.runtime.programs.templates import render
@@ -27,7 +27,7 @@ _programs: dict[tuple[Device, str], tuple[cl.Program, str]] = {}
 
 def build(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     """The kernels of a template, specialized by hashable parameters and built once."""
-    if (run := rehearsal.current()) and sharing.is_family_member(template):
+    if (run := rehearsal.current()) and bundles.is_family_member(template):
         return run.note(device, template, **parameters)
     return _specialize(device, template, **parameters)
 
@@ -36,14 +36,14 @@ def build(device: Device, template: str, **parameters: object) -> dict[str, Kern
 def _specialize(device: Device, template: str, **parameters: object) -> dict[str, Kernel]:
     builder.require_permission()
     source = render(template, **parameters)
-    shares = sharing.is_family_member(template) and sharing.can_share(source)
+    shares = bundles.is_family_member(template) and bundles.can_share(source)
     sources = _program_for(device, source) if shares else (source,)
     with notice.while_building(device), build_lock:
         try:
             if (device, source) not in _programs:  # Another thread may have built it.
                 sources = _compile(device, source, sources)
-                if shares and sharing.recall(device, source) != sources:
-                    sharing.remember(device, sources)
+                if shares and bundles.recall(device, source) != sources:
+                    bundles.remember(device, sources)
             return _kernels(device, source)
         except cl.Error as error:
             drain(device.connect())  # raises if the cause is an earlier kernel's fault
@@ -57,12 +57,12 @@ def _program_for(device: Device, source: str) -> tuple[str, ...]:
     """The sources of its earlier program, or else all that are foreseen and have no program yet."""
     if (device, source) in _programs:
         return (source,)
-    if earlier := sharing.recall(device, source):
+    if earlier := bundles.recall(device, source):
         return earlier
     others = [
         other
-        for other in filter(sharing.can_share, rehearsal.foreseen_sources(device))
-        if (device, other) not in _programs and not sharing.recall(device, other)
+        for other in filter(bundles.can_share, rehearsal.foreseen_sources(device))
+        if (device, other) not in _programs and not bundles.recall(device, other)
     ]
     return tuple(sorted({source, *others}))
 
@@ -70,15 +70,16 @@ def _program_for(device: Device, source: str) -> tuple[str, ...]:
 def _compile(device: Device, source: str, sources: tuple[str, ...]) -> tuple[str, ...]:
     """Build `source` in the program of the `sources`, or else alone. Return what was built."""
     try:
-        program = compile_source(device, sharing.joined(sources))
+        with builder.counted():
+            program = compile_source(device, bundles.joined(sources))
     except cl.Error:
         if len(sources) == 1:
             raise
         for each in sources:  # The fault may lie in a kernel that no call will need.
-            sharing.remember(device, (each,))
+            bundles.remember(device, (each,))
         return _compile(device, source, (source,))
     for each in sources:
-        _programs.setdefault((device, each), (program, sharing.suffix(sources, each)))
+        _programs.setdefault((device, each), (program, bundles.suffix(sources, each)))
     for oldest in [*_programs][:-_MOST_SOURCES]:
         del _programs[oldest]
     return sources

@@ -17,7 +17,7 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.memory.layout import Shape
-from clblas_py.runtime.programs import sharing
+from clblas_py.runtime.programs import bundles
 from clblas_py.runtime.programs.arguments import Argument
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.templates import render
@@ -56,7 +56,7 @@ class Rehearsal(dry_run.DryRun):
         if key not in self.kernels:
             source = render(template, **parameters)
             self.sources[device, source] = None
-            self.kernels[key] = dict.fromkeys(sharing.kernels_in(source), _Unbuilt())
+            self.kernels[key] = dict.fromkeys(bundles.kernels_in(source), _Unbuilt())
         return self.kernels[key]
 
     def plan(self, work: Work) -> None:

@@ -14,7 +14,7 @@ from clblas_py.runtime.devices.waiting import drain
 from clblas_py.runtime.errors import DeviceError, KernelError, KernelTooLarge
 from clblas_py.runtime.memory.images import Picture
 from clblas_py.runtime.memory.layout import Shape
-from clblas_py.runtime.programs import notice
+from clblas_py.runtime.programs import builder, notice
 from clblas_py.runtime.programs.arguments import Argument
 from clblas_py.runtime.programs.compiler import compile_with_signatures, kernel_names
 from clblas_py.runtime.programs.launch import Enqueue, Launcher
@@ -154,7 +154,7 @@ def _show(extents: Shape) -> str:
 def build_user_program(device: Device, source: str) -> dict[str, UserKernel]:
     """The kernels of a source, built once. An error is a `KernelError` with the compiler's log."""
     try:
-        with notice.while_building(device), build_lock:
+        with notice.while_building(device), build_lock, builder.counted():
             program = compile_with_signatures(device, source)
         return {name: UserKernel(device, program, name, source) for name in kernel_names(program)}
     except cl.Error as error:
