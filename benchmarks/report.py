@@ -19,6 +19,9 @@ HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and pee
 GROUPS = {
     "Whole programs": ("programs", "linalg programs"),
     "NPBench, unchanged": ("NPBench kernels",),
+    "NPBench's loops of small steps": ("small NPBench kernels",),
+    "Compiled steps on small arrays": ("small steps",),
+    "Small calls at new shapes": ("new shapes",),
     "Everyday layouts": ("layouts",),
     "Chains with no decorator": ("chains",),
     "Square products": ("gemm",),
@@ -61,7 +64,7 @@ def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
     if case["unit"] == "ms":
         return f"{seconds * 1e3:,.{1 + (seconds < 0.01)}f} ms"
-    if seconds < 5e-5 or case["family"] in ("small calls", "programs"):
+    if seconds < 5e-5 or case["family"] in ("small calls", "small steps", "programs"):
         return f"{seconds * 1e6:,.1f} µs"
     speed = case["work"] / seconds
     return f"{speed:,.{int(speed < 10)}f} {case['unit']}"
@@ -76,7 +79,7 @@ def row(case: Record) -> tuple[str, ...]:
     (peer, ratio), *others = ratios(case).items()
     target = case["target"]
     return (
-        case["name"],
+        case["name"] + " †" * ("device" in case),
         _speed(case, OURS),
         f"{peer} {_speed(case, peer)}",
         f"**{ratio:.2f}**",
@@ -122,9 +125,15 @@ def _listed(run: Record) -> list[Record]:
     return [case for case in run["cases"] if not case["family"].startswith("drawn")]
 
 
+def _other_devices(run: Record) -> list[str]:
+    """A case that was measured on another device than the rest of its run names that."""
+    return sorted({case["device"] for case in run["cases"] if "device" in case})
+
+
 def table(run: Record) -> str:
     versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
+    caption += "".join(f" Rows with † are from an {name}." for name in _other_devices(run))
     rows = [row(case) for case in _listed(run)]
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
     body = _markdown([tuple(cells[column] for column in used) for cells in (HEADINGS, *rows)])
@@ -162,10 +171,21 @@ def _startup(run: Record) -> str:
         f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1). "
         f"With a driver that is new, and so is checked first, that takes {new:.1f} s."
+        f"{_first_script(startup)}"
         f"\n\n| First `fft` of length | {' | '.join(ffts)} |\n| --- |{' --- |' * len(ffts)}\n"
         f"| Seconds | {' | '.join(f'{seconds:.1f}' for seconds in ffts.values())} |"
         f"\n\n| First step of | {' | '.join(steps)} |\n| --- |{' --- |' * len(steps)}\n"
         f"| Seconds, compiled and plain | {' | '.join(steps.values())} |"
+    )
+
+
+def _first_script(startup: Record) -> str:
+    if "first script" not in startup:
+        return ""
+    (cold, builds), (warm, _) = startup["first script"]
+    return (
+        f" A script of maps, reductions, gathers and dots on small arrays takes {cold:.1f} s with "
+        f"empty caches, for {builds} build{'s' * (builds > 1)}, and {warm:.2f} s in a second process."
     )
 
 
@@ -230,7 +250,9 @@ def summary(gpu: Record, cpu: Record) -> str:
     for title, families in GROUPS.items():
         cells = [cell for run in (gpu, cpu) for cell in _summary_cells(_family(run, *families))]
         lines += [(title, *cells)] * any(cells)
-    remarks = [f"The GPU is an {gpu['device']}, and the CPU has {cpu['compute_units']} cores."]
+    remarks = [
+        f"The GPU is an {' or an '.join([gpu['device'], *_other_devices(gpu)])}, and the CPU has {cpu['compute_units']} cores."
+    ]
     for name, run in {"GPU": gpu, "CPU": cpu}.items():
         if run["ratios"]:
             worst = (_worst_test_ratio(run, peer) for peer in run["ratios"][0]["results"])
@@ -287,7 +309,7 @@ def plot(run: Record, path: Path) -> None:
     cases = [case for case in _listed(run) if ratios(case)]
     labels = [f"{case['name']} / {next(iter(ratios(case)))}" for case in cases]
     values = [*map(_first_ratio, cases)]
-    with _chart(path, run["device"], labels, 0.22) as axes:
+    with _chart(path, " and ".join([run["device"], *_other_devices(run)]), labels, 0.22) as axes:
         colours = ["C0" if value >= 1 else "C7" for value in values]
         bars = axes.barh(range(len(cases)), values, color=colours)
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
@@ -297,7 +319,7 @@ def plot_programs(run: Record, path: Path) -> None:
     """Each program has a bar for each way of running it on NVIDIA's libraries."""
     cases = _family(run, *GROUPS["Whole programs"])
     peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
-    title = f"Whole programs on an {run['device']}"
+    title = f"Whole programs on an {cases[0].get('device', run['device'])}"
     with _chart(path, title, [case["name"] for case in cases], 0.45) as axes:
         for shift, (peer, label) in enumerate(peers.items(), -1):
             values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}

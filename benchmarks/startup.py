@@ -52,6 +52,19 @@ results = (clb.compile(step) if sys.argv[2] == "compiled" else step)(*operands)
 clb.synchronize()
 print(time.perf_counter() - start)
 """
+_FIRST_SCRIPT = """
+import json, time, clblas_py as clb
+clb.devices()
+start = time.perf_counter()
+with clb.profile() as profile:
+    x = clb.linspace(0, 1, 500)
+    m = clb.outer(clb.sin(x), clb.exp(-x)).astype("float32")
+    for i in range(1, 20):
+        m[i, :i] += x[:i] @ x[:i] + m[:i].max() - m.mean(0)[i]
+    assert m[clb.asarray([3, 1])].argmax() >= 0 < clb.where(x > 0.5, x, 0).std()
+builds = sum(cost.builds for cost in profile.lines.values())
+print(json.dumps([time.perf_counter() - start, builds]))
+"""
 _FFT_LENGTHS = (1000, 1 << 14, 1 << 20, 1 << 24, 4099, 1000003)
 _PROGRAMS = ("vorticity", "conjugate_gradients", "stencil")
 
@@ -88,7 +101,11 @@ def measure() -> dict[str, Any]:
         first_saxpy()  # warms the caches
         with _empty_caches() as folders:
             new_driver = first_saxpy(**folders)
+        with _empty_caches() as folders:
+            command, cold = [sys.executable, "-c", _FIRST_SCRIPT], settings | folders
+            script = [json.loads(subprocess.check_output(command, env=cold)) for _ in range(2)]
         return {
+            "first script": script,
             "new driver": new_driver,
             "import": statistics.median(run(_IMPORT) for _ in range(PROCESSES)),
             "first saxpy": statistics.median(first_saxpy() for _ in range(PROCESSES)),

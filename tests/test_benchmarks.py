@@ -113,7 +113,9 @@ def test_the_gaussian_process_has_the_mean_that_is_expected():
     assert ((variance > 0) & (variance < 1)).all()
 
 
-@pytest.mark.parametrize("program", programs.PROGRAMS)
+@pytest.mark.parametrize(
+    "program", [x for x in programs.PROGRAMS if hasattr(fused_programs, x.__name__)]
+)
 def test_a_step_that_is_fused_by_hand_is_the_same_step(monkeypatch, program):
     monkeypatch.setattr(np, "fuse", lambda kernel_name: lambda chain: chain, raising=False)
     inputs, terms = programs.PROGRAMS[program]

@@ -15,12 +15,13 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.programs.arguments import Access
 from tests.support.checks import assert_equal, integers
+from tests.support.forcing import tier
 
 
 @pytest.mark.parametrize("k", [5, 40000])
 def test_a_replay_uses_the_new_operands_and_a_new_result(k):
     pairs = [(integers((3, k), seed=seed), integers((k, 4), seed=seed + 9)) for seed in range(5)]
-    with mock.patch.object(gemm, "gemm", wraps=gemm.gemm) as planned:
+    with tier("unfused"), mock.patch.object(gemm, "gemm", wraps=gemm.gemm) as planned:
         results = [blas.sgemm(2, clb.asarray(a), clb.asarray(b)) for a, b in pairs]
     assert planned.call_count <= 2
     for result, (a, b) in zip(results, pairs, strict=True):

@@ -39,8 +39,8 @@ def test_functions_of_every_kind_and_dtype_build_together():
     functions = [scaling._function(FLOAT32), scaling._function(FLOAT64)]
     for dtype in DTYPES:
         functions += every_ufunc(dtype)
-        functions += [elementwise._blas_function("axpy", dtype, 2, 1)]
-        functions += [elementwise._blas_function("rot", dtype, 2, 2)]
+        functions += [elementwise.blas_function("axpy", dtype, 2, 1)]
+        functions += [elementwise.blas_function("rot", dtype, 2, 2)]
         functions += [fused(ufuncs.function("add", (dtype,) * 3), dtype)]
     shift = 3
     for x in (np.ones(1, "float32"), np.ones(1, "float64")):
