@@ -74,13 +74,18 @@ def axpy(name: str, n: int, target: float, others: dict[str, Any]) -> Case:
 def reduction(
     name: str, shape: tuple[int, ...], operands: int, target: float, exact: Any, calls: Any
 ) -> Case:
+    def inputs() -> tuple[np.ndarray, ...]:
+        """The dot product of independent vectors cancels, so its relative error would be chance."""
+        x = random(shape)
+        return (x, x + random(shape, seed=1)) if operands == 2 else (x,)
+
     return Case(
         family="level 1",
         name=name,
         target=target,
         work=4 * operands * math.prod(shape) / 1e9,
         unit="GB/s",
-        inputs=lambda: tuple(random(shape, seed=seed) for seed in range(operands)),
+        inputs=inputs,
         exact=exact,
         tolerance=EPSILON * math.prod(shape) ** 0.25,
         calls=calls,

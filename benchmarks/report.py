@@ -185,7 +185,8 @@ def _first_script(startup: Record) -> str:
     (cold, builds), (warm, _) = startup["first script"]
     return (
         f" A script of maps, reductions, gathers and dots on small arrays takes {cold:.1f} s with "
-        f"empty caches, for {builds} build{'s' * (builds > 1)}, and {warm:.2f} s in a second process."
+        f"empty caches, for {builds} build{'s' * (builds > 1)}, and {warm:.2f} s in a second "
+        "process."
     )
 
 
@@ -250,9 +251,8 @@ def summary(gpu: Record, cpu: Record) -> str:
     for title, families in GROUPS.items():
         cells = [cell for run in (gpu, cpu) for cell in _summary_cells(_family(run, *families))]
         lines += [(title, *cells)] * any(cells)
-    remarks = [
-        f"The GPU is an {' or an '.join([gpu['device'], *_other_devices(gpu)])}, and the CPU has {cpu['compute_units']} cores."
-    ]
+    names = " or an ".join([gpu["device"], *_other_devices(gpu)])
+    remarks = [f"The GPU is an {names}, and the CPU has {cpu['compute_units']} cores."]
     for name, run in {"GPU": gpu, "CPU": cpu}.items():
         if run["ratios"]:
             worst = (_worst_test_ratio(run, peer) for peer in run["ratios"][0]["results"])

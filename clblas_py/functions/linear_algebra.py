@@ -132,7 +132,11 @@ def _multiply(
         return
     # Each entry of a small product is a dot product. So is an integer, which wraps in 64 bits.
     shape = (*c.shape, rows.shape[-1])
-    is_small = dtype.kind == "f" and not adds and 0 < math.prod(shape) <= one_group.MOST_ELEMENTS
+    is_small = (
+        dtype.kind == "f"
+        and not (adds or precision)
+        and 0 < math.prod(shape) <= one_group.MOST_ELEMENTS
+    )
     if dtype.kind not in "fc" or (is_small and 1 not in c.shape[-2:]):
         factors = rows.with_axis(len(rows.shape) - 1), columns.with_axis(len(columns.shape) - 2)
         inputs = tuple(view.broadcast(shape) for view in factors)

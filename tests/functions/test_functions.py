@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 import clblas_py as clb
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.functions.ufuncs import OFFERED
-from clblas_py.runtime import dry_run
-from clblas_py.runtime.programs import program
 from tests.conftest import disguised
 from tests.support.checks import assert_equal, integers, roundoff
 
@@ -172,11 +170,9 @@ def test_results_have_numpys_dtype(data):
 def test_numbers_cause_no_build_and_nothing_is_transferred():
     d = clb.ones(3, "float32")
     d + 2
-    builds = program._specialize.cache_info().misses
-    with dry_run.inside(dry_run.DryRun(steps=[])):  # A transfer would raise.
-        d + 0.5 + 3 + True
-    result = d + 0.5 + 3 + True
-    assert program._specialize.cache_info().misses == builds
+    with clb.profile() as profile:
+        result = d + 0.5 + 3 + True
+    assert [(x.builds, x.uploads, x.downloads) for x in profile.lines.values()] == [(0, 0, 0)]
     assert_equal(result, [5.5] * 3)
 
 
