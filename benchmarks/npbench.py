@@ -5,7 +5,7 @@ import runpy
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -79,10 +79,12 @@ def measure(root: Path, name: str) -> Record:
             seconds, sample = _run(root, name, peer, given)
         results[contender] = {"error": 0.0, "version": peer.version, "seconds": seconds}
         samples.append(sample)
+    if on_gpu and not is_large:  # CuPy contracts products, which `mandelbrot1` amplifies.
+        samples[1] = _run(root, name, cast("peers.Peer", peers.find("NumPy")), given)[1]
     for ours, theirs in zip(*samples, strict=True):
         error = float(np.linalg.norm(ours - 1.0 * theirs) / (np.linalg.norm(theirs) or 1))
         if not error <= np.finfo(np.result_type(theirs, np.float32)).eps ** 0.5:
-            raise ArithmeticError(f"{name}: the results differ from {other}'s by {error:.1e}")
+            raise ArithmeticError(f"{name}: the results differ from the reference by {error:.1e}")
         results[peers.OURS]["error"] = max(error, results[peers.OURS]["error"])
     peers.release_memory()
     return {

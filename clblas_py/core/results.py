@@ -26,6 +26,8 @@ def deliverer(
         if not all(type(key) is not Variable and isinstance(key, CONSTANT_TYPES) for key in keys):
             raise TypeError("the keys of a result must be constants")
         tree = mapped(lambda leaf: deliverer(leaf, arrays, outputs, on_host), result, copies=True)
+        if type(tree) is tuple and all(map(callable, tree)):  # The usual case is quicker this way.
+            return lambda passed, made: tuple([leaf(passed, made) for leaf in tree])
         return lambda passed, made: mapped(lambda leaf: leaf(passed, made), tree, copies=True)
     index = len(outputs)
     if type(result) is Variable:

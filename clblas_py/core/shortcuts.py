@@ -76,8 +76,12 @@ def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[F
                     return routine(*args, **options)
             if dry_run.current.get() is not None:
                 return routine(*args, **options)
-            found = _shaped.get(key) or _find(key, settings, rule, values, args, options)
-            if found is None or (out is not None and not _can_write(out._view, args)):
+            if (found := _shaped.get(key)) is None:
+                found = _find(settings, rule, values, args, options)
+                if len(_shaped) >= _MOST_SHAPED:
+                    _shaped.clear()
+                _shaped[key] = found
+            if not found or (out is not None and not _can_write(out._view, args)):
                 return routine(*args, **options)
 
             (_, _, trace, result_type, _, add), form, demand, (dtype, shape, strides) = found
@@ -111,21 +115,20 @@ def _can_write(out: View, inputs: Sequence[Any]) -> bool:
 
 
 def _find(
-    key: tuple[object, ...],
     settings: tuple[Any, ...],
     rule: Rule,
     values: Sequence[Any],
     args: Sequence[Any],
     options: dict[str, Any],
 ) -> Any:
-    """The result is None if the call is wrong, or is anything but one operation."""
+    """The result is empty if the call is anything but one operation, and None if it is wrong."""
     views, loop_key = [], settings
     for value in values:
         loop_key += (type(value),)
         if type(value) in ARRAY_TYPES:
             views.append(view := value._view)
             if 0 in view.shape:
-                return None
+                return ()
             loop_key += (view.device, view.dtype, *map((1).__lt__, view.shape))
     if (loop := _loops.get(loop_key)) is None and views and loop_key not in _loops:
         try:
@@ -136,12 +139,12 @@ def _find(
             return None
     has_out = len(values) > len(args)
     if loop is None or (shaped := rule(loop.form, views, has_out, loop.result_rank)) is None:
-        return None
+        return ()
 
     (own_options, layouts, result), model = shaped, loop.form
     new_bytes = 0 if has_out else math.prod(result[1]) * result[0].itemsize
     if new_bytes > model.device.specs.max_allocation_bytes:
-        return None
+        return ()
     operands: Sequence[Any] = layouts
     if len(layouts) < len(model.operands):
         unused = iter(layouts)
@@ -149,10 +152,7 @@ def _find(
     form = Form(model.device, model.run, own_options, operands, pack_numbers=model.pack_numbers)
     tiers.prepare(form, loop.program, [0] * len(layouts), loop.trace.samples)
     moved_bytes = math.prod(layouts[0][1]) * result[0].itemsize * len(layouts)
-    if len(_shaped) >= _MOST_SHAPED:
-        _shaped.clear()
-    _shaped[key] = found = (loop, form, Demand(new_bytes, moved_bytes, has_out), result)
-    return found
+    return loop, form, Demand(new_bytes, moved_bytes, has_out), result
 
 
 def _record(

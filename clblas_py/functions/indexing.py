@@ -120,6 +120,8 @@ _assign = shortcut()(assignment)
 
 def _assigned(dtype: DType, number: Any) -> Any:
     """As NumPy assigns a number. It refuses NaN and what is out of range for an integer."""
+    if dtype.kind in "fc":
+        return dtype.type(number)
     element = np.empty((), dtype)
     element[()] = number
     return element[()]

@@ -1,6 +1,5 @@
 """The decorator, and a function's recordings."""
 
-import contextlib
 import functools
 import math
 import os
@@ -108,19 +107,20 @@ class Compiled(Generic[Signature, Result]):
 
     def _replay(self, arguments: Arguments, views: list[View], on_host: bool) -> Any:
         """The call's result, or `_NOT_REPLAYED` with nothing done."""
-        key, storages, starts = [current_device(), *arguments.key], list[Storage](), list[int]()
+        key = [current_device(), *arguments.key]
+        storages: list[Storage] = []
+        starts: list[int] = []
         for view in views:
             add_layout(key, view, storages, starts)
         self._calls += 1
         history, operands = self._histories.of(*key), (storages, starts, arguments.numbers)
-        # The plain function frees its temporaries sooner, and minds any overlap.
-        with contextlib.suppress(MemoryError, Overlap):
+        try:
             result = history.replay((arguments, views), *operands)
             if result is history and self._record(history, arguments, views, on_host):
                 result = history.replay((arguments, views), *operands)
-            if result is not history:
-                return result
-        return _NOT_REPLAYED
+        except (MemoryError, Overlap):  # The plain function frees sooner, and minds any overlap.
+            return _NOT_REPLAYED
+        return _NOT_REPLAYED if result is history else result
 
     def _record(
         self, history: History, arguments: Arguments, views: list[View], on_host: bool

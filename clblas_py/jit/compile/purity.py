@@ -89,9 +89,9 @@ class Proof:
             if (now := get()) is not value and not _is_same(now, value):
                 return False
         for container, items in self._containers:
-            if not _has_items(container, items):
+            if (items or container) and not _has_items(container, items):
                 return False
-        return all(_same_elements(*pair) for pair in self._arrays)
+        return not self._arrays or all(_same_elements(*pair) for pair in self._arrays)
 
     def restore(self) -> None:
         """Take back what a dry run did to containers, so that the plain function does it once."""
@@ -327,7 +327,9 @@ def _items(container: Any) -> list[Any]:
 
 def _has_items(container: Any, items: list[Any]) -> bool:
     found = _items(container)
-    return len(found) == len(items) and all(map(_is_same, found, items))
+    if len(found) != len(items):
+        return False
+    return all(map(operator.is_, found, items)) or all(map(_is_same, found, items))
 
 
 def _is_same(a: Any, b: Any) -> bool:

@@ -63,8 +63,7 @@ class Machine:
         def with_changes(values: Sequence[Any], _: object, numbers: object, ready: Any) -> None:
             with lock:
                 self.set_buffers = changed = max(self.set_buffers, used)
-                self.kernel.set_bytes(1, values[1])
-                enqueue(values, range(2, 2 + changed), numbers, ready)
+                enqueue(values, (~1, *range(2, 2 + changed)), numbers, ready)
                 self.set_buffers = used
 
         program = program.ljust(_PROGRAM.size + self.capacity, b"\0")

@@ -19,8 +19,9 @@ from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.programs.arguments import Access, Argument, as_zeros, lowered
 
-# It takes lowered arguments, the places of the pointers among them, and a tuple of all the others.
-# If those are as in the kernel's last launch, only the pointers are set. None is never the same.
+# It takes lowered arguments, the places of those that change, and a tuple of all the others. If the
+# others are as in the kernel's last launch, they aren't set again. None is never the same. A place
+# is that of a pointer, or else its complement is that of bytes or of a NumPy scalar.
 # Last comes the list of ready launches that it is the first of, if there is one.
 Enqueue = Callable[[Sequence[Any], Sequence[int], object, "deque[Any] | None"], None]
 
@@ -87,6 +88,7 @@ class Launcher:
         handles = ctypes.c_void_p(queue.int_ptr), ctypes.c_void_p(kernel.int_ptr)
         c_range = (len(size), None, extents(*size), group and extents(*group))
         c_arguments, set_arg = (*handles, *c_range, 0, None, None), kernel.set_arg
+        set_bytes = kernel._set_arg_buf  # For bytes, `set_arg` takes 50 times as long.
 
         def enqueue(
             values: Sequence[Any],
@@ -101,7 +103,10 @@ class Launcher:
                 try:
                     if numbers is not None and numbers == self._numbers:
                         for place in pointers:
-                            set_arg(place, values[place])
+                            if place < 0:
+                                set_bytes(~place, values[~place])
+                            else:
+                                set_arg(place, values[place])
                     else:
                         self._numbers = None  # An interrupt may come between these lines.
                         kernel.set_args(*values)
@@ -125,10 +130,6 @@ class Launcher:
                 _keep_pace(connection)
 
         return enqueue
-
-    def set_bytes(self, place: int, data: bytes) -> None:
-        """Set one parameter, under the connection's lock. `set_arg` takes 50 times as long."""
-        self._kernel._set_arg_buf(place, data)
 
     def _explain(self, error: cl.Error, size: Shape, group: Shape | None) -> Exception:
         """What to raise for a launch that the driver refused."""

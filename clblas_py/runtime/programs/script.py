@@ -87,15 +87,23 @@ class Script:
 
     def _step(self, launch: Launch) -> _Step:
         places: list[int] = []
-        pointers: list[int] = []
+        changing: list[int] = []
+        has_integers = False
         for argument in launch.arguments:
-            pointers += [len(places)] * (argument is None or isinstance(argument, Access))
+            if argument is None or isinstance(argument, Access):
+                changing.append(len(places))
+            elif type(argument) is Variable:  # Equality couldn't tell -0.0 from 0.0.
+                changing.append(~len(places))
+                has_integers |= not isinstance(argument.value, np.generic | bytes)
             places += self._bind(argument)
-        # Equality can't tell -0.0 from 0.0, so run-time numbers are set at every launch.
-        has_variables = Variable in map(type, launch.arguments)
-        numbers = picker([place for i, place in enumerate(places) if i not in pointers])
+        others = [x for i, x in enumerate(places) if i not in changing and ~i not in changing]
         enqueue = launch.kernel.over(launch.size, launch.group)
-        return enqueue, picker(places), pointers, (lambda _: None) if has_variables else numbers
+        return (
+            enqueue,
+            picker(places),
+            changing,
+            (lambda _: None) if has_integers else picker(others),
+        )
 
     def _check(self, check: Check) -> _Step:
         examine = check.examine
