@@ -23,6 +23,7 @@ from clblas_py.core.trees import mapped, parts
 from clblas_py.graph import tiers
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
+from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.memory import host_addresses, pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.program import forget_with_plans
@@ -216,6 +217,6 @@ def _record(
             return None
         deliver, views = deliverer(result, arrays, outputs), [array._view for array in arrays]
         recorded = RecordedCall(Recording(steps, trace, views, outputs), deliver)
-    except RECORDING_ERRORS:
+    except (*RECORDING_ERRORS, DeviceError):
         return None
     return recorded if recorded.held_bytes <= _MOST_HELD_BYTES else None

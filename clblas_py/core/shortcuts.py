@@ -58,7 +58,9 @@ def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[F
             if options or len(args) > count:
                 if rule is broadcasting and len(options) == 1 and type(options.get("out")) is Array:
                     values += (out := options["out"],)
-                elif _is_setting(map(type, (*args[count:], *options.values()))):
+                elif rule is not broadcasting and _is_setting(
+                    map(type, (*args[count:], *options.values()))
+                ):
                     values, key = args[:count], (*key, args[count:], *options.items())
                 else:
                     return routine(*args, **options)

@@ -73,14 +73,26 @@ def bind_one(entry: Entry) -> list[Ready]:
         moved_bytes = instruction.elements * 8 * len(storages)
         form.seconds += _INTERPRETED_LAUNCH_SECONDS + moved_bytes / bandwidth_of(form.device)
         if form.seconds * _PLANS_PER_BUILD > BUILD_SECONDS:
-            program = instruction.program  # Its forms of all shapes need much the same kernel.
-            program.seconds, form.seconds = program.seconds + form.seconds, 0
-            task = functools.partial(form.plan, starts, numbers)
-            if BUILD_SECONDS and without_waiting(task, program.seconds):
-                program.seconds = 0
+            _promote(form, instruction.program, starts, numbers)
     if form.script is None:
         return interpreter.bind([entry], ())
     return form.script.bind(storages, starts, numbers)
+
+
+def _promote(form: Form, program: Program, starts: Sequence[int], numbers: list[Any]) -> None:
+    """A program's forms of all shapes need much the same kernel, so their losses add up."""
+
+    def plan() -> None:
+        try:
+            form.plan(starts, numbers)
+        except (MemoryError, DeviceError):  # It stays on the interpreter for good.
+            program.seconds = -math.inf
+
+    seconds, form.seconds = program.seconds + form.seconds, 0
+    if BUILD_SECONDS and seconds > -math.inf:
+        program.seconds = 0
+        if not without_waiting(plan, seconds):
+            program.seconds += seconds
 
 
 def bind_first(entries: Sequence[Entry]) -> tuple[int, list[Ready]]:

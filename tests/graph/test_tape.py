@@ -51,6 +51,10 @@ def launches(step):
         y = x * 2; y += 1; z = y.copy(); y *= y; (y, z, z.astype("i2"))
         m[0] = m[1] * 2; m[1] = m[0] + 1; m += m.T; m
         s = (x * x).sum(); x[...] = 0; s + 1
+        b = x > 1; (xp.clip(b, min=0, max=1), xp.clip(b, min=False, max=True), xp.add(b, True))
+        xp.var(x[:2], ddof=np.int64(1)), xp.var(xp.ones(300, "f4"), ddof=np.uint8(1))
+        y = x * 0; xp.add(x, x, out=(y,)); y
+        xp.nan_to_num(np.broadcast_to([1, 2], (2, 2)), copy=False).tolist()
     """),
 )
 def test_as_numpy(gpu, any_tier, code):

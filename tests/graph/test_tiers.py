@@ -8,6 +8,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py.graph import tiers
+from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.programs import builder, program
 from clblas_py.runtime.programs.launch import recording_sources
 from tests.conftest import disguised
@@ -129,3 +130,24 @@ while not has_begun.is_set():
 def test_a_process_may_end_during_a_build(ending, printed):
     result = run_python("-W", "ignore", "-c", DURING_A_BUILD + ending)
     assert (result.returncode, sorted(result.stdout.split())) == (0, printed.split()), result.stderr
+
+
+def test_a_build_that_fails_leaves_the_work_on_the_interpreter(fresh):
+    x = clb.ones(5, "int16")
+    with mock.patch.object(program, "compile_source", side_effect=DeviceError) as compile_source:
+        for _ in range(60):
+            assert int(x.sum()) == 5
+            builder.wait()
+    assert compile_source.call_count == 1
+
+
+def test_a_driver_that_refuses_the_interpreter_gets_other_kernels():
+    def refuse(device, source, compile_source=program.compile_source):
+        return compile_source(device, source.replace("void interpret(", "?"))
+
+    with (
+        mock.patch.object(program, "compile_source", refuse),
+        pytest.warns(RuntimeWarning, match="will need a build"),
+        clb.use_device(disguised.__wrapped__()),
+    ):
+        assert_equal(clb.ones(2, "float32") + 1, [2, 2])

@@ -3,6 +3,7 @@
 import array
 import functools
 import struct
+import warnings
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +17,7 @@ from clblas_py.ops.sizes import ceil_div
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT64
-from clblas_py.runtime.errors import KernelTooLarge
+from clblas_py.runtime.errors import DeviceError, KernelTooLarge
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.arguments import LocalMemory
@@ -81,10 +82,13 @@ class Instruction(NamedTuple):
 
 @functools.cache
 def machine_of(device: Device, has_rare: bool) -> Machine | None:
-    """None if the device can't run a kernel of that size."""
+    """The result is None if the driver can't build or run so large a kernel."""
     try:
         return _plan(device, has_rare)
     except KernelTooLarge:
+        return None
+    except DeviceError as error:
+        warnings.warn(f"each operation will need a build: {error}", RuntimeWarning, stacklevel=2)
         return None
 
 

@@ -38,19 +38,19 @@ def _specialize(device: Device, template: str, **parameters: object) -> dict[str
     source = render(template, **parameters)
     shares = bundles.is_family_member(template) and bundles.can_share(source)
     sources = _program_for(device, source) if shares else (source,)
-    with notice.while_building(device), build_lock:
-        try:
+    try:
+        with notice.while_building(device), build_lock:
             if (device, source) not in _programs:  # Another thread may have built it.
                 sources = _compile(device, source, sources)
                 if shares and bundles.recall(device, source) != sources:
                     bundles.remember(device, sources)
             return _kernels(device, source)
-        except cl.Error as error:
-            drain(device.connect())  # raises if the cause is an earlier kernel's fault
-            raise DeviceError(
-                f"{device.driver} failed to build {template} for {device.name}. "
-                f"Update the driver, or choose another device.\n{error}"
-            ) from error
+    except cl.Error as error:
+        drain(device.connect())  # raises if the cause is an earlier kernel's fault
+        raise DeviceError(
+            f"{device.driver} failed to build {template} for {device.name}. "
+            f"Update the driver, or choose another device.\n{error}"
+        ) from error
 
 
 def _program_for(device: Device, source: str) -> tuple[str, ...]:

@@ -89,6 +89,7 @@ class Script:
         places: list[int] = []
         changing: list[int] = []
         has_integers = False
+        argument: Any
         for argument in launch.arguments:
             if argument is None or isinstance(argument, Access):
                 changing.append(len(places))
