@@ -64,7 +64,7 @@ def _speed(case: Record, name: str) -> str:
     seconds = case["results"][name]["seconds"]
     if case["unit"] == "ms":
         return f"{seconds * 1e3:,.{1 + (seconds < 0.01)}f} ms"
-    if seconds < 5e-5 or case["family"] in ("small calls", "small steps", "programs"):
+    if seconds < 5e-5 or case["family"] in ("small calls", "small steps", "new shapes", "programs"):
         return f"{seconds * 1e6:,.1f} µs"
     speed = case["work"] / seconds
     return f"{speed:,.{int(speed < 10)}f} {case['unit']}"
@@ -168,7 +168,8 @@ def _startup(run: Record) -> str:
         for name, seconds in startup["first step"].items()
     }
     return (
-        f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
+        f"\n\nWith the {startup.get('device', run['device'])}, importing the package adds "
+        f"{imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1). "
         f"With a driver that is new, and so is checked first, that takes {new:.1f} s."
         f"{_first_script(startup)}"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import hypothesis
 import numpy as np
+import pyopencl
 import pytest
 
 import clblas_py as clb
@@ -60,6 +61,13 @@ def disguised(**changes):
     """The device in use, with other specs."""
     device = clb.current_device()
     return clb.Device(device.handle, replace(device.specs, **changes))
+
+
+def unused_device(**changes):
+    """Like that of a new process, it has built nothing. It shares a context, as a GPU holds few."""
+    device = clb.current_device()
+    queue = pyopencl.CommandQueue(device.connect().context)
+    return clb.Device(device.handle, replace(device.specs, **changes), queue)
 
 
 def _simulated():

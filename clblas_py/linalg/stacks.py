@@ -64,18 +64,15 @@ def _at_other_sizes(work: "functools.partial[Any]") -> Iterator[rehearsal.Work]:
 
 
 def _likely_sizes(a: Array) -> tuple[int, ...]:
-    """Between them, these sizes take the kernels that any size up to about 1000 takes.
+    """On a CPU, these sizes between them take the kernels that any size up to about 1000 takes.
 
-    A small matrix needs one kernel, and must not wait for the many of a large one. On NVIDIA's GPUs
-    large products have too many kernels to build ahead, and most can't share a program.
+    A small matrix needs one kernel, and must not wait for the many of a large one. A GPU has many
+    more kernels for large sizes, so it builds only those that the call needs.
     """
-    specs = a.device.specs
-    small = (SMALL,) if specs.is_cpu else (8, 16, 32, SMALL)
-    if max(a.shape[-2:]) <= SMALL:
-        return small
-    if specs.nvidia_sm:
-        return ()
-    return (*small, 200) if specs.is_cpu else (*small, 100, 200, 400, 800)
+    is_cpu, is_small = a.device.specs.is_cpu, max(a.shape[-2:]) <= SMALL
+    if is_cpu:
+        return (SMALL,) if is_small else (SMALL, 200)
+    return (8, 16, 32, SMALL) if is_small else ()
 
 
 def common_dtype(routine: str, *arrays: Array) -> DType:

@@ -50,6 +50,8 @@ def test_cosine_transforms_run_on_the_device(transforms):
 
 def test_code_that_calls_scipy_needs_no_change(transforms):
     a, b = random(3), random(2, seed=1)
+    scipy.signal.fftconvolve(a, b)  # A call that builds is rehearsed too.
+    transforms.reset_mock()
     result = scipy.signal.fftconvolve(a, b)
     assert transforms.call_count == 3
     assert relative_error(result, np.convolve(wide(a), wide(b))) < 8 * roundoff("float32")

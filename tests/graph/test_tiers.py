@@ -11,7 +11,7 @@ from clblas_py.graph import tiers
 from clblas_py.runtime.errors import DeviceError
 from clblas_py.runtime.programs import builder, program
 from clblas_py.runtime.programs.launch import recording_sources
-from tests.conftest import disguised
+from tests.conftest import unused_device
 from tests.support.checks import assert_equal, run_python
 from tests.support.forcing import tier
 
@@ -37,7 +37,7 @@ def test_a_script_on_small_arrays_needs_few_builds():
 @pytest.fixture
 def fresh():
     """A device that has built only the interpreter, and on which little work is hot."""
-    device = disguised.__wrapped__()
+    device = unused_device()
     with clb.use_device(device), tier("interpreted"):
         assert_equal(clb.ones(1, "float32"), [1])
         with mock.patch.object(tiers, "BUILD_SECONDS", 1e-4):
@@ -148,6 +148,6 @@ def test_a_driver_that_refuses_the_interpreter_gets_other_kernels():
     with (
         mock.patch.object(program, "compile_source", refuse),
         pytest.warns(RuntimeWarning, match="will need a build"),
-        clb.use_device(disguised.__wrapped__()),
+        clb.use_device(unused_device()),
     ):
         assert_equal(clb.ones(2, "float32") + 1, [2, 2])

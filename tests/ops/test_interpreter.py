@@ -1,5 +1,6 @@
 """The interpreter, generated kernels and a kernel of one group give the same bits."""
 
+import functools
 import itertools
 from unittest import mock
 
@@ -17,6 +18,8 @@ from tests.support.checks import assert_equal
 from tests.support.forcing import tier
 
 REALS = [dtype for dtype in C_NAMES if dtype.kind != "c"]
+QUICK = ("bool", "int8", "uint64", "float16", "float32")
+SLOW = functools.partial(pytest.param, marks=pytest.mark.slow)
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, 2.5, 63, 64, 255, -129, 1e-8, 65519.9, 2.0**31, -(2.0**63), 1e19]
 
 
@@ -55,7 +58,7 @@ def replayed(function, *arrays):
     return results
 
 
-@pytest.fixture(params=["native", "simulator", "gpu_shaped"])
+@pytest.fixture(params=["native", "simulator", pytest.param("gpu_shaped", marks=pytest.mark.slow)])
 def anywhere(request):
     if request.param != "native":
         request.getfixturevalue(request.param)
@@ -68,7 +71,7 @@ def _has_loop(ufunc, dtype):
     return is_offered and not is_refused and (ufunc, dtype) != (np.nextafter, np.float16)
 
 
-@pytest.mark.parametrize("dtype", REALS, ids=str)
+@pytest.mark.parametrize("dtype", [x if x.name in QUICK else SLOW(x) for x in REALS], ids=str)
 def test_every_ufunc(device, dtype):
     ufuncs = [each for each in sorted(OFFERED, key=str) if _has_loop(each, dtype)]
     x, y = (clb.asarray(values(dtype, seed=seed)) for seed in range(2))

@@ -2,7 +2,6 @@
 
 import functools
 import gc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from clblas_py import linalg
 from clblas_py.linalg import eigenvalues, orthogonal, refinement, singular_values
 from clblas_py.ops.lapack import teams
 from clblas_py.runtime.programs.launch import recording_sources
-from tests.conftest import disguised
+from tests.conftest import disguised, unused_device
 from tests.support.checks import DTYPES, assert_equal, random, relative_error, roundoff
 from tests.support.hardware import H100
 
@@ -44,8 +43,8 @@ def assert_passes(routine, a):
 
 @functools.cache
 def smaller(device, local_bytes):
-    specs = replace(device.specs, nvidia_sm=0, max_group_size=32, local_bytes=local_bytes)
-    return clb.Device(device.handle, specs)
+    with clb.use_device(device):
+        return unused_device(nvidia_sm=0, max_group_size=32, local_bytes=local_bytes)
 
 
 @pytest.fixture
