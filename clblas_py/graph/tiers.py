@@ -32,6 +32,7 @@ _FORM, _INSTRUCTION = operator.itemgetter(0), operator.attrgetter("instruction")
 _PLANS_PER_BUILD = 500
 _LAUNCH_SECONDS = 1e-5
 _INTERPRETED_LAUNCH_SECONDS = 2e-5
+_INTERPRETED_SLOWDOWN = 4  # on large arrays, between that of a map and that of a reduction
 # The interpreter keeps up with Python on a run of so many operations that each move so few bytes.
 _LONG_RUN, _FEW_BYTES = 24, 1 << 15
 
@@ -70,8 +71,8 @@ def bind_one(entry: Entry) -> list[Ready]:
     """The launches of an operation by itself."""
     form, storages, starts, numbers = entry
     if form.script is None and (instruction := form.instruction):
-        moved_bytes = instruction.elements * 8 * len(storages)
-        form.seconds += _INTERPRETED_LAUNCH_SECONDS + moved_bytes / bandwidth_of(form.device)
+        moving = instruction.elements * 8 * len(storages) / bandwidth_of(form.device)
+        form.seconds += _INTERPRETED_LAUNCH_SECONDS + _INTERPRETED_SLOWDOWN * moving
         if form.seconds * _PLANS_PER_BUILD > BUILD_SECONDS:
             _promote(form, instruction.program, starts, numbers)
     if form.script is None:
