@@ -12,6 +12,7 @@ from typing import Any, Concatenate, Protocol, TypeVar, cast, overload
 
 from numpy.typing import ArrayLike
 
+from clblas_py.core.array import Array
 from clblas_py.core.call import Call, ScalarLike
 from clblas_py.core.manual import documented, without_annotations
 from clblas_py.core.replay import replayed
@@ -24,6 +25,12 @@ from clblas_py.runtime.memory.view import HostArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OnHost = TypeVar("_OnHost", covariant=True)
 _Body = Callable[Concatenate[Call, Signature], Result]
+# No body may fit both of these, or mypy types its results as Any.
+_ComposedBody = (
+    Callable[Concatenate[Array, ...], Result]
+    | Callable[Concatenate[list[Array], ...], Result]
+    | Callable[Concatenate[str, ...], Result]
+)
 
 _OPERAND_TYPES = (ArrayLike, ArrayLike | None, ScalarLike)
 
@@ -32,7 +39,7 @@ class _Decorator(Protocol[_OnHost]):
     @overload
     def __call__(self, body: _Body[Signature, Any], /) -> Routine[Signature, _OnHost]: ...
     @overload
-    def __call__(self, body: Callable[..., Result], /) -> Composed[Result]: ...
+    def __call__(self, body: _ComposedBody[Result], /) -> Composed[Result]: ...
 
 
 class _AsAnnotated(Protocol):

@@ -15,9 +15,10 @@ from clblas_py.ops.lapack.blocks import Block, StackStruct
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
+from tests.conftest import unused_device
 from tests.ops.test_gemm_kernels import FORMATS, THREE_PIECE_CONFIGS
 from tests.support.checks import DTYPES
-from tests.support.forcing import dense_problem, label, tensor_configs
+from tests.support.forcing import dense_problem, label, tensor_configs, tier
 from tests.support.hardware import H100
 
 pytestmark = pytest.mark.slow
@@ -58,7 +59,9 @@ def portable_sources(simulator, dtype):
         blas.axpy(2, x[0], x[1])
         blas.ger(1, blas.gemv(1, x, x[0]), blas.trsv(x[:2, :2], x[0, :2]))
         blas.gemm(1, x[:2], x[:, :2])
-        x[[1, 0]] = np.exp(x[[0, 1]]) + clb.arange(32, dtype="float32")
+        for name in ("interpreted", "unfused"):
+            with tier(name):
+                x[[1, 0]] = np.exp(x[[0, 1]]) + clb.arange(32, dtype="float32")
         fft.irfft(fft.rfft(x.real[:2, :30]), 37)
         if dtype == "float32":
             clb.argsort(clb.cumsum(clb.random.default_rng(0).standard_normal(99, dtype)))
@@ -87,8 +90,11 @@ def test_portable_kernels_for_amd(simulator, dtype):
 # Arc cards have no double precision, so their build also shows that float kernels use none.
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_portable_kernels_for_intel(simulator, tmp_path, dtype):
-    gpu = "skl" if np.finfo(dtype).bits == 64 else "acm-g10"
-    for number, source in enumerate(portable_sources(simulator, dtype)):
+    fp64 = np.finfo(dtype).bits == 64
+    gpu = "skl" if fp64 else "acm-g10"
+    with clb.use_device(unused_device(fp64=fp64)) as device:
+        sources = portable_sources(device, dtype)
+    for number, source in enumerate(sources):
         (tmp_path / f"{number}.cl").write_text(source)
         command = [find("ocloc"), "compile", "-file", f"{number}.cl", "-device", gpu]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
