@@ -29,6 +29,9 @@ def reduction(
     rank = len(source.shape)
     if what.state == "place" and np.iterable(axis):
         raise TypeError(f"{name}: axis must be an integer or None, got {axis!r}")
+    if not rank and not what.is_inexact and not np.iterable(axis) and axis is not None:
+        as_axes(name, axis, 1)  # Except for a mean, NumPy lets one axis of a 0-d array be 0 or -1.
+        axis = None
     axes = tuple(range(rank) if axis is None else sorted(as_axes(name, axis, rank)))
     if what.needs_an_element and 0 in pick(source.shape, axes):
         raise ValueError(f"{name}: x has no elements to choose from, with shape {source.shape}")

@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
+from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call, Output
 from clblas_py.core.manual import documented
 from clblas_py.core.methods import package
@@ -133,10 +134,19 @@ class Power(Ufunc):
     def __init__(self, model: np.ufunc) -> None:
         super().__init__(model)
         self.operator = self._operator
+        self._pow = Ufunc(model)  # It is C's, with no shortcuts.
 
     def _operator(self, base: Any, exponent: Any, **out: Array) -> Any:
-        """In NumPy, `base ** exponent` is another ufunc for three of Python's own numbers."""
+        """In NumPy, `base ** exponent` is another ufunc for three of Python's own numbers.
+
+        Between two scalars it is C's pow, whose square roots of -inf and -0 are inf and 0.
+        """
         kind = exponent.__class__
+        if _is_float_scalar(exponent) and _is_float_scalar(base):
+            if kind is ArrayScalar:
+                return self._pow(base, exponent)
+            if exponent == 0.5:  # A device's sqrt is more accurate than its pow.
+                base = package.where(base == -math.inf, math.inf, base + 0)
         if kind is int and exponent == 2:
             return package.square(base, **out)
         if kind is int and exponent == -1 and base.dtype.kind in "fc":
@@ -155,6 +165,12 @@ class Power(Ufunc):
             return "scalar_power" if math.prod(exponent.shape) == 1 else "power", loop, inputs
         name = decide(lambda number: _POWER_SHORTCUTS.get(float(loop[0].type(number))), exponent)
         return (name, loop[1:], inputs[:1]) if name else ("power", loop, inputs)
+
+
+def _is_float_scalar(value: Any) -> bool:
+    if type(value) is ArrayScalar:
+        return value.dtype.kind == "f"
+    return isinstance(value, float | np.floating)
 
 
 def _refuse_negative_integers(dtype: DType, exponent: Any) -> None:

@@ -79,3 +79,25 @@ def test_shortcuts_keep_numpys_dtypes_and_errors():
 
 def test_a_scalar_base_is_not_taken_for_the_exponent():
     assert_roots(0.5 ** clb.asarray([2, -1], "float32"), [0.25, 2])
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, clb.compile], ids=["eager", "compiled"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("base", [-INF, -0.0, -1, 4])
+def test_only_scalars_have_the_square_roots_of_c(wrap, dtype, base):
+    host = np.array([base, 0.5], dtype)
+    for power in (
+        lambda x: x[0] ** 0.5,
+        lambda x: x[0] ** np.float32(0.5),
+        lambda x: x[0] ** x[1],
+        lambda x: float(base) ** x[1],
+        lambda x: x[0, ...] ** 0.5,
+        lambda x: x[0] ** x[1, ...],
+        lambda x: np.power(x[0], 0.5),
+    ):
+        with np.errstate(invalid="ignore"):
+            expected = power(host)
+        result = wrap(power)(clb.asarray(host))
+        assert np.isscalar(result)
+        assert result.dtype == expected.dtype
+        assert_roots(result, expected)

@@ -141,3 +141,21 @@ def test_extremes_of_every_integer_dtype(simulator, dtype):
     limits = np.iinfo(dtype)
     x = clb.asarray([[limits.min] * 2, [limits.max] * 2], dtype)
     assert x.max(1).get().tolist() == x.min(1).get().tolist() == [limits.min, limits.max]
+
+
+@pytest.mark.parametrize("name", [*CHOOSERS, "sum", "prod", "any", "all", "count_nonzero"])
+def test_a_0d_array_takes_its_first_or_last_axis(put, name):
+    x = np.array(3, "float32")
+    for axis, keepdims in itertools.product((0, -1), (False, True)):
+        result = getattr(clb, name)(put(x), axis, keepdims=keepdims)
+        assert result.shape == ()
+        assert_equal(result, getattr(np, name)(x, axis, keepdims=keepdims))
+    with pytest.raises(np.exceptions.AxisError):
+        getattr(clb, name)(put(x), 1)
+
+
+@pytest.mark.parametrize(("name", "axis"), [("mean", 0), ("var", -1), ("median", 0), ("sum", (0,))])
+def test_axes_that_numpy_refuses_for_a_0d_array(put, name, axis):
+    for xp, x in ((np, np.array(3, "float32")), (clb, put(np.array(3, "float32")))):
+        with pytest.raises(np.exceptions.AxisError):
+            getattr(xp, name)(x, axis)
