@@ -34,8 +34,8 @@ from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level2 import matrix
-from clblas_py.ops.level2.matrix import Diagonal, Matrix, Storage
-from clblas_py.ops.level2.matvec import matvec
+from clblas_py.ops.level2.matrix import Matrix, Storage
+from clblas_py.ops.level2.matvec import matvec, mirrored_matvec
 from clblas_py.ops.scalars import Scalar, in_own_buffer
 from clblas_py.runtime.memory.view import View
 
@@ -250,13 +250,11 @@ def _symmetric(
     lower: Flag,
     hermitian: bool,
 ) -> Any:
-    """The stored triangle, and then its mirror image: each is read the way its memory runs."""
     lower = parse_flag(call, "lower", lower)
     source, n = operands.square(call, storage, a)
     alpha, x, beta, target = _place(call, alpha, (n, n), x, beta, y)
     stored = matrix.triangle(storage, copy_if_overlap(target.view, source.view), lower)
     alpha = in_own_buffer(alpha, target.dtype)
     with widened(target.view) as y:
-        matvec(alpha, stored.off_diagonal(Diagonal.REAL) if hermitian else stored, x, beta, y)
-        matvec(alpha, stored.off_diagonal().transposed(hermitian), x, as_scalar(1, y.dtype), y)
+        mirrored_matvec(alpha, stored, hermitian, x, beta, y)
     return call.result(target)

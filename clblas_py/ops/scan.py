@@ -17,6 +17,7 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
+from clblas_py.runtime.programs.rehearsal import built_together
 
 Operation = Literal["sum", "product", "product in order", "positions"]
 
@@ -99,6 +100,7 @@ def _plan(
     return kernel, groups, Geometry(length, chunk_length, chunks, steps[0], steps[1], rows)
 
 
+@built_together
 def scan(operation: Operation, source: View, target: View) -> None:
     """In the target's dtype. It has the source's shape, and doesn't overlap it."""
     if target.size:
@@ -114,6 +116,7 @@ def _scan(operation: Operation, dtype: DType, source: View, target: View) -> Non
     kernel(groups, reads(source), writes(target), *pointers, geometry)
 
 
+@built_together
 def positions(mask: View) -> View:
     """Where a vector of bools is true. The host waits for their count."""
     if not mask.size:

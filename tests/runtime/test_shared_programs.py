@@ -119,6 +119,19 @@ def test_an_fft_builds_once(builds, monkeypatch, changes, transform, shape):
     assert len(builds) == 1
 
 
+@pytest.mark.parametrize("changes", [{}, GPU], ids=["native", "gpu"])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(
+    "call",
+    [lambda a: blas.symv(1, a, a[0]), lambda a: a[a.real > 0], clb.cumprod, clb.cumsum],
+    ids=["symv", "mask", "cumprod", "cumsum"],
+)
+def test_a_call_of_two_passes_builds_once(builds, changes, dtype, call):
+    with new_device(**changes):
+        call(matrix(99, dtype))
+    assert len(builds) == 1
+
+
 @pytest.mark.slow
 def test_sharing_keeps_the_bits(builds, monkeypatch):
     def results():

@@ -1,7 +1,7 @@
 """Matrix-vector products for any storage: `level2/matvec_*.cl.j2`."""
 
 from clblas_py.ops import elementwise, reduce
-from clblas_py.ops.level2.matrix import Matrix, build_kernel, contiguous_axes
+from clblas_py.ops.level2.matrix import Diagonal, Matrix, build_kernel, contiguous_axes
 from clblas_py.ops.level3.gemm import add_up
 from clblas_py.ops.scalars import Scalar, by_value_or_address, in_own_buffer, is_known_zero
 from clblas_py.ops.sizes import ceil_div, clamp
@@ -14,6 +14,7 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import planner
+from clblas_py.runtime.programs.rehearsal import built_together
 
 _SHORT_ROW = 1024
 _CPU_SHARE = 1 << 16  # elements that repay a work-item
@@ -95,3 +96,12 @@ def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
         run(may_split=True)
     except MemoryError:  # An earlier step of a solve may have written, so this one must not fail.
         run(may_split=False)
+
+
+@built_together
+def mirrored_matvec(
+    alpha: Scalar, a: Matrix, hermitian: bool, x: View, beta: Scalar, y: View
+) -> None:
+    """A triangle, and then its mirror image: each is read the way its memory runs."""
+    matvec(alpha, a.off_diagonal(Diagonal.REAL) if hermitian else a, x, beta, y)
+    matvec(alpha, a.off_diagonal().transposed(hermitian), x, working(y.dtype).type(1), y)

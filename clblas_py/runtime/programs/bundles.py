@@ -14,7 +14,7 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.disk import cache_directory, write_atomically
 from clblas_py.runtime.programs.compiler import may_be_reassembled
 
-_FAMILIES = ("fft/", "lapack/", "level2/", "level3/", "random/")
+_FAMILIES = ("fft/", "lapack/", "level2/", "level3/", "random/", "scan/")
 
 _COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"', re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
