@@ -30,14 +30,14 @@ from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.out_of_core.running_reduction import RunningReduction, reduction_blocks
 from clblas_py.core.result_types import Out, Out2, Updated
-from clblas_py.core.routine import routine_as_annotated, scalar_routine
+from clblas_py.core.routine import scipy_routine_as_annotated, scipy_scalar_routine
 from clblas_py.ops import elementwise, reductions
 from clblas_py.runtime.dtypes import FLOAT32, FLOAT64
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.view import View
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Updated[Out]) -> Out:
     """y += a * x, in place.
 
@@ -68,7 +68,7 @@ def axpy(call: Call, a: ScalarLike, x: ArrayLike, y: Updated[Out]) -> Out:
     return call.result(target)
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Updated[Out]) -> Out:
     """y = a * x + b * y, in place.
 
@@ -93,7 +93,7 @@ def axpby(call: Call, a: ScalarLike, x: ArrayLike, b: ScalarLike, y: Updated[Out
     return call.result(target)
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
     """x *= a, in place. It does multiply, so zero times NaN or Inf is NaN.
 
@@ -109,7 +109,7 @@ def scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
     return _scale(call, call.scalar("a", a), call.output("x", x))
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def real_scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
     """x *= a for a real a and a complex x, in place.
 
@@ -125,7 +125,7 @@ def real_scal(call: Call, a: ScalarLike, x: Updated[Out]) -> Out:
     return _scale(call, real_scalar(call, "a", a), call.output("x", x))
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def copy(call: Call, x: ArrayLike, y: Updated[Out]) -> Out:
     """y[...] = x, converted to the dtype of y.
 
@@ -145,7 +145,7 @@ def copy(call: Call, x: ArrayLike, y: Updated[Out]) -> Out:
     return call.result(target)
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def swap(call: Call, x: Updated[Out], y: Updated[Out2]) -> tuple[Out, Out2]:
     """Exchange the contents of x and y, which have one dtype.
 
@@ -166,7 +166,7 @@ def swap(call: Call, x: Updated[Out], y: Updated[Out2]) -> tuple[Out, Out2]:
     return call.result(first), call.result(second)
 
 
-@scalar_routine
+@scipy_scalar_routine
 def dot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of x * y. Neither is conjugated.
 
@@ -182,13 +182,13 @@ def dot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     return _reduce(call, reductions.DOT, call.input("x", x), call.input("y", y))
 
 
-@scalar_routine
+@scipy_scalar_routine
 def dotc(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of conj(x) * y."""
     return _reduce(call, reductions.DOTC, call.input("x", x), call.input("y", y))
 
 
-@scalar_routine
+@scipy_scalar_routine
 def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     """The sum of x * y for float32 x and y, computed and returned in float64."""
     inputs = _declare_wide_dot(call, x, y)
@@ -198,7 +198,7 @@ def dsdot(call: Call, x: ArrayLike, y: ArrayLike) -> Any:
     return call.scalar_result(result)
 
 
-@scalar_routine
+@scipy_scalar_routine
 def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     """sb plus the sum of x * y, all float32, computed in float64 and rounded once to float32.
 
@@ -219,19 +219,19 @@ def sdsdot(call: Call, sb: ScalarLike, x: ArrayLike, y: ArrayLike) -> Any:
     return call.scalar_result(result)
 
 
-@scalar_routine
+@scipy_scalar_routine
 def nrm2(call: Call, x: ArrayLike) -> Any:
     """The Euclidean norm, which overflows or underflows only if the result does."""
     return _reduce(call, reductions.NRM2, call.input("x", x))
 
 
-@scalar_routine
+@scipy_scalar_routine
 def asum(call: Call, x: ArrayLike) -> Any:
     """The sum of abs(x.real) + abs(x.imag)."""
     return _reduce(call, reductions.ASUM, call.input("x", x))
 
 
-@scalar_routine
+@scipy_scalar_routine
 def iamax(call: Call, x: ArrayLike) -> Any:
     """The index of the first largest abs(x.real) + abs(x.imag), or of the first NaN.
 

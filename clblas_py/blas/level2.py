@@ -30,7 +30,7 @@ from clblas_py.blas.options import (
 )
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
 from clblas_py.core.operand import Operand
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.ops.elementwise import copy_if_overlap, widened
 from clblas_py.ops.level2 import matrix
@@ -40,7 +40,7 @@ from clblas_py.ops.scalars import Scalar, in_own_buffer
 from clblas_py.runtime.memory.view import View
 
 
-@routine
+@scipy_routine
 def gemv(
     call: Call,
     alpha: ScalarLike,
@@ -70,7 +70,7 @@ def gemv(
     return _general(call, alpha, source, source.shape[0], matrix.general, x, beta, y, trans)
 
 
-@routine
+@scipy_routine
 def gbmv(
     call: Call,
     alpha: ScalarLike,
@@ -108,7 +108,7 @@ def gbmv(
     )
 
 
-@routine
+@scipy_routine
 def symv(
     call: Call,
     alpha: ScalarLike,
@@ -123,7 +123,7 @@ def symv(
     return _symmetric(call, "dense", alpha, a, x, beta, y, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def sbmv(
     call: Call,
     alpha: ScalarLike,
@@ -143,7 +143,7 @@ def sbmv(
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def spmv(
     call: Call,
     alpha: ScalarLike,
@@ -158,7 +158,7 @@ def spmv(
     return _symmetric(call, "packed", alpha, ap, x, beta, y, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def hemv(
     call: Call,
     alpha: ScalarLike,
@@ -173,7 +173,7 @@ def hemv(
     return _symmetric(call, "dense", alpha, a, x, beta, y, lower, hermitian=True)
 
 
-@routine
+@scipy_routine
 def hbmv(
     call: Call,
     alpha: ScalarLike,
@@ -193,7 +193,7 @@ def hbmv(
     return _symmetric(call, "band", alpha, a, x, beta, y, lower, hermitian=True)
 
 
-@routine
+@scipy_routine
 def hpmv(
     call: Call,
     alpha: ScalarLike,

@@ -42,14 +42,14 @@ from clblas_py.blas.options import (
 )
 from clblas_py.core import promotion
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.functions.linear_algebra import check_precision, product_blocks
 from clblas_py.ops.level3 import gemm as products
 from clblas_py.ops.level3 import structured
 from clblas_py.ops.level3.problem import MatrixOperand, Precision, Structure, Triangle
 
 
-@routine
+@scipy_routine
 def gemm(
     call: Call,
     alpha: ScalarLike,
@@ -118,7 +118,7 @@ def gemm(
     return call.result(target)
 
 
-@routine
+@scipy_routine
 def symm(
     call: Call,
     alpha: ScalarLike,
@@ -140,7 +140,7 @@ def symm(
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.SYMMETRIC)
 
 
-@routine
+@scipy_routine
 def hemm(
     call: Call,
     alpha: ScalarLike,
@@ -164,7 +164,7 @@ def hemm(
     return _symmetric(call, alpha, a, b, beta, c, side, lower, precision, Structure.HERMITIAN)
 
 
-@routine
+@scipy_routine
 def syrk(
     call: Call,
     alpha: ScalarLike,
@@ -187,7 +187,7 @@ def syrk(
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=False)
 
 
-@routine
+@scipy_routine
 def herk(
     call: Call,
     alpha: ScalarLike,
@@ -212,7 +212,7 @@ def herk(
     return _rank_k(call, alpha, (a,), beta, c, trans, lower, precision, hermitian=True)
 
 
-@routine
+@scipy_routine
 def syr2k(
     call: Call,
     alpha: ScalarLike,
@@ -236,7 +236,7 @@ def syr2k(
     return _rank_k(call, alpha, (a, b), beta, c, trans, lower, precision, hermitian=False)
 
 
-@routine
+@scipy_routine
 def her2k(
     call: Call,
     alpha: ScalarLike,

@@ -26,7 +26,7 @@ from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
 from clblas_py.core.host import as_host_array
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.core.result_types import Out, Out2, Updated
-from clblas_py.core.routine import routine_as_annotated
+from clblas_py.core.routine import scipy_routine_as_annotated
 from clblas_py.functions.creation import asarray
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
@@ -34,7 +34,7 @@ from clblas_py.runtime.dtypes import DType, real_of, require_conversion
 _GAMMA = 4096.0  # rotmg keeps each weight within a factor of its square from 1
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def rot(
     call: Call, x: Updated[Out], y: Updated[Out2], c: ScalarLike, s: ScalarLike
 ) -> tuple[Out, Out2]:
@@ -42,7 +42,7 @@ def rot(
     return _rotate(call, "rot", x, y, [real_scalar(call, "c", c), call.scalar("s", s)])
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def real_rot(
     call: Call, x: Updated[Out], y: Updated[Out2], c: ScalarLike, s: ScalarLike
 ) -> tuple[Out, Out2]:
@@ -50,7 +50,7 @@ def real_rot(
     return _rotate(call, "rot", x, y, [real_scalar(call, "c", c), real_scalar(call, "s", s)])
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def rotm(call: Call, x: Updated[Out], y: Updated[Out2], param: ArrayLike) -> tuple[Out, Out2]:
     """x, y = h11 * x + h12 * y, h21 * x + h22 * y, in place.
 
@@ -71,7 +71,7 @@ def rotm(call: Call, x: Updated[Out], y: Updated[Out2], param: ArrayLike) -> tup
     return _rotate(call, "rotm", x, y, scalars)
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def rotg(call: Call, a: ScalarLike, b: ScalarLike) -> tuple[Any, Any]:
     """The c and s with which `rot` turns (a, b) into (r, 0). No step can overflow.
 
@@ -95,7 +95,7 @@ def rotg(call: Call, a: ScalarLike, b: ScalarLike) -> tuple[Any, Any]:
     return _deliver(call, (a, b), c, real_of(dtype)), _deliver(call, (a, b), s, dtype)
 
 
-@routine_as_annotated
+@scipy_routine_as_annotated
 def rotmg(
     call: Call, d1: ScalarLike, d2: ScalarLike, x1: ScalarLike, y1: ScalarLike
 ) -> tuple[Any, ...]:

@@ -35,7 +35,7 @@ from clblas_py.blas.options import (
     parse_trans,
 )
 from clblas_py.core.call import Call, ScalarLike, as_scalar
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.functions.linear_algebra import check_precision
 from clblas_py.ops import elementwise, solve
 from clblas_py.ops.elementwise import copy_if_overlap, widened
@@ -47,7 +47,7 @@ from clblas_py.ops.level3.problem import MatrixOperand, Precision, Structure
 from clblas_py.runtime.memory.view import View
 
 
-@routine
+@scipy_routine
 def trmv(
     call: Call,
     a: ArrayLike,
@@ -62,7 +62,7 @@ def trmv(
     return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@routine
+@scipy_routine
 def tbmv(
     call: Call,
     a: ArrayLike,
@@ -82,7 +82,7 @@ def tbmv(
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@routine
+@scipy_routine
 def tpmv(
     call: Call,
     ap: ArrayLike,
@@ -97,7 +97,7 @@ def tpmv(
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=False)
 
 
-@routine
+@scipy_routine
 def trsv(
     call: Call,
     a: ArrayLike,
@@ -112,7 +112,7 @@ def trsv(
     return _with_vector(call, "dense", a, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@routine
+@scipy_routine
 def tbsv(
     call: Call,
     a: ArrayLike,
@@ -132,7 +132,7 @@ def tbsv(
     return _with_vector(call, "band", a, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@routine
+@scipy_routine
 def tpsv(
     call: Call,
     ap: ArrayLike,
@@ -147,7 +147,7 @@ def tpsv(
     return _with_vector(call, "packed", ap, x, lower, trans, diag, overwrite_x, solves=True)
 
 
-@routine
+@scipy_routine
 def trmm(
     call: Call,
     alpha: ScalarLike,
@@ -176,7 +176,7 @@ def trmm(
     )
 
 
-@routine
+@scipy_routine
 def trsm(
     call: Call,
     alpha: ScalarLike,

@@ -32,13 +32,13 @@ from clblas_py.blas.options import (
     real_scalar,
 )
 from clblas_py.core.call import Call, Output, ScalarLike, as_scalar
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.ops.elementwise import copy_if_overlap
 from clblas_py.ops.level2 import matrix, rank_update
 from clblas_py.ops.level2.matrix import Diagonal, Storage
 
 
-@routine
+@scipy_routine
 def ger(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
     """a += alpha * outer(x, y). Neither is conjugated.
 
@@ -50,7 +50,7 @@ def ger(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | N
     return _general(call, alpha, x, y, a, conjugate_y=False)
 
 
-@routine
+@scipy_routine
 def gerc(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | None = None) -> Any:
     """a += alpha * outer(x, conj(y)).
 
@@ -62,7 +62,7 @@ def gerc(call: Call, alpha: ScalarLike, x: ArrayLike, y: ArrayLike, a: Output | 
     return _general(call, alpha, x, y, a, conjugate_y=True)
 
 
-@routine
+@scipy_routine
 def syr(
     call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -70,7 +70,7 @@ def syr(
     return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def her(
     call: Call, alpha: ScalarLike, x: ArrayLike, a: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -78,7 +78,7 @@ def her(
     return _symmetric(call, "dense", alpha, (x,), a, lower, hermitian=True)
 
 
-@routine
+@scipy_routine
 def syr2(
     call: Call,
     alpha: ScalarLike,
@@ -92,7 +92,7 @@ def syr2(
     return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def her2(
     call: Call,
     alpha: ScalarLike,
@@ -106,7 +106,7 @@ def her2(
     return _symmetric(call, "dense", alpha, (x, y), a, lower, hermitian=True)
 
 
-@routine
+@scipy_routine
 def spr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -114,7 +114,7 @@ def spr(
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def hpr(
     call: Call, alpha: ScalarLike, x: ArrayLike, ap: Output | None = None, *, lower: Flag = False
 ) -> Any:
@@ -122,7 +122,7 @@ def hpr(
     return _symmetric(call, "packed", alpha, (x,), ap, lower, hermitian=True)
 
 
-@routine
+@scipy_routine
 def spr2(
     call: Call,
     alpha: ScalarLike,
@@ -136,7 +136,7 @@ def spr2(
     return _symmetric(call, "packed", alpha, (x, y), ap, lower, hermitian=False)
 
 
-@routine
+@scipy_routine
 def hpr2(
     call: Call,
     alpha: ScalarLike,

@@ -46,20 +46,22 @@ class _AsAnnotated(Protocol):
     def __call__(self, body: _Body[Signature, Result], /) -> Callable[Signature, Result]: ...
 
 
-def _decorate(body: Callable[..., Any]) -> Any:
-    return documented(publish(body, body.__name__.lstrip("_")))
+def _decorator(*, converts: bool) -> Any:
+    return lambda body: documented(publish(body, body.__name__.lstrip("_"), converts=converts))
 
 
-# These differ only in the static type of the result for NumPy operands.
-routine: _Decorator[HostArray] = _decorate
-scalar_routine: _Decorator[Number] = _decorate
-reducing_routine: _Decorator[Reduced] = _decorate
-routine_as_annotated: _AsAnnotated = _decorate
+# NumPy's functions refuse a class with rules of its own, and SciPy's take its bare numbers.
+# Otherwise these differ only in the static type of the result for NumPy operands.
+routine: _Decorator[HostArray] = _decorator(converts=False)
+reducing_routine: _Decorator[Reduced] = _decorator(converts=False)
+scipy_routine: _Decorator[HostArray] = _decorator(converts=True)
+scipy_scalar_routine: _Decorator[Number] = _decorator(converts=True)
+scipy_routine_as_annotated: _AsAnnotated = _decorator(converts=True)
 
 
 def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
     """A routine under another name, which converts its inputs. It has `generic` and `dtype`."""
-    typed = publish(inspect.unwrap(generic), name, dtype)
+    typed = publish(inspect.unwrap(generic), name, dtype, converts=True)
     if generic.__doc__:
         note = f"Works in {dtype}. Inputs are converted to it, and a passed output must have it."
         typed.__doc__ = generic.__doc__.replace("\n\n", f"\n\n{note}\n\n", 1)
@@ -68,10 +70,11 @@ def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
     return cast("Function", typed)
 
 
-def publish(body: Callable[..., Any], name: str, dtype: DType | None = None) -> Callable[..., Any]:
+def publish(
+    body: Callable[..., Any], name: str, dtype: DType | None = None, *, converts: bool = False
+) -> Callable[..., Any]:
     signature, positional, operands, takes_call = _parameters_of(body)
     usage = f"{name}({positional})"
-    converts = body.__module__.startswith(("clblas_py.blas", "clblas_py.fft"))
     composed = None if takes_call else with_uploads(body, name)
 
     @functools.wraps(body)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import promotion
 from clblas_py.core.call import Call
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import distinct_axes
@@ -29,7 +29,7 @@ class _Window(NamedTuple):
     full: int
 
 
-@routine
+@scipy_routine
 def convolve(
     call: Call, a: ArrayLike, b: ArrayLike, mode: Mode = "full", axes: ShapeLike | None = None
 ) -> Any:

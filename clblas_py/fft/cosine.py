@@ -45,7 +45,7 @@ from numpy.typing import ArrayLike
 from clblas_py.core.call import Call, Output
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Routine, Signature
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.core.shapes import ShapeLike, as_integer
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
@@ -169,7 +169,7 @@ def _define(
     wave, direction = "sine" if is_sine else "cosine", "inverse " * inverse
     text = _DOC.format(name=name, direction=direction, wave=wave, axes=form.__doc__)
     body.__doc__ = form.__doc__ and text + _EXAMPLES.get(name, "")  # -OO removes docstrings
-    public: Routine[Signature, HostArray] = routine(body)
+    public: Routine[Signature, HostArray] = scipy_routine(body)
     return public
 
 

@@ -38,7 +38,7 @@ from numpy.typing import ArrayLike
 from clblas_py.core.call import Call, Output
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Routine, Signature
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import scipy_routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.fft import steps
 from clblas_py.fft.arguments import Norm, check_unused, one_length, scale_for, several_lengths
@@ -180,7 +180,7 @@ def _define(
     data, result = _DATA_AND_RESULT[kind]
     text = _DOC.format(name=name, direction=direction, data=data, axes=form.__doc__, result=result)
     body.__doc__ = form.__doc__ and text + _EXAMPLES.get(name, "")  # -OO removes docstrings
-    public: Routine[Signature, HostArray] = routine(body)
+    public: Routine[Signature, HostArray] = scipy_routine(body)
     return public
 
 

@@ -81,7 +81,9 @@ def test_a_scalar_base_is_not_taken_for_the_exponent():
     assert_roots(0.5 ** clb.asarray([2, -1], "float32"), [0.25, 2])
 
 
-@pytest.mark.parametrize("wrap", [lambda function: function, clb.compile], ids=["eager", "compiled"])
+@pytest.mark.parametrize(
+    "wrap", [lambda function: function, clb.compile], ids=["eager", "compiled"]
+)
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 @pytest.mark.parametrize("base", [-INF, -0.0, -1, 4])
 def test_only_scalars_have_the_square_roots_of_c(wrap, dtype, base):
