@@ -25,6 +25,7 @@ from clblas_py.ops.expressions import Expression
 from clblas_py.ops.fft import execute as fft
 from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.memory.layout import memory_order
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 
 _MOST_CHEAP_FUNCTIONS = 6
@@ -47,44 +48,42 @@ def inlined(
 ) -> list[Step]:
     """A map whose readers have all inlined it is left dead."""
     readers = _readers(steps, results)
-    known: dict[int, tuple[Expression, View, int]] = {}  # by storage: value, view, its readers
+    known: dict[Storage, tuple[Expression, View, int]] = {}  # value, view, its readers
     fused = []
     for turn, step in enumerate(steps):
         if isinstance(step, Map | Operation) and _takes_expressions(step):
             for view in expressions.views(step.inputs):
-                if id(view.storage) in known:
-                    step = _inline(step, view, *known[id(view.storage)])
-        if isinstance(step, Map):
-            new = {
-                id(view.storage): (value, view, len(users))
-                for value, view in zip(step.inputs, step.outputs, strict=True)
-                if is_scratch(view.storage) and fills_storage(view)
-                if all(users := readers[turn, id(view.storage)])
-            }
+                if view.storage in known:
+                    step = _inline(step, view, *known[view.storage])
         written = written_by(step)
         for region in written:
-            known.pop(id(storage_of(region)), None)
-        known |= new if isinstance(step, Map) else {}
+            known.pop(storage_of(region), None)
+        for value, view in step.stores if isinstance(step, Map) else ():
+            users = readers[turn, view.storage]
+            if is_scratch(view.storage) and fills_storage(view) and all(users):
+                known[view.storage] = value, view, len(users)
         known = {key: entry for key, entry in known.items() if not _changes(written, entry[0])}
         known = dict(itertools.islice(known.items(), max(len(known) - _FARTHEST_MERGE, 0), None))
         fused.append(step)
     return fused
 
 
-def _readers(steps: Sequence[Step], results: Collection[View]) -> dict[tuple[int, int], list[bool]]:
+def _readers(
+    steps: Sequence[Step], results: Collection[View]
+) -> dict[tuple[int, Storage], list[bool]]:
     """For each step and storage that it fills: whether each later reader could inline it."""
     readers = collections.defaultdict(list)
-    fillers: dict[int, int] = {}
+    fillers: dict[Storage, int] = {}
     for turn, step in enumerate(steps):
-        for storage in {id(storage_of(region)) for region in read_by(step)} & fillers.keys():
+        for storage in {storage_of(region) for region in read_by(step)} & fillers.keys():
             readers[fillers[storage], storage].append(_takes_expressions(step))
         for region in written_by(step):
-            storage = id(storage_of(region))
+            storage = storage_of(region)
             if fills_storage(region):
                 fillers[storage] = turn
             elif storage in fillers:  # The rest of the storage is kept.
                 readers[fillers[storage], storage].append(False)
-    for storage in {id(view.storage) for view in results} & fillers.keys():
+    for storage in {view.storage for view in results} & fillers.keys():
         readers[fillers[storage], storage].append(False)
     return readers
 
@@ -118,7 +117,7 @@ def _is_cheap(value: Expression) -> bool:
     return (
         len(functions) <= _MOST_CHEAP_FUNCTIONS
         and all(function.is_cheap for function in functions)
-        and len({id(view.storage) for view in large}) <= _MOST_CHEAP_ARRAYS
+        and len({view.storage for view in large}) <= _MOST_CHEAP_ARRAYS
     )
 
 
@@ -130,21 +129,19 @@ def merged(steps: Sequence[Step]) -> list[Step]:
     """Each map joins the nearest earlier one that it can, past steps that it doesn't depend on."""
     fused: list[Step] = []
     for step in steps:
-        for turn in range(len(fused))[::-1][:_FARTHEST_MERGE] if isinstance(step, Map) else ():
-            earlier = fused[turn]
-            if (
-                isinstance(earlier, Map)
-                and isinstance(step, Map)
-                and (both := _merge(earlier, step))
-            ):
-                fused[turn] = both
-                break
-            if any(overlap(a, b) for a, b in hazards(earlier, step)):
-                fused.append(step)
-                break
-        else:
+        if not (isinstance(step, Map) and _joins_one_of(fused, step)):
             fused.append(step)
     return fused
+
+
+def _joins_one_of(steps: list[Step], later: Map) -> bool:
+    for turn in range(len(steps))[::-1][:_FARTHEST_MERGE]:
+        if isinstance(earlier := steps[turn], Map) and (both := _merge(earlier, later)):
+            steps[turn] = both
+            return True
+        if any(overlap(a, b) for a, b in hazards(earlier, later)):
+            break
+    return False
 
 
 def hazards(earlier: Step, later: Step) -> list[tuple[Any, Any]]:
@@ -162,9 +159,7 @@ def _merge(earlier: Map, later: Map) -> Map | None:
         return None
     if any(a.may_overlap(b) and not a.coincides(b) for a, b in hazards(earlier, later)):
         return None
-    stores = {
-        view.key: (value, view) for value, view in zip(earlier.inputs, earlier.outputs, strict=True)
-    }
+    stores = {view.key: (value, view) for value, view in earlier.stores}
     values = expressions.substituted(later.inputs, lambda view: stores.get(view.key, [view])[0])
     stores |= {view.key: (value, view) for value, view in zip(values, later.outputs, strict=True)}
     both = Map.storing(stores.values())

@@ -8,6 +8,7 @@ from typing import Any
 from clblas_py.graph.steps import Map, Step, fills_storage, read_by, storage_of, written_by
 from clblas_py.ops import expressions
 from clblas_py.runtime.dry_run import Operation
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 
 
@@ -24,12 +25,12 @@ class _Numbering:
     def __init__(self, is_scratch: Callable[[Any], bool]) -> None:
         self._is_scratch = is_scratch
         self._count = itertools.count()
-        self._contents: dict[int, int] = {}  # the number of what each storage holds, by its id
+        self._contents: dict[Storage, int] = {}  # the number of what each holds
         self._numbers: dict[Hashable, int] = {}  # by the way that the contents were made
-        self._holders: dict[int, Any] = {}  # the first storage with each number
+        self._holders: dict[int, Storage] = {}  # the first storage with each number
 
-    def _number_of(self, storage: object) -> int:
-        return self._contents.setdefault(id(storage), next(self._count))
+    def _number_of(self, storage: Storage) -> int:
+        return self._contents.setdefault(storage, next(self._count))
 
     def _key(self, operand: Any, is_read: bool = True) -> Hashable:
         if not isinstance(operand, View):
@@ -49,14 +50,14 @@ class _Numbering:
     def take(self, step: Step) -> Step:
         written = [storage_of(region) for region in written_by(step)]
         if not isinstance(step, Operation):
-            self._contents |= {id(storage): next(self._count) for storage in written}
+            self._contents |= {storage: next(self._count) for storage in written}
             return step
         step = step._replace(inputs=tuple(self._redirected(x, written) for x in step.inputs))
         outputs = [self._key(x, step.reads_outputs or not fills_storage(x)) for x in step.outputs]
         recipe = (step.run, step.options, *map(self._key, step.inputs), *outputs)
         for place, storage in enumerate(written):
             number = self._numbers.setdefault((recipe, place), next(self._count))
-            self._contents[id(storage)] = number
+            self._contents[storage] = number
             # An argument can't stand in for scratch memory: next time, it may be at an offset.
             holder = self._holders.get(number)
             if self._is_scratch(storage) and (holder is None or self._number_of(holder) != number):
@@ -68,21 +69,19 @@ def without_dead_work(
     steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
 ) -> list[Step]:
     """Keep what writes to memory that is read later, or that outlives the call."""
-    live = {id(view.storage) for view in results}
+    live = {view.storage for view in results}
 
     def is_live(region: Any) -> bool:
-        return id(storage_of(region)) in live or not is_scratch(storage_of(region))
+        return storage_of(region) in live or not is_scratch(storage_of(region))
 
     kept: list[Step] = []
     for step in reversed(steps):
         if not any(map(is_live, written_by(step))):
             continue
         if isinstance(step, Map):
-            stores = [
-                pair for pair in zip(step.inputs, step.outputs, strict=True) if is_live(pair[1])
-            ]
+            stores = [(value, view) for value, view in step.stores if is_live(view)]
             step = step if len(stores) == len(step.outputs) else Map.storing(stores)
-        live -= {id(storage_of(region)) for region in written_by(step) if fills_storage(region)}
-        live |= {id(storage_of(region)) for region in read_by(step)}
+        live -= {storage_of(region) for region in written_by(step) if fills_storage(region)}
+        live |= {storage_of(region) for region in read_by(step)}
         kept.append(step)
     return kept[::-1]

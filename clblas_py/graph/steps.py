@@ -33,6 +33,10 @@ class Map:
         values, outputs = zip(*stores, strict=True)
         return cls(values, outputs)
 
+    @property
+    def stores(self) -> list[tuple[Expression, View]]:
+        return [*zip(self.inputs, self.outputs, strict=True)]
+
     def __call__(self) -> None:
         if self.origin:
             self.origin()

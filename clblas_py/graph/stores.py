@@ -19,13 +19,13 @@ def fuse_into_stores(
     steps: Sequence[Step], is_scratch: Callable[[Any], bool], results: Collection[View]
 ) -> list[Step]:
     """A producer whose result only one map reads takes the place of that map."""
-    fused, returned = [*steps], {id(view.storage) for view in results}
+    fused, returned = [*steps], {view.storage for view in results}
     for turn in range(len(fused))[::-1]:  # A map's last producer has the least way to go.
         producer = fused[turn]
         if not isinstance(producer, Operation) or not _takes_a_map(producer):
             continue
         (stored,), later = producer.outputs, fused[turn + 1 :]
-        if not is_scratch(stored.storage) or id(stored.storage) in returned:
+        if not is_scratch(stored.storage) or stored.storage in returned:
             continue
         readers = [i for i, step in enumerate(later) if _reads(step, stored)]
         if len(readers) != 1 or not isinstance(reader := later[readers[0]], Map):
