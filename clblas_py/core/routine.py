@@ -6,8 +6,7 @@ is composed of public functions, and gets its operands as `core/uploads.py` desc
 
 import functools
 import inspect
-import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any, Concatenate, Protocol, TypeVar, cast, overload
 
 from numpy.typing import ArrayLike
@@ -100,15 +99,13 @@ def publish(
 
 
 @functools.cache  # A routine's prefixed names share its body.
-def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, Container[int], bool]:
+def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, set[int], bool]:
     """The public signature, its positional names and operands, and whether it hides a `Call`."""
     parameters = list(inspect.signature(body).parameters.values())
     takes_call = parameters[0].annotation is Call
     parameters = parameters[takes_call:]
     positional = ", ".join(each.name for each in parameters if each.kind <= each.VAR_POSITIONAL)
-    operands: Container[int] = {
+    operands = {
         i for i, each in enumerate(parameters) if takes_call and each.annotation in _OPERAND_TYPES
     }
-    if takes_call and parameters[0].kind is inspect.Parameter.VAR_POSITIONAL:
-        operands = range(sys.maxsize)
     return without_annotations(parameters), positional, operands, takes_call

@@ -22,6 +22,7 @@ from clblas_py.runtime.memory.view import HostArray
 Arrays = Sequence[Array]
 Streamed = Annotated[Array | HostArray, "It is NumPy's if it doesn't fit the device."]
 Viewed = Annotated[Array, "Writes to the result must reach it."]
+_OPERAND_TYPES = (Array, Array | None, Arrays, Streamed, Viewed)
 
 # NumPy's functions that hand the work to their first argument's method, as pandas's have one.
 _CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "round", "searchsorted"}
@@ -32,19 +33,16 @@ def with_uploads(body: Callable[..., Any], routine: str) -> Callable[..., Any]:
     signature = inspect.signature(body)
     kinds = {name: each.annotation for name, each in signature.parameters.items()}
     first, *_ = signature.parameters.values()
-    several = [name for name, kind in kinds.items() if kind == Arrays]
-    several += [first.name] * (first.kind is first.VAR_POSITIONAL)
-    single = [
-        name
-        for name, kind in kinds.items()
-        if kind in (Array, Array | None, Streamed, Viewed) and name not in several
-    ]
+    starred = [x.name for x in signature.parameters.values() if x.kind is x.VAR_POSITIONAL]
+    operands = [name for name, kind in kinds.items() if kind in _OPERAND_TYPES]
+    several = [name for name in operands if kinds[name] == Arrays or name in starred]
+    single = [name for name in operands if name not in several]
     streamed = [name for name in single if kinds[name] == Streamed]
-    if not single and not several:
+    if not operands:
         return body
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if args and isinstance(args[0], Array) and single + several == [first.name] != several:
+        if args and isinstance(args[0], Array) and operands == single == [first.name]:
             return body(*args, **kwargs)
         bound = signature.bind(*args, **kwargs)
         viewed = args if several else args[:1]

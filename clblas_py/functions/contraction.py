@@ -116,11 +116,11 @@ def trace(
 def einsum(
     subscripts: str,
     /,
-    *operands: Any,
+    *operands: Array,
     out: Output | None = None,
     dtype: Any = None,
     optimize: Any = True,
-) -> Any:
+) -> Array:
     """Einstein's summation, as `numpy.einsum`. It contracts two operands at a time.
 
     Parameters
@@ -142,11 +142,6 @@ def einsum(
     """
     if not isinstance(subscripts, str):
         raise TypeError(f"einsum: subscripts must be a str, got {type(subscripts).__name__}")
-    return _einsum(operands, subscripts, out, dtype)
-
-
-@routine
-def _einsum(operands: Arrays, subscripts: str, out: Output | None, dtype: Any) -> Array:
     inputs, output = _parsed(subscripts, operands)
     if dtype is None:
         typed = (x.dtype for x in (*operands, out) if isinstance(x, Array | np.ndarray))

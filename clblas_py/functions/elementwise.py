@@ -15,7 +15,6 @@ from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call, Output
-from clblas_py.core.host import as_host_array, require_plain_data
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.core.shortcuts import shortcut
@@ -65,7 +64,7 @@ def clip(
 
 
 @routine
-def angle(z: ArrayLike, deg: bool = False) -> Any:
+def angle(z: Streamed, deg: bool = False) -> Any:
     """The argument of complex numbers, in radians or degrees, as `numpy.angle`.
 
     Parameters
@@ -75,12 +74,7 @@ def angle(z: ArrayLike, deg: bool = False) -> Any:
     deg : bool
         Whether the result is in degrees, from -180 to 180, or in radians.
     """
-    require_plain_data("angle", "z", z)
-    parts = z if isinstance(z, Array) else as_host_array("angle", "z", z)
-    real, imag = parts.real, parts.imag if parts.dtype.kind == "c" else 0
-    if isinstance(z, list | tuple):  # They must not pass for arrays of float64.
-        real, imag = np.asarray(real).tolist(), np.asarray(imag).tolist()
-    radians = xp.arctan2(imag, real)
+    radians = xp.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return xp.degrees(radians) if deg else radians
 
 

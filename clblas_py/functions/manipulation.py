@@ -15,9 +15,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
-from clblas_py.core.manual import documented
 from clblas_py.core.result_types import Out
-from clblas_py.core.routine import publish, routine
+from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory.view import HostArray, View
@@ -79,8 +78,9 @@ def concatenate(
     *,
     dtype: DTypeLike | None = None,
 ) -> Any: ...
-@documented
+@routine
 def concatenate(
+    call: Call,
     arrays: Iterable[ArrayLike],
     axis: int | None = 0,
     out: Output | None = None,
@@ -98,15 +98,11 @@ def concatenate(
     dtype : dtype, optional
         That of the result, by default the one that the arrays promote to. It excludes `out`.
     """
-    return _concatenate(*arrays, axis=axis, out=out, dtype=dtype)
-
-
-def _join(call: Call, *arrays: ArrayLike, axis: Any, out: Any, dtype: DTypeLike | None) -> Any:
-    if not arrays:
+    parts = [call.input(f"arrays[{index}]", array) for index, array in enumerate(arrays)]
+    if not parts:
         raise ValueError(f"{call.name}: arrays must not be empty")
     if out is not None and dtype is not None:
         raise TypeError(f"{call.name}: pass out or dtype, not both")
-    parts = [call.input(f"arrays[{index}]", array) for index, array in enumerate(arrays)]
     shapes = [(int(np.prod(x.shape)),) if axis is None else x.shape for x in parts]
     axis_given = 0 if axis is None else as_integer(call.name, "axis", axis)
     (along,) = as_axes(call.name, axis_given, len(shapes[0]))
@@ -131,9 +127,6 @@ def _join(call: Call, *arrays: ArrayLike, axis: Any, out: Any, dtype: DTypeLike 
         elementwise.copy(view, target.view.sliced(along, start, start + view.shape[along]))
         start += view.shape[along]
     return call.result(target)
-
-
-_concatenate = publish(_join, "concatenate")
 
 
 def _flattened(view: View) -> View:
