@@ -53,11 +53,8 @@ def computed(
         order = next((x.memory_order for x in call.operands if x.shape == shape), None)
         output = call.new_output(shape, function.dtypes[-1], order)
     pairs = zip(inputs, function.dtypes, strict=False)
-    run(
-        call,
-        function,
-        [*(x if isinstance(x, Operand) else rounded(x, t) for x, t in pairs), output],
-    )
+    values = [x if isinstance(x, Operand) else rounded(x, dtype) for x, dtype in pairs]
+    run(call, function, [*values, output])
     return output
 
 

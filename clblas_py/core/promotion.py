@@ -117,10 +117,10 @@ def numpy_reduction(
         work = accumulator(call.device, source.dtype, out.dtype)
     elif source.dtype.kind in "fc" or reduction.is_inexact:
         work = widest_float(call)
+    elif reduction.accumulates:
+        work = accumulator(call.device, source.dtype, None)
     else:
-        work = (
-            accumulator(call.device, source.dtype, None) if reduction.accumulates else source.dtype
-        )
+        work = source.dtype
     if (reduction.accumulates and work.kind == "b") or (
         reduction.is_inexact and work.kind in "biu"
     ):

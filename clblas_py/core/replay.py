@@ -86,7 +86,12 @@ class Histories:
     def add(self, history: History, recorded: RecordedCall) -> None:
         """Older ones are dropped until they are few and hold little memory."""
         with self._lock:
-            self._shrink(self._size - 1, self._most_held_bytes)
+            known = self.recordings
+            while known and (len(known) >= self._size or self._held_bytes > self._most_held_bytes):
+                owner = known.pop(oldest := next(iter(known)))
+                owner.recordings = [each for each in owner.recordings if each is not oldest]
+                owner.misses = 1
+                self._held_bytes -= oldest.held_bytes
             history.recordings = (recorded, *history.recordings)
             self.recordings[recorded] = history
             self._held_bytes += recorded.held_bytes
@@ -94,14 +99,6 @@ class Histories:
     def clear(self) -> None:
         self.of.cache_clear()
         self.recordings, self._held_bytes = {}, 0
-
-    def _shrink(self, size: int, held_bytes: int) -> None:
-        recordings = self.recordings
-        while recordings and (len(recordings) > size or self._held_bytes > held_bytes):
-            history = recordings.pop(oldest := next(iter(recordings)))
-            history.recordings = [each for each in history.recordings if each is not oldest]
-            history.misses = 1
-            self._held_bytes -= oldest.held_bytes
 
 
 _all_histories = weakref.WeakSet[Histories]()

@@ -24,22 +24,22 @@ from clblas_py.functions.creation import asarray, full
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import sort
 from clblas_py.functions.views import moveaxis
-from clblas_py.runtime.memory.layout import Shape, pick
+from clblas_py.runtime.memory.layout import pick
 from clblas_py.runtime.programs.variables import pinned
 
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 _ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 
 
-def _sorted_rows(routine: str, x: Array, axis: Any, keepdims: bool) -> tuple[Array, Shape]:
-    """The reduced axes as one that is sorted and first, and the shape of a result."""
+def _sorted_rows(routine: str, x: Array, axis: Any, keepdims: bool) -> Array:
+    """The reduced axes as one that is sorted and first. The others are those of a result."""
     axes = as_axes(routine, range(x.ndim) if axis is None else axis, x.ndim)
     kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
     moved = moveaxis(x, axes, range(len(axes)))
     count = math.prod(pick(x.shape, axes))
     if not count:
-        return full((1, *kept), np.nan, promotion.inexact(x.dtype, x.device), x.device), tuple(kept)
-    return sort(moved.reshape((count, *kept)), 0), tuple(kept)
+        return full((1, *kept), np.nan, promotion.inexact(x.dtype, x.device), x.device)
+    return sort(moved.reshape((count, *kept)), 0)
 
 
 def _unless_nan(ordered: Array, result: Array) -> Any:
@@ -52,7 +52,7 @@ def median(
     x: Array, /, axis: ShapeLike | None = None, out: Output | None = None, *, keepdims: bool = False
 ) -> Array:
     """The middle element, or the mean of the two, or NaN if there is one."""
-    ordered, _ = _sorted_rows("median", x, axis, keepdims)
+    ordered = _sorted_rows("median", x, axis, keepdims)
     middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
     return into("median", out, _unless_nan(ordered, middle.mean(0)))
 
@@ -85,7 +85,7 @@ def quantile(
         )
     if x.dtype.kind == "c":
         raise TypeError(f"quantile: x must be real, got {x.dtype}")
-    ordered, shape = _sorted_rows("quantile", x, axis, keepdims)
+    ordered = _sorted_rows("quantile", x, axis, keepdims)
     last = len(ordered) - 1
     places = shares * last if shares.dtype.kind == "f" else shares.astype(np.int64) * last
 
@@ -99,7 +99,7 @@ def quantile(
     fractions = places % 1 if method == "linear" else (places % 1 > 0) / 2
     precision = 1.0 if type(q) in (int, float) else np.result_type(places, 1.0)
     dtype = promotion.common(x.device, low.dtype, precision)
-    t = asarray(np.reshape(fractions, shares.shape + (1,) * len(shape)), dtype, x.device)
+    t = asarray(np.reshape(fractions, shares.shape + (1,) * (ordered.ndim - 1)), dtype, x.device)
     low, high = low.astype(dtype, copy=False), high.astype(dtype, copy=False)
     gap = high - low
     between = where(t < 0.5, low + gap * t, high - gap * (1 - t))  # It is exact at both ends.

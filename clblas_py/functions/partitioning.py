@@ -76,10 +76,8 @@ def _tournament(x: Array, count: int, takes_greatest: bool) -> Array:
     *batch, n = x.shape
     size = power_of_two_at_least(math.isqrt(n // count))
     (heats, rest), last = divmod(n, size), x.ndim - 1
-    winners, dealt = (
-        empty((*batch, heats), x.dtype, x.device),
-        x[..., rest:].reshape((*batch, heats, size)),
-    )
+    winners = empty((*batch, heats), x.dtype, x.device)
+    dealt = x[..., rest:].reshape((*batch, heats, size))
     best = MAX if takes_greatest else FMIN if x.dtype.kind == "f" else MIN
     reduce.reduce(best, x.dtype, (dealt._view,), (last + 1,), winners._view)
 

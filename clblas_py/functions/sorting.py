@@ -88,9 +88,8 @@ def argsort(
     stable: bool | None = True,
 ) -> Array:
     """The indices that would sort, as int64."""
-    return sorted_with_order(*flat_or_along("argsort", x if x.ndim else x[None], axis), descending)[
-        1
-    ]
+    x, axis = flat_or_along("argsort", x if x.ndim else x[None], axis)
+    return sorted_with_order(x, axis, descending)[1]
 
 
 @routine

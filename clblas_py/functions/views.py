@@ -24,13 +24,9 @@ from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers, resolve_shape
 from clblas_py.core.uploads import Viewed
 from clblas_py.functions.composing import one_axis, part
-from clblas_py.runtime.memory.layout import Shape, Strides, broadcast_shapes, pick
+from clblas_py.runtime.memory.layout import broadcast_shapes, pick
 
 Order = Literal["C", "F"]
-
-
-def _read_only(x: Array, shape: Shape, strides: Strides, shift: int = 0) -> Array:
-    return Array(x._view.restrided(shape, strides, shift).read_only())
 
 
 @routine
@@ -172,7 +168,7 @@ def broadcast_to(x: Viewed, /, shape: ShapeLike) -> Array:
     wanted = as_integers("broadcast_to", "shape", shape)
     if min(wanted, default=0) < 0 or broadcast_shapes(x.shape, wanted) != wanted:
         raise ValueError(f"broadcast_to: can't broadcast shape {x.shape} to {wanted}")
-    return _read_only(x, wanted, x._view.broadcast(wanted).strides)
+    return Array(x._view.broadcast(wanted).read_only())
 
 
 @routine
@@ -208,8 +204,7 @@ def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[Array, ...]:
     ----------
     axis : <along>
     """
-    axis = one_axis("unstack", x, axis)
-    return tuple(moveaxis(x, axis, 0))
+    return tuple(moveaxis(x, one_axis("unstack", x, axis), 0))
 
 
 @routine
@@ -267,7 +262,8 @@ def sliding_window_view(x: Viewed, window_shape: ShapeLike, axis: ShapeLike | No
         if not 0 <= extent <= shape[each]:
             raise ValueError(f"{name}: window_shape {window} doesn't fit shape {x.shape}")
         shape[each] -= extent - 1
-    return _read_only(x, (*shape, *window), x._view.strides + pick(x._view.strides, axes))
+    strides = x._view.strides + pick(x._view.strides, axes)
+    return Array(x._view.restrided((*shape, *window), strides).read_only())
 
 
 def writable_diagonal(x: Array, offset: int, axis1: int = 0, axis2: int = 1) -> Array:
@@ -292,8 +288,7 @@ def diagonal(x: Viewed, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> A
     axis1, axis2 : int
         The axes of the rows and of the columns.
     """
-    found = writable_diagonal(x, offset, axis1, axis2)
-    return _read_only(found, found.shape, found._view.strides)
+    return Array(writable_diagonal(x, offset, axis1, axis2)._view.read_only())
 
 
 @routine

@@ -53,18 +53,12 @@ def reduction_blocks(
     shape, tiling = inputs[0].shape, None
     if call.has_host_operands:
         every = range(len(shape))
-        kept = [None if axis in axes else axis for axis in every]
-        kept = (
-            kept if len(output.shape) == len(shape) else [axis for axis in kept if axis is not None]
-        )
+        kept: list[int | None] = [axis for axis in every if axis not in axes]
+        if len(output.shape) == len(shape):
+            kept = [None if axis in axes else axis for axis in every]
         order = every if reduction.state == "place" else inputs[0].memory_order
-        labels = dict.fromkeys(inputs, every)
-        tiling = Tiling(
-            {**labels, output: kept},
-            0.5,
-            1 + reduce.STATE_BYTES / output.dtype.itemsize,
-            in_order=order,
-        )
+        labels = {**dict.fromkeys(inputs, every), output: kept}
+        tiling = Tiling(labels, 0.5, 1 + reduce.STATE_BYTES / output.dtype.itemsize, in_order=order)
     running = RunningReduction(reduction, axes, shape)
     for running.block in blocks(call, dtype, tiling):
         yield running

@@ -5,12 +5,13 @@ import math
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic
 
 from clblas_py.core.array_scalar import ARRAY_TYPES
 from clblas_py.core.call import Call
 from clblas_py.core.manual import documented
 from clblas_py.core.replay import Histories, History
+from clblas_py.core.result_types import Result, Signature
 from clblas_py.core.selection import current_device
 from clblas_py.graph import passes
 from clblas_py.graph.recording import add_layout
@@ -21,9 +22,6 @@ from clblas_py.jit.compile.tracing import Failed, Overlap, Traced
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
-
-Signature = ParamSpec("Signature")
-Result = TypeVar("Result")
 
 _MOST_RECORDINGS = 32  # of one function
 _MOST_HELD_BYTES = 1 << 28  # by all of those but the latest

@@ -68,14 +68,11 @@ class HostArguments:
         passed = {id(ours): theirs for ours, theirs in zip(arrays, arguments.arrays, strict=True)}
 
         def outside(leaf: Any) -> Any:
-            is_new = isinstance(leaf, Array) and id(leaf) not in passed
-            return (
-                to_host(leaf)
-                if is_new and not self._call.has_arrays
-                else passed.get(id(leaf), leaf)
-            )
+            if id(leaf) in passed:
+                return passed[id(leaf)]
+            return to_host(leaf) if isinstance(leaf, Array) and not self._call.has_arrays else leaf
 
-        args, kwargs = arguments.rebuilt(arguments.tree, arrays)
+        args, kwargs = arguments.rebuilt(arrays)
         pairs = zip(
             parts((*arguments.tree[0], *arguments.tree[1].values())),
             parts((*args, *kwargs.values())),

@@ -201,9 +201,8 @@ class Proof:
             for attribute in attributes:  # Only the attribute of a module is reached, not the rest.
                 if type(owner := found[path]) is types.ModuleType:
                     path += (attribute,)
-                    found[path] = (
-                        found[path] if path in found else self._attribute(owner, attribute)
-                    )
+                    if path not in found:
+                        found[path] = self._attribute(owner, attribute)
             self._todo.append(
                 (found[path], f"{place}: it names {'.'.join(path)!r}, which is or holds")
             )
@@ -338,7 +337,5 @@ def _is_same(a: Any, b: Any) -> bool:
 
 
 def _same_elements(array: Any, copy: Any) -> bool:
-    return (array.shape, array.dtype) == (
-        copy.shape,
-        copy.dtype,
-    ) and array.tobytes() == copy.tobytes()
+    is_alike = array.shape == copy.shape and array.dtype == copy.dtype
+    return bool(is_alike and array.tobytes() == copy.tobytes())

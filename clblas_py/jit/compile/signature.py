@@ -55,7 +55,7 @@ class Arguments:
                 self.key.append((object, id(value), None))
                 self.objects.append(value)
 
-    def rebuilt(self, tree: Any, arrays: list[Any], numbers: Iterator[Any] | None = None) -> Any:
+    def rebuilt(self, arrays: list[Any], numbers: Iterator[Any] | None = None) -> Any:
         """The tree with these arrays, and these numbers if any, in the place of its own."""
 
         def instead(leaf: Any) -> Any:
@@ -63,7 +63,7 @@ class Arguments:
                 return arrays[self._places[id(leaf)]]
             return next(numbers) if numbers and type(leaf) in _RUN_TIME_TYPES else leaf
 
-        return mapped(instead, tree, copies=numbers is not None)
+        return mapped(instead, self.tree, copies=numbers is not None)
 
 
 def _is_plain_slice(value: Any) -> bool:

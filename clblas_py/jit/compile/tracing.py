@@ -71,9 +71,7 @@ class Traced(RecordedCall):
             for stand_in, view in zip(inputs, views, strict=True):
                 stand_in.storage.is_upload = view.storage.is_upload
             with dry_run.inside(run):
-                result = self._call(
-                    function, arguments.rebuilt(arguments.tree, arrays, iter(trace.inputs))
-                )
+                result = self._call(function, arguments.rebuilt(arrays, iter(trace.inputs)))
             outputs: list[Any] = []
             deliver = deliverer(result, arrays, outputs, on_host)
             captured = real_storages(run.steps, outputs) | self._proof.storages
