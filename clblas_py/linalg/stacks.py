@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from clblas_py.ops.lapack import scaling
 from clblas_py.ops.lapack.blocks import Block
 from clblas_py.ops.lapack.teams import SMALL
 from clblas_py.ops.sizes import ceil_div
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT64, DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
@@ -27,6 +28,10 @@ from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs import rehearsal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A GPU's panels and tiles change between these sides. Narrow last panels add the thin products.
+_LARGE_SIDES = (70, 120, 200, 450, 900, 2100)
+_GROWTH = 2.25  # A GPU's compiler takes time for each kernel, which the first call waits for.
 
 
 def recorded(function: Function) -> Function:
@@ -40,14 +45,18 @@ def for_all_sizes(body: Function) -> Function:
     @functools.wraps(body)
     def call(*args: Any, **kwargs: Any) -> Any:
         work = functools.partial(body, *args, **kwargs)
-        return rehearsal.run(work, _at_other_sizes(work))
+        if not isinstance(a := args[0] if args else kwargs.get("a"), Array):
+            return work()  # It raises.
+        sizes, growth = _likely_sizes(a.device.specs, max(a.shape[-2:], default=0))
+        return rehearsal.run(work, _at_other_sizes(work, a, sizes), growth)
 
     return cast("Function", call)
 
 
-def _at_other_sizes(work: "functools.partial[Any]") -> Iterator[rehearsal.Work]:
+def _at_other_sizes(
+    work: "functools.partial[Any]", a: Array, sizes: Sequence[int]
+) -> Iterator[rehearsal.Work]:
     """The same call on empty operands, in which the sides of the matrix are scaled."""
-    a = work.args[0] if work.args else work.keywords["a"]
 
     def resized(size: int, x: Any) -> Any:
         if not isinstance(x, Array):
@@ -60,19 +69,21 @@ def _at_other_sizes(work: "functools.partial[Any]") -> Iterator[rehearsal.Work]:
         keywords = {name: resized(size, x) for name, x in work.keywords.items()}
         work.func(*(resized(size, x) for x in work.args), **keywords)
 
-    yield from (functools.partial(call, size) for size in _likely_sizes(a))
+    yield from (functools.partial(call, size) for size in sizes)
 
 
-def _likely_sizes(a: Array) -> tuple[int, ...]:
-    """On a CPU, these sizes between them take the kernels that any size up to about 1000 takes.
+def _likely_sizes(specs: Specs, side: int) -> tuple[Sequence[int], float]:
+    """Sizes that between them take the kernels of most others, and how far a program may grow.
 
-    A small matrix needs one kernel, and must not wait for the many of a large one. A GPU has many
-    more kernels for large sizes, so it builds only those that the call needs.
+    A small matrix needs one kernel, and must not wait for the many of a large one.
     """
-    is_cpu, is_small = a.device.specs.is_cpu, max(a.shape[-2:]) <= SMALL
-    if is_cpu:
-        return (SMALL,) if is_small else (SMALL, 200)
-    return (8, 16, 32, SMALL) if is_small else ()
+    if side <= SMALL:
+        return (SMALL,) if specs.is_cpu else (8, 16, 32, SMALL), math.inf
+    if specs.is_cpu:
+        return (SMALL, 200), math.inf
+    if specs.nvidia_sm:  # Its products can't share a program, and planning one runs its check.
+        return (), math.inf
+    return sorted(_LARGE_SIDES, key=lambda other: abs(math.log(other / side))), _GROWTH
 
 
 def common_dtype(routine: str, *arrays: Array) -> DType:

@@ -8,6 +8,7 @@ import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft, linalg
+from clblas_py.linalg import stacks
 from clblas_py.runtime.disk import cache_directory
 from clblas_py.runtime.errors import KernelTooLarge
 from clblas_py.runtime.programs import bundles, program, rehearsal
@@ -90,6 +91,28 @@ def test_a_gpus_factorization_builds_once_for_small_sizes(builds, monkeypatch, n
         for n in (12, 3, 20, 64, 130):
             FACTORIZATIONS[name](matrix(n, dtype))
             assert len(builds) == 1 + (n > 64)
+
+
+@pytest.mark.parametrize("name", ["solve", "cholesky", *map(slow, ["inv", "qr", "eigh"])])
+def test_a_gpus_factorization_builds_twice_at_most_for_large_sizes(builds, monkeypatch, name):
+    if clb.current_device().kind != "cpu":
+        pytest.skip("needs a CPU to pose as this GPU")
+    with new_device(**GPU):
+        plan_only(monkeypatch)
+        for n in (65, 100, 128, 130, 300, 512, 600, 800, 1500, 2048):
+            FACTORIZATIONS[name](clb.empty((n, n), "float32"))
+    assert len(builds) <= 2
+
+
+def test_other_sizes_about_double_a_gpus_first_large_program(builds, monkeypatch, tmp_path):
+    for sides in (stacks._LARGE_SIDES, ()):
+        monkeypatch.setattr(stacks, "_LARGE_SIDES", sides)
+        with new_device(**GPU):
+            plan_only(monkeypatch)
+            linalg.inv(matrix(65))
+        shutil.rmtree(tmp_path / "programs")
+    shared, alone = map(len, builds)
+    assert alone < shared < 2.3 * alone
 
 
 def test_a_small_matrix_waits_only_for_the_kernels_of_small_ones(builds, monkeypatch):

@@ -59,12 +59,12 @@ def _program_for(device: Device, source: str) -> tuple[str, ...]:
         return (source,)
     if earlier := bundles.recall(device, source):
         return earlier
-    others = [
-        other
-        for other in filter(bundles.can_share, rehearsal.foreseen_sources(device))
-        if (device, other) not in _programs and not bundles.recall(device, other)
-    ]
-    return tuple(sorted({source, *others}))
+
+    def is_wanted(other: str) -> bool:
+        is_built = (device, other) in _programs or bundles.recall(device, other)
+        return bundles.can_share(other) and not is_built
+
+    return tuple(sorted({source, *rehearsal.foreseen_sources(device, is_wanted)}))
 
 
 def _compile(device: Device, source: str, sources: tuple[str, ...]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ kernels are built, or on disk, is never rehearsed.
 
 import contextlib
 import functools
-import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -29,8 +29,9 @@ Work = Callable[[], object]
 # The work needs data or is wrong. The real call raises again if that matters.
 _ERRORS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError, DeviceError)
 
-# Each call that is under way has an iterator, which its rehearsal uses up.
-_unrehearsed: ContextVar[tuple[Iterator[Work], ...]] = ContextVar("unrehearsed", default=())
+# Each call that is under way has the arguments of `run`. Its rehearsal uses the iterators up.
+_Call = tuple[Iterator[Work], Iterator[Work], float]
+_unrehearsed: ContextVar[tuple[_Call, ...]] = ContextVar("unrehearsed", default=())
 _built_together: set[Callable[..., object]] = set()
 
 
@@ -85,22 +86,38 @@ def built_together(function: Callable[Arguments, Result]) -> Callable[Arguments,
     return call
 
 
-def run(work: Callable[[], Result], later: Iterable[Work] = ()) -> Result:
-    """Do the work. If it must build, its program also gets the kernels of likely `later` work."""
-    token = _unrehearsed.set((*_unrehearsed.get(), itertools.chain([work], later)))
+def run(work: Callable[[], Result], later: Iterable[Work] = (), growth: float = math.inf) -> Result:
+    """Do the work. If it must build, its program also gets the kernels of likely `later` work.
+
+    They are added in order, up to `growth` times the length of all the sources that the work needs.
+    """
+    token = _unrehearsed.set((*_unrehearsed.get(), (iter([work]), iter(later), growth)))
     try:
         return work()
     finally:
         _unrehearsed.reset(token)
 
 
-def foreseen_sources(device: Device) -> list[str]:
+def foreseen_sources(device: Device, is_wanted: Callable[[str], bool]) -> list[str]:
     """Rehearse the calls that are under way, each at most once."""
-    rehearsal, calls = Rehearsal(), _unrehearsed.get()
-    with apart():
-        for work in itertools.chain(*calls):
+    rehearsal, calls, foreseen = Rehearsal(), _unrehearsed.get(), list[str]()
+
+    def added_by(works: Iterator[Work]) -> Iterator[str]:
+        for work in works:
+            known = len(rehearsal.sources)
             rehearsal.plan(work)
-    return [source for on, source in rehearsal.sources if on is device]
+            yield from (source for on, source in [*rehearsal.sources][known:] if on is device)
+
+    with apart():
+        for work, later, growth in calls:
+            needed = [*added_by(work)]
+            foreseen += filter(is_wanted, needed)
+            room = growth * max(sum(map(len, needed)), 1)
+            for source in filter(is_wanted, added_by(later)):
+                if sum(map(len, [*foreseen, source])) > room:
+                    break
+                foreseen.append(source)
+    return foreseen
 
 
 @contextlib.contextmanager
