@@ -22,7 +22,11 @@ from numpy import (
     uint64,
 )
 
-from clblas_py import blas, fft, linalg, random
+from clblas_py.runtime import collector as _collector
+
+with _collector.paused():  # These import most of the package, and pyopencl.
+    from clblas_py import blas, fft, linalg, random
+
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
 from clblas_py.core.missing import not_offered as _not_offered

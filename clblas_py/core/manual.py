@@ -18,7 +18,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 _Public = TypeVar("_Public", bound=Callable[..., Any])
 
@@ -52,6 +52,10 @@ _IMPORTS = {
     "blas": "from clblas_py import blas",
     "fft": "from clblas_py import fft",
 }
+_STARS: dict[object, str] = {
+    inspect.Parameter.VAR_POSITIONAL: "*",
+    inspect.Parameter.VAR_KEYWORD: "**",
+}
 _HEADING = re.compile(r"\n\n(\w[\w ]*)\n-{3,}\n")
 _ENTRY = re.compile(r"^(\S.*?) : (.*(?:\n+ .*)*)", re.MULTILINE)
 
@@ -84,7 +88,7 @@ def _shorten(function: Callable[..., Any]) -> inspect.Signature:
     if "__signature__" not in attributes:  # A routine's is short already.
         parameters = inspect.signature(function).parameters.values()
         attributes["__signature__"] = without_annotations(parameters)
-    return inspect.signature(function)
+    return cast("inspect.Signature", attributes["__signature__"])
 
 
 def _completed(
@@ -113,9 +117,9 @@ def _parameters(
 ) -> str:
     """Neighbours that have the same entry are listed together."""
     lines = []
-    known = (each for each in signature.parameters.values() if each.name in entries)
-    for text, group in itertools.groupby(known, lambda each: entries[each.name]):
-        names = ", ".join(str(each).partition("=")[0] for each in group)
+    parameters = signature.parameters
+    for text, group in itertools.groupby(filter(entries.get, parameters), entries.__getitem__):
+        names = ", ".join([_STARS.get(parameters[name].kind, "") + name for name in group])
         lines.append(f"{names} : {shared[text[1:-1]] if text.startswith('<') else text}")
     return "\n".join(lines)
 

@@ -140,3 +140,9 @@ def test_a_truncated_cache(simulator, tmp_path):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
     assert run_python("-c", SAXPY, **settings).stdout == "[3. 5.]\n"
+
+
+@pytest.mark.parametrize(("setting", "printed"), [("enable", "True\n"), ("disable", "False\n")])
+def test_an_import_leaves_the_collector_as_it_was(setting, printed):
+    script = f"import gc; gc.{setting}(); import clblas_py; print(gc.isenabled())"
+    assert run_python("-c", script).stdout == printed
