@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,7 @@ def _scattered(target: Any, indices: Any, values: Any) -> Any:
     return target
 
 
-def _case(family: str, line: str, peer: str, target: float) -> Case:
+def _case(family: str, line: str, peer: str, target: float | None) -> Case:
     ours, _, theirs = line.strip().partition(" | ")
     names = sorted(_OPERANDS.keys() & compile(ours, "", "eval").co_names)
 
@@ -151,9 +152,19 @@ def _case(family: str, line: str, peer: str, target: float) -> Case:
     )
 
 
+def _sizes() -> Iterator[Case]:
+    """The stencil at several sizes, to show from which it beats NumPy."""
+    stencil = _case("sizes", CHAINS.strip().splitlines()[0], "NumPy", None)
+    for side in (32, 64, 128, 256, 512, 1024):
+        inputs = functools.partial(lambda n: (wide(random((n, n))),), side)
+        yield replace(stencil, name=f"float64 stencil on {side} x {side}", inputs=inputs)
+
+
 def gpu_cases() -> Iterator[Case]:
-    return (_case("layouts", line, "torch", 0.7) for line in CALLS.strip().splitlines())
+    yield from (_case("layouts", line, "torch", 0.7) for line in CALLS.strip().splitlines())
+    yield from _sizes()
 
 
 def cpu_cases() -> Iterator[Case]:
-    return (_case("chains", line, "NumPy", 5) for line in CHAINS.strip().splitlines())
+    yield from (_case("chains", line, "NumPy", 5) for line in CHAINS.strip().splitlines())
+    yield from _sizes()

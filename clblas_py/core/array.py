@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 from clblas_py.core import methods, printing
 from clblas_py.core.manual import documented
 from clblas_py.core.methods import Function, OnDevice, package
-from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape
+from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape, select_if_basic
 from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
@@ -312,10 +312,14 @@ class Array(OnDevice):
         return transfers.read_element(self._view).item()
 
     def __getitem__(self, key: Any) -> "Array":
-        return package.functions.indexing.get_item(self, key)  # type: ignore[no-any-return]
+        key = key if isinstance(key, tuple) else (key,)
+        view = select_if_basic(self._view, key)
+        if view is not None and view.shape:
+            return Array(view)
+        return package.functions.indexing.get_item(self, key, view)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        package.functions.indexing.set_item(self, key, value)
+        package.functions.indexing.set_item(self, key if isinstance(key, tuple) else (key,), value)
 
     __add__, __radd__, __iadd__ = methods.binary("add")
     __sub__, __rsub__, __isub__ = methods.binary("subtract")

@@ -9,8 +9,13 @@ from numpy.typing import DTypeLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.shapes import ShapeLike
+from clblas_py.graph.elements import LARGE_BYTES, Elements
 from clblas_py.ops import elementwise
-from clblas_py.runtime.memory import sharing
+from clblas_py.runtime import dry_run
+from clblas_py.runtime.dtypes import DType
+from clblas_py.runtime.memory import pool, sharing, transfers
+from clblas_py.runtime.memory.layout import Shape
+from clblas_py.runtime.memory.view import View
 
 
 class ArrayScalar(Array):
@@ -19,7 +24,38 @@ class ArrayScalar(Array):
     `s += 1` makes a new one. Whatever would be a view of another Array is a copy of this one.
     """
 
-    __slots__ = ()
+    __slots__ = ("_elements", "_source")
+
+    def __init__(self, view: View, elements: Elements | None = None) -> None:
+        """With `elements`, the view is one that they have borrowed."""
+        self._source, self._elements = view, elements
+
+    @property
+    def _view(self) -> View:  # type: ignore[override]
+        """The view of its own memory. Only code that is aware of borrowing takes `_source`."""
+        if self._elements is not None:
+            self._elements.copy()
+            self._elements = None
+        return self._source
+
+    @property
+    def dtype(self) -> DType:
+        return self._source.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return ()
+
+    def item(self) -> Any:
+        view = self._source
+        while True:  # Once it has been copied, its array may change.
+            before = (self._view if view.storage.size > LARGE_BYTES else view).read_only()
+            number = transfers.read_element(before)
+            if before.storage is view.storage:
+                return number.item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
 
     def _mutable_copy(self) -> Array:
         return Array(elementwise.duplicate(self._view))
@@ -107,12 +143,21 @@ ARRAY_TYPES = frozenset({Array, ArrayScalar})
 IS_IMMUTABLE = "is an element or a reduction, so it is immutable; asarray gives a copy to write to"
 
 
+def element(view: View) -> Array:
+    """The value that a 0-d view has now. The view is given up to the result."""
+    if view.storage.is_visible or pool.limit is not None or dry_run.current.get() is not None:
+        return ArrayScalar(elementwise.duplicate(view).read_only())
+    view.is_writable = False
+    elements = view.device.tape.elements  # type: ignore[union-attr]
+    elements.borrow(view)
+    return ArrayScalar(view, elements)
+
+
 def scalar_if_0d(result: Array) -> Array:
     """A result as NumPy gives it. Nothing may write to the memory of a 0-d one from now on."""
-    view = result._view
-    if view.shape or type(result) is ArrayScalar:
+    if type(result) is ArrayScalar or result._view.shape:
         return result
-    return ArrayScalar(view.read_only())
+    return ArrayScalar(result._view.read_only())
 
 
 def to_host(result: Array) -> Any:

@@ -10,7 +10,7 @@ from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import blocks
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType, working
-from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
+from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, common_order
 from clblas_py.runtime.programs.variables import derive
 
 
@@ -50,7 +50,7 @@ def computed(
     """The output, once it is filled. A new one has the memory order of the operands."""
     shape, output = common_shape(call), out
     if output is None:
-        order = next((x.memory_order for x in call.operands if x.shape == shape), None)
+        order = common_order([x.memory_order for x in call.operands if x.shape == shape])
         output = call.new_output(shape, function.dtypes[-1], order)
     pairs = zip(inputs, function.dtypes, strict=False)
     values = [x if isinstance(x, Operand) else rounded(x, dtype) for x, dtype in pairs]

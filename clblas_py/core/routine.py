@@ -45,14 +45,16 @@ class _AsAnnotated(Protocol):
     def __call__(self, body: _Body[Signature, Result], /) -> Callable[Signature, Result]: ...
 
 
-def _decorator(*, converts: bool) -> Any:
-    return lambda body: documented(publish(body, body.__name__.lstrip("_"), converts=converts))
+def _decorator(**options: Any) -> Any:
+    return lambda body: documented(publish(body, body.__name__.lstrip("_"), **options))
 
 
 # NumPy's functions refuse a class with rules of its own, and SciPy's take its bare numbers.
 # Otherwise these differ only in the static type of the result for NumPy operands.
-routine: _Decorator[HostArray] = _decorator(converts=False)
-reducing_routine: _Decorator[Reduced] = _decorator(converts=False)
+routine: _Decorator[HostArray] = _decorator()
+reducing_routine: _Decorator[Reduced] = _decorator()
+# Recording a factorization's many launches would cost more than replaying them saves.
+long_routine: _Decorator[HostArray] = _decorator(replays=False)
 scipy_routine: _Decorator[HostArray] = _decorator(converts=True)
 scipy_scalar_routine: _Decorator[Number] = _decorator(converts=True)
 scipy_routine_as_annotated: _AsAnnotated = _decorator(converts=True)
@@ -70,11 +72,16 @@ def with_dtype(generic: Function, name: str, dtype: DType) -> Function:
 
 
 def publish(
-    body: Callable[..., Any], name: str, dtype: DType | None = None, *, converts: bool = False
+    body: Callable[..., Any],
+    name: str,
+    dtype: DType | None = None,
+    *,
+    converts: bool = False,
+    replays: bool = True,
 ) -> Callable[..., Any]:
-    signature, positional, operands, takes_call = _parameters_of(body)
+    annotated, signature, positional, operands, takes_call = _parameters_of(body)
     usage = f"{name}({positional})"
-    composed = None if takes_call else with_uploads(body, name)
+    composed = None if takes_call else with_uploads(body, annotated, name)
 
     @functools.wraps(body)
     def public(*args: Any, **kwargs: Any) -> Any:
@@ -94,18 +101,21 @@ def publish(
 
     public.__name__ = public.__qualname__ = name
     public.__dict__["__signature__"] = signature
-    is_slow_to_record = body.__module__.startswith("clblas_py.linalg")
-    return public if is_slow_to_record else replayed(public, operands)
+    return replayed(public, operands) if replays else public
 
 
 @functools.cache  # A routine's prefixed names share its body.
-def _parameters_of(body: Callable[..., Any]) -> tuple[inspect.Signature, str, set[int], bool]:
-    """The public signature, its positional names and operands, and whether it hides a `Call`."""
-    parameters = list(inspect.signature(body).parameters.values())
+def _parameters_of(
+    body: Callable[..., Any],
+) -> tuple[inspect.Signature, inspect.Signature, str, set[int], bool]:
+    """Its own signature and the public one, the positional names and operands of that, and
+    whether it hides a `Call`."""
+    annotated = inspect.signature(body)
+    parameters = list(annotated.parameters.values())
     takes_call = parameters[0].annotation is Call
     parameters = parameters[takes_call:]
     positional = ", ".join(each.name for each in parameters if each.kind <= each.VAR_POSITIONAL)
     operands = {
         i for i, each in enumerate(parameters) if takes_call and each.annotation in _OPERAND_TYPES
     }
-    return without_annotations(parameters), positional, operands, takes_call
+    return annotated, without_annotations(parameters), positional, operands, takes_call

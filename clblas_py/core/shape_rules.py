@@ -5,7 +5,16 @@ from typing import Any
 
 from clblas_py.graph.forms import Form, Layout
 from clblas_py.ops import elementwise, reduce
-from clblas_py.runtime.memory.layout import broadcast_shapes, dense_strides, memory_order, pick
+from clblas_py.runtime.memory.layout import (
+    Strides,
+    broadcast_shapes,
+    broadcast_strides,
+    common_order,
+    dense_strides,
+    memory_order,
+    other_axes,
+    pick,
+)
 from clblas_py.runtime.memory.view import View
 
 # The operation's options and the layouts of its views, and the layout of the call's result.
@@ -16,21 +25,27 @@ Rule = Callable[[Form, Sequence[View], bool, int], Shaped | None]
 
 
 def broadcasting(model: Form, views: Sequence[View], has_out: bool, rank: int) -> Shaped | None:
-    """A new result has the memory order of the first operand of its shape."""
-    shape = broadcast_shapes(*[view.shape for view in views])
-    if shape is None or model.run is not elementwise.launch:
+    """A new result has the memory order of the operands of its shape."""
+    shape: Any = views[0].shape
+    for view in views:
+        if view.shape != shape:
+            shape = broadcast_shapes(shape, view.shape)
+            if shape is None:
+                return None
+    if model.run is not elementwise.launch:
         return None
-    layouts, order = [], None
-    for view in reversed(views):
+    layouts, strides_of_full = [], []
+    for view in views:
         if view.shape == shape:
-            order = view.strides
-            layouts.append((view.dtype, shape, order))
+            strides_of_full.append(view.strides)
+            layouts.append((view.dtype, shape, view.strides))
         else:
-            layouts.append((view.dtype, shape, view.broadcast(shape).strides))
-    layouts.reverse()
+            layouts.append((view.dtype, shape, broadcast_strides(view.shape, view.strides, shape)))
     if has_out:
         return (model.options, layouts, layouts[-1]) if views[-1].shape == shape else None
-    strides = (1,) if len(shape) == 1 else dense_strides(shape, memory_order(order or ()))
+    strides: Strides = (1,)
+    if len(shape) != 1:
+        strides = dense_strides(shape, common_order([*map(memory_order, strides_of_full)]))
     layouts.append((model.result_dtype, shape, strides))
     return model.options, layouts, layouts[-1]
 
@@ -49,20 +64,21 @@ def reducing(model: Form, views: Sequence[View], has_out: bool, rank: int) -> Sh
     options, source = (reduction, dtype, axes, x.shape, (x.strides,)), (x.dtype, x.shape, x.strides)
     if not rank:
         return options, [source, result := (model.result_dtype, (), ())], result
-    others = [axis for axis in range(len(x.shape)) if axis not in axes]
+    others = other_axes(axes, len(x.shape))
     shape = kept = pick(x.shape, others)
     if rank > len(others):
         shape = tuple([1 if axis in axes else n for axis, n in enumerate(x.shape)])
     out = (model.result_dtype, kept, dense_strides(kept))
-    return options, [source, out], (model.result_dtype, shape, dense_strides(shape))
+    return options, [source, out], out if shape is kept else (out[0], shape, dense_strides(shape))
 
 
 def with_vector(model: Form, views: Sequence[View], has_out: bool, rank: int) -> Shaped | None:
     """For a product of a vector with a vector or a matrix, which is a reduction."""
-    ranks = [len(view.shape) for view in views]
-    if model.run is not reduce.launch or ranks not in ([1, 1], [2, 1], [1, 2]):
+    if model.run is not reduce.launch or len(views) != 2:
         return None
     a, b = views
+    if (ranks := [len(a.shape), len(b.shape)]) not in ([1, 1], [2, 1], [1, 2]):
+        return None
     if a.shape[-1] != b.shape[0]:
         return None
     if ranks == [1, 1]:

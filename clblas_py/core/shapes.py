@@ -2,8 +2,8 @@
 
 import math
 import operator
-from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -13,6 +13,8 @@ from clblas_py.runtime.memory.layout import Shape, Strides
 from clblas_py.runtime.memory.view import View
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
+
+_BASIC = frozenset({int, slice, type(None), type(Ellipsis)})
 
 
 def as_integer(routine: str, name: str, value: Any) -> int:
@@ -54,44 +56,53 @@ def resolve_shape(wanted: Shape, size: int) -> Shape:
 
 def select(view: View, key: tuple[Any, ...]) -> View:
     """The view that integers, slices, None and one Ellipsis pick out."""
-    old_shape, old_strides, rank = view.shape, view.strides, len(view.shape)
+    items = [x if type(x) in _BASIC else _as_index(x) for x in key]
+    return cast("View", select_if_basic(view, items))
+
+
+def select_if_basic(view: View, key: Sequence[Any]) -> View | None:
+    """The result is None if the key has any other type than those, or than Python's own `int`."""
+    old_shape, old_strides, offset = view.shape, view.strides, view.offset
     shape: Shape = ()
     strides: Strides = ()
-    axis, offset, has_ellipsis = 0, view.offset, False
+    axis, rank = 0, len(old_shape)
     for item in key:
-        if type(item) is slice and axis < rank:
+        kind = type(item)
+        if kind is slice and axis < rank:
             picked, stride = range(old_shape[axis])[item], old_strides[axis]
             count = len(picked)
             shape += (count,)
             strides += (stride * picked.step if count > 1 else stride,)
             offset += stride * picked.start if count else 0
             axis += 1
+        elif kind is int and axis < rank:
+            extent = old_shape[axis]
+            if not -extent <= item < extent:
+                raise IndexError(f"index {item} is out of bounds for an axis of length {extent}")
+            offset += old_strides[axis] * (item % extent)
+            axis += 1
         elif item is None:
             shape += (1,)
             strides += (0,)
+        elif not _BASIC.issuperset(map(type, key)):
+            return None
         elif item is Ellipsis:
-            if has_ellipsis:
+            if key.count(Ellipsis) > 1:
                 raise IndexError("an index can have only one ellipsis")
-            has_ellipsis, end = True, axis + max(rank - _indexed_axes(key), 0)
+            end = axis + max(rank - _indexed_axes(key), 0)
             shape += old_shape[axis:end]
             strides += old_strides[axis:end]
             axis = end
-        elif axis == rank:
+        else:
             raise IndexError(
                 f"{_indexed_axes(key)} indices are too many for an Array of shape {old_shape}"
             )
-        else:
-            index, extent = item if type(item) is int else _as_index(item), old_shape[axis]
-            if not -extent <= index < extent:
-                raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
-            offset += old_strides[axis] * (index % extent)
-            axis += 1
     if axis < rank:
         shape, strides = shape + old_shape[axis:], strides + old_strides[axis:]
     return View(view.device, view.storage, view.dtype, offset, shape, strides, view.is_writable)
 
 
-def _indexed_axes(key: tuple[Any, ...]) -> int:
+def _indexed_axes(key: Sequence[Any]) -> int:
     return sum(item is not None and item is not Ellipsis for item in key)
 
 
@@ -101,4 +112,4 @@ def _as_index(item: Any) -> int:
             "an Array takes integers, slices, None, ... and integer or bool arrays as indices, "
             f"got {type(item).__name__}"
         )
-    return operator.index(item)
+    return int(operator.index(item))

@@ -6,19 +6,21 @@ for those, and a new shape costs only the arithmetic of a `Rule`.
 
 import functools
 import math
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import ARRAY_TYPES
+from clblas_py.core.array_scalar import ARRAY_TYPES, ArrayScalar
 from clblas_py.core.host import NUMBERS
 from clblas_py.core.replay import RECORDING_ERRORS, dry_call
 from clblas_py.core.routine import Function
 from clblas_py.core.shape_rules import Rule, broadcasting
 from clblas_py.graph import tiers
 from clblas_py.graph.forms import Form, views_of
-from clblas_py.graph.tape import Demand, tape_of
+from clblas_py.graph.tape import tape_of
+from clblas_py.ops.interpreter.instructions import instruction_of
 from clblas_py.ops.interpreter.programs import Program
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import Operation, Placeholder
@@ -30,6 +32,7 @@ from clblas_py.runtime.programs.variables import GuardFailed, Trace
 
 _MOST_SHAPED = 1 << 15
 _is_setting = frozenset({int, bool, type(None)}).issuperset
+_in_dry_run, _STORAGE = dry_run.current.get, operator.attrgetter("storage")
 
 
 class _Loop(NamedTuple):
@@ -53,7 +56,7 @@ def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[F
     def decorate(routine: Any) -> Any:
         @functools.wraps(routine)
         def call(*args: Any, **options: Any) -> Any:
-            out, values = None, args
+            out, values, borrowed = None, args, None
             key: tuple[object, ...] = (routine, len(args))
             if options or len(args) > count:
                 if rule is broadcasting and len(options) == 1 and type(options.get("out")) is Array:
@@ -64,26 +67,33 @@ def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[F
                     values, key = args[:count], (*key, args[count:], *options.items())
                 else:
                     return routine(*args, **options)
-            settings, storages, starts, numbers = key, [], [], []
+            settings, views, storages, starts, numbers = key, [], [], [], []
             for value in values:
                 kind = type(value)
-                if kind in ARRAY_TYPES and not (view := value._view).storage.is_visible:
-                    key += (kind, view.device, view.dtype, view.shape, view.strides)
-                    storages.append(view.storage)
-                    starts.append(view.offset * view.dtype.itemsize)
+                if kind is Array:
+                    view = value._view
+                elif kind is ArrayScalar:  # A write may change the array that an element lies in.
+                    view = borrowed = value._source if out is None else value._view
                 elif kind in NUMBERS:
                     key += (kind,)
                     numbers.append(value)
+                    continue
                 else:
                     return routine(*args, **options)
-            if dry_run.current.get() is not None:
+                storage, offset, dtype = view.storage, view.offset, view.dtype
+                if storage.is_visible:
+                    return routine(*args, **options)
+                key += (kind, view.device, dtype, view.shape, view.strides)
+                views.append(view)
+                storages.append(storage)
+                starts.append(offset * dtype.itemsize)
+            if _in_dry_run() is not None:
                 return routine(*args, **options)
             if (found := _shaped.get(key)) is None:
-                found = _find(settings, rule, values, args, options)
                 if len(_shaped) >= _MOST_SHAPED:
                     _shaped.clear()
-                _shaped[key] = found
-            if not found or (out is not None and not _can_write(out._view, args)):
+                found = _shaped[key] = _find(settings, rule, values, views, args, options)
+            if not found or (out is not None and not _can_write(view, views)):
                 return routine(*args, **options)
 
             (_, _, trace, result_type, _, add), form, demand, (dtype, shape, strides) = found
@@ -92,26 +102,31 @@ def shortcut(rule: Rule = broadcasting, count: int = sys.maxsize) -> Callable[[F
                     trace.evaluate(numbers)
                 except GuardFailed:
                     return routine(*args, **options)
-            if out is None:
-                storages.append(storage := Storage(demand[0]))
-                starts.append(0)
-                view = View(form.device, storage, dtype, 0, shape, strides, result_type is Array)
-                out = result_type(view)
-            else:
-                storages[-1].writes += 1
-            is_added = add(((form, storages, starts, numbers),), demand)
-            return out if is_added else routine(*args, **options)
+            if out is not None:
+                try:
+                    is_added = add(((form, storages, starts, numbers),), demand)
+                finally:
+                    storage.writes += 1
+                return out if is_added else routine(*args, **options)
+
+            storages.append(storage := Storage(demand[0]))
+            starts.append(0)
+            view = View(form.device, storage, dtype, 0, shape, strides, result_type is Array)
+            if not add(((form, storages, starts, numbers),), demand):
+                return routine(*args, **options)
+            if borrowed is not None and not all(map(operator.is_, map(_STORAGE, views), storages)):
+                return call(*args, **options)  # An element has been copied, so a write may precede.
+            return result_type(view)
 
         return call
 
     return cast("Callable[[Function], Function]", decorate)
 
 
-def _can_write(out: View, inputs: Sequence[Any]) -> bool:
-    """Whether each input is in other memory than the output, or coincides with it."""
-    for value in inputs:
-        is_beside = type(value) in ARRAY_TYPES and value._view.storage is out.storage
-        if is_beside and not value._view.coincides(out):
+def _can_write(out: View, views: Sequence[View]) -> bool:
+    """Whether each view is in other memory than the output, or coincides with it."""
+    for view in views:
+        if view.storage is out.storage and view is not out and not view.coincides(out):
             return False
     return out.is_writable
 
@@ -120,41 +135,48 @@ def _find(
     settings: tuple[Any, ...],
     rule: Rule,
     values: Sequence[Any],
+    views: Sequence[View],
     args: Sequence[Any],
     options: dict[str, Any],
 ) -> Any:
     """The result is empty if the call is anything but one operation, and None if it is wrong."""
-    views, loop_key = [], settings
-    for value in values:
-        loop_key += (type(value),)
-        if type(value) in ARRAY_TYPES:
-            views.append(view := value._view)
-            if 0 in view.shape:
+    key, has_out = (*settings, *map(type, values)), len(values) > len(args)
+    for view in views:
+        key += (view.device, view.dtype)
+        for extent in view.shape:
+            if not extent:
                 return ()
-            loop_key += (view.device, view.dtype, *map((1).__lt__, view.shape))
-    if (loop := _loops.get(loop_key)) is None and views and loop_key not in _loops:
+            key += (extent > 1,)
+    if (loop := _loops.get(key)) is None and views and key not in _loops:
         try:
-            loop = _loops[loop_key] = _record(
-                settings[0], len(values) > len(args), args, options, values
-            )
+            loop = _loops[key] = _record(settings[0], has_out, args, options, values)
         except RECORDING_ERRORS:
             return None
-    has_out = len(values) > len(args)
-    if loop is None or (shaped := rule(loop.form, views, has_out, loop.result_rank)) is None:
+    if loop is None:
+        return ()
+    model, program, trace, _, rank, _ = loop
+    if (shaped := rule(model, views, has_out, rank)) is None:
         return ()
 
-    (own_options, layouts, result), model = shaped, loop.form
-    new_bytes = 0 if has_out else math.prod(result[1]) * result[0].itemsize
+    own_options, layouts, result = shaped
+    itemsize = result[0].itemsize
+    new_bytes = 0 if has_out else math.prod(result[1]) * itemsize
     if new_bytes > model.device.specs.max_allocation_bytes:
         return ()
-    operands: Sequence[Any] = layouts
+    operands: list[Any] = layouts
     if len(layouts) < len(model.operands):
-        unused = iter(layouts)
-        operands = [next(unused) if type(x) is tuple else x for x in model.operands]
-    form = Form(model.device, model.run, own_options, operands, pack_numbers=model.pack_numbers)
-    tiers.prepare(form, loop.program, [0] * len(layouts), loop.trace.samples)
-    moved_bytes = math.prod(layouts[0][1]) * result[0].itemsize * len(layouts)
-    return loop, form, Demand(new_bytes, moved_bytes, has_out), result
+        operands = list[Any](layouts)
+        for place, operand in enumerate(model.operands):
+            if type(operand) is not tuple:
+                operands.insert(place, operand)
+    instruction = instruction_of(program, model.run, own_options, layouts) if program else None
+    form = Form(
+        model.device, model.run, own_options, operands, 1, False, instruction, model.pack_numbers
+    )
+    if instruction is None:
+        form.plan([0] * len(layouts), trace.samples)
+    moved_bytes = math.prod(layouts[0][1]) * itemsize * len(layouts)
+    return loop, form, (new_bytes, moved_bytes, has_out, False), result
 
 
 def _record(

@@ -29,8 +29,9 @@ _CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "rou
 _CALL_A_METHOD |= {"squeeze", "std", "swapaxes", "take", "transpose", "var"}
 
 
-def with_uploads(body: Callable[..., Any], routine: str) -> Callable[..., Any]:
-    signature = inspect.signature(body)
+def with_uploads(
+    body: Callable[..., Any], signature: inspect.Signature, routine: str
+) -> Callable[..., Any]:
     kinds = {name: each.annotation for name, each in signature.parameters.items()}
     first, *_ = signature.parameters.values()
     starred = [x.name for x in signature.parameters.values() if x.kind is x.VAR_POSITIONAL]

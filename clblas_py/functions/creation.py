@@ -32,7 +32,7 @@ from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call
 from clblas_py.core.host import array_likes, as_host_array, require_plain_data
 from clblas_py.core.manual import documented
-from clblas_py.core.selection import DeviceLike, find_device
+from clblas_py.core.selection import DeviceLike, current_device, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.functions.interop import from_pyopencl
 from clblas_py.functions.manipulation import concatenate
@@ -209,9 +209,9 @@ def _host_data(
 def _allocate(
     routine: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> Array:
-    target = find_device(device)
+    target = current_device() if device is None else find_device(device)
     extents = as_integers(routine, "shape", shape)
-    if min(extents, default=0) < 0:
+    if extents and min(extents) < 0:
         raise ValueError(f"{routine}: shape must not be negative, got {extents}")
     try:
         wanted = target.default_float if dtype is None else promotion.requested(dtype)

@@ -9,18 +9,18 @@ indices : array_like of ints
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import ArrayScalar, scalar_if_0d
+from clblas_py.core.array_scalar import ArrayScalar, element, scalar_if_0d
 from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
-from clblas_py.core.shapes import ShapeLike, as_integers, select
+from clblas_py.core.shapes import ShapeLike, as_integers, select, select_if_basic
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
 from clblas_py.functions.creation import arange, asarray, first_array
@@ -32,6 +32,8 @@ from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, dense_strid
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
 
+_MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions while it lives.
+
 
 class _Index(NamedTuple):
     """An array in a key, and the axes that it indexes. Only a mask has other than one."""
@@ -40,14 +42,10 @@ class _Index(NamedTuple):
     axes: range
 
 
-_is_plain = frozenset({int, slice}).issuperset  # Such a key takes no further checks.
-
-
-def get_item(array: Array, key: Any) -> Array:
-    key = key if isinstance(key, tuple) else (key,)
-    if _is_plain(map(type, key)):
-        view = select(array._view, key)
-        return Array(view) if view.shape else _element(Array(view))
+def get_item(array: Array, key: tuple[Any, ...], basic: View | None) -> Array:
+    """`basic` is the 0-d view that the key picks, if it is a basic one."""
+    if basic is not None:
+        return Array(basic) if Ellipsis in key else element(basic)
     has_ellipsis = any(item is Ellipsis for item in key)
     if any(map(_is_array, key)):
         with Call("indexing", converts=True) as call:
@@ -60,22 +58,19 @@ def get_item(array: Array, key: Any) -> Array:
             raise dry_run.NeedsData("it takes a view at an index that is on the device")
     else:
         picked = Array(select(array._view, key))
-        is_element = not picked.ndim and not has_ellipsis
-        if is_element or any(type(item) is Array or isinstance(item, np.ndarray) for item in key):
+        if not picked.ndim and not has_ellipsis:
+            return element(picked._view)
+        if any(type(item) is Array or isinstance(item, np.ndarray) for item in key):
             picked = picked.copy()
     return picked if has_ellipsis else scalar_if_0d(picked)
 
 
-@shortcut()
-def _element(x: Array) -> Array:
-    return scalar_if_0d(x.copy())
-
-
-def set_item(array: Array, key: Any, value: Any) -> None:
-    key = key if isinstance(key, tuple) else (key,)
+def set_item(array: Array, key: tuple[Any, ...], value: Any) -> None:
     value = _stacked(value) if type(value) is list else value
-    if _is_plain(map(type, key)) or not any(map(_is_array, key)):
+    target = select_if_basic(array._view, key)
+    if target is None and not any(map(_is_array, key)):
         target = select(array._view, key)
+    if target is not None:
         is_done = type(value) is Array and value._view.coincides(target)  # as after `x[key] += y`
         if not (is_done and target.is_writable):
             _assign(value, out=Array(target))
@@ -227,8 +222,16 @@ def _raveled(indices: Sequence[View], extents: Sequence[int]) -> View:
 
 def _masked(beside: View, mask: Operand) -> View:
     """A mask on the host is a constant, so even a compiled function can count it now."""
-    with dry_run.inside(dry_run.current.get() if mask.host is None else None):
-        return positions(_on_device(beside, mask))
+    if mask.host is not None:
+        with dry_run.inside(None):
+            return positions(_on_device(beside, mask))
+    if dry_run.is_active() or mask.view.size > _MOST_REMEMBERED:
+        return positions(mask.view)
+    known = mask.view.storage.known()  # A mask often serves several operands in a row.
+    key, places = known.get("positions", (None, None))
+    if key != mask.view.key:
+        known["positions"] = mask.view.key, (places := positions(mask.view))
+    return cast("View", places)
 
 
 def positions(mask: View) -> View:
@@ -258,7 +261,7 @@ def _checked(beside: View, operand: Operand, extent: int) -> View:
                 raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
     if size and operand.host is None:
-        reduce.check_extremes(operand.view, require_in_range)
+        reduce.check_range(operand.view, require_in_range)
     elif size and operand.host is not None:
         require_in_range([operand.host.min(), operand.host.max()])
     return _on_device(beside, operand, INT64)

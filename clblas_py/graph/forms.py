@@ -82,8 +82,10 @@ class Form:
             kinds.append(([*numbers, *constants][places[-1]].dtype, False))
         program = program_of(self.device, self.run, self.options, tuple(kinds))
         if program and places:
-            pack, pick = program.pack, picker(places)
+            pack, pick, first = program.pack, picker(places), places[0]
             self.pack_numbers = lambda numbers: pack(*pick(numbers + constants))
+            if places == [first] and first >= 0:
+                self.pack_numbers = lambda numbers: pack(numbers[first])
         return program
 
     def plan(self, starts: Sequence[int], numbers: Sequence[Any]) -> None:

@@ -104,7 +104,7 @@ class Recording:
             new_bytes = sum(x.size for x in new) + sum(x.scratch_bytes for x in scripts)
             has_maps = len(operations) > 1 and any(x.run is elementwise.launch for x in operations)
             moved_bytes = sum(x.nbytes for x in used)
-            self._demand = Demand(new_bytes, moved_bytes, bool(self.written), has_maps)
+            self._demand: Demand = (new_bytes, moved_bytes, bool(self.written), has_maps)
             self._tape = tape_of(used[0].device)
 
     def _place_of(self, view: View) -> tuple[int, int]:
@@ -155,14 +155,16 @@ class Recording:
             entries.append((form, pick(storages), moved, own))
         for make in self._outputs:
             outputs.append(make(storages, starts, numbers))
-        for index in self.written:
-            storages[index].writes += 1
-        for storage in self._written_captures:
-            storage.writes += 1
-        if not entries:
-            self.script.run(storages, starts, numbers)
-        elif not (may_wait and self._tape.add(entries, self._demand)):
-            self._tape.run(entries)
+        try:
+            if not entries:
+                self.script.run(storages, starts, numbers)
+            elif not (may_wait and self._tape.add(entries, self._demand)):
+                self._tape.run(entries)
+        finally:
+            for index in self.written:
+                storages[index].writes += 1
+            for storage in self._written_captures:
+                storage.writes += 1
         return outputs
 
 

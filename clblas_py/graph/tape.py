@@ -1,11 +1,13 @@
 """The operations that wait on a device, in program order, until a cut has them queued."""
 
 import collections
+import operator
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from clblas_py.graph import tiers
+from clblas_py.graph.elements import Elements
 from clblas_py.graph.forms import Entry, Form, Operand
 from clblas_py.ops.interpreter.programs import RUNS
 from clblas_py.runtime import profiling
@@ -23,15 +25,12 @@ _LONGEST = 256
 _BUSY_SECONDS = 5e-5  # This much work makes a tape long enough to be cut after a write.
 _MOST_FORMS = 4096
 _SMALL_BYTES = 1 << 24
+_FORM = operator.itemgetter(0)
 
 
-class Demand(NamedTuple):
-    """What the operations of one call ask of the device."""
-
-    new_bytes: int
-    moved_bytes: int
-    writes: bool  # to an array that was there before
-    fuses: bool = False  # whether they may fuse with each other
+# The bytes that the operations of one call allocate and move, whether they write to an array that
+# was there before, and whether they may fuse with each other.
+Demand = tuple[int, int, bool, bool]
 
 
 class Tape:
@@ -41,6 +40,7 @@ class Tape:
         self._device, self._lock = device, device.connect().lock
         self._busy_bytes = _BUSY_SECONDS * tiers.bandwidth_of(device)
         self._entries: list[Entry] = []
+        self.elements = Elements(device, self._entries)
         self._ready: collections.deque[Ready] = collections.deque()  # These come first.
         self._thread = 0
         self._line: profiling.Line | None = None  # of the work that waits, in a profile
@@ -54,7 +54,7 @@ class Tape:
         """Take the operations of one call, unless their memory may not be there later."""
         new_bytes, moved_bytes, writes, fuses = demand
         if self._entries and self._ends_before(entries[0][0]):
-            self.cut()
+            self.cut(precedes_write=False)
         if threading.get_ident() != self._thread:  # Its calls would change the other's structure.
             self._thread = threading.get_ident()
             self.cut()
@@ -69,6 +69,8 @@ class Tape:
             self._allowance = min(spare, _SMALL_BYTES) if spare > 0 else -1
             if spare <= 0:
                 return False
+        if writes and self.elements.borrowed:
+            self.elements.copy()
         self._reserved_bytes += new_bytes
         self._moved_bytes += moved_bytes
         self._has_written, self._may_fuse = writes, fuses or bool(self._entries)
@@ -82,7 +84,7 @@ class Tape:
             return len(entries) >= LONG or self._moved_bytes > self._busy_bytes
         if len(entries) < LONG:
             return False
-        return len(entries) >= _LONGEST or [form] == [entry[0] for entry in entries[:1]]
+        return len(entries) >= _LONGEST or form in map(_FORM, entries[:1])
 
     def run(self, entries: Sequence[Entry]) -> None:
         """Queue the operations of a call that can't wait. A `MemoryError` comes before any."""
@@ -109,19 +111,23 @@ class Tape:
             if len(_forms) >= _MOST_FORMS:
                 _forms.clear()
             _forms[key] = form
-        for view in outputs:
-            view.storage.writes += 1
-        self.run([(form, [view.storage for view in views], starts, numbers)])
+        try:
+            self.run([(form, [view.storage for view in views], starts, numbers)])
+        finally:
+            for view in outputs:
+                view.storage.writes += 1
         return True
 
-    def cut(self) -> bool:
+    def cut(self, precedes_write: bool = True) -> bool:
         """Queue all that waits, and tell whether there was anything."""
         entries, ready = self._entries, self._ready
+        if had_elements := bool(self.elements.borrowed):
+            self.elements.copy(only_large=not precedes_write)
         if not entries and not ready:
-            return False
+            return had_elements
         if (profile := profiling.active) and not profile.waiting_line and self._line:
             with profile.on_behalf_of(self._line):
-                return self.cut()
+                return self.cut(precedes_write)
         with self._lock:
             moved_bytes, self._moved_bytes, self._reserved_bytes = self._moved_bytes, 0, 0
             if self._may_fuse and not ready and (waiting := entries.copy()):

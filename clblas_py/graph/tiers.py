@@ -35,6 +35,7 @@ _INTERPRETED_LAUNCH_SECONDS = 2e-5
 _INTERPRETED_SLOWDOWN = 4  # on large arrays, between that of a map and that of a reduction
 # The interpreter keeps up with Python on a run of so many operations that each move so few bytes.
 _LONG_RUN, _FEW_BYTES = 24, 1 << 15
+_SCALAR_BYTES = 32  # A run of operations on elements seldom recurs at the same places.
 
 
 def bandwidth_of(device: Device) -> float:
@@ -130,7 +131,8 @@ def bind_fused(
 
     A build that is to be waited for is left in `due`, since it may launch kernels itself.
     """
-    is_light = _LONG_RUN <= len(entries) > moved_bytes / _FEW_BYTES
+    each = moved_bytes / len(entries)
+    is_light = each <= _SCALAR_BYTES or (len(entries) >= _LONG_RUN and each < _FEW_BYTES)
     if is_light and all(map(_INSTRUCTION, map(_FORM, entries))):
         return None
     structure, storages, starts, numbers = structure_of(entries)

@@ -9,7 +9,7 @@ UPLO : {"L", "U"}
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.functions.grids import tril
 from clblas_py.functions.views import diagonal, writable_diagonal
 from clblas_py.linalg.stacks import (
@@ -34,7 +34,7 @@ class EighResult(NamedTuple):
     eigenvectors: Any
 
 
-@routine
+@long_routine
 @for_all_sizes
 def eigh(a: Array, UPLO: str = "L") -> EighResult:
     """The eigenvalues and eigenvectors of a symmetric or Hermitian matrix.
@@ -64,7 +64,7 @@ def eigh(a: Array, UPLO: str = "L") -> EighResult:
     return EighResult(*(restacked(part, a) for part in _checked("eigh", a, UPLO, True)))
 
 
-@routine
+@long_routine
 @for_all_sizes
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     """The eigenvalues that `eigh` gives.

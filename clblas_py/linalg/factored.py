@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.views import diagonal
 from clblas_py.linalg.solvers import cholesky
@@ -54,7 +54,7 @@ def _require_finite(routine: str, is_wanted: bool, *arrays: Array) -> None:
         )
 
 
-@routine
+@long_routine
 @for_all_sizes
 def lu_factor(
     a: Array, overwrite_a: bool = False, check_finite: bool = True
@@ -107,7 +107,7 @@ def lu_solve(
     return _lu_solve(factors, pivots, b, _transpose_code("lu_solve", trans), check_finite)
 
 
-@routine
+@long_routine
 def _lu_solve(factors: Array, pivots: Array, b: Array, trans: int, check_finite: bool) -> Array:
     systems = Systems("lu_solve", factors, b, 0)
     if pivots.shape != factors.shape[:-1] or pivots.dtype.kind not in "iu":
@@ -130,7 +130,7 @@ def _lu_solution(factors: Array, pivots: Array, b: Array, trans: int) -> Array:
     return x
 
 
-@routine
+@long_routine
 @for_all_sizes
 def cho_factor(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
@@ -178,7 +178,7 @@ def cho_solve(
     return _cho_solve(factor, b, bool(lower), check_finite)
 
 
-@routine
+@long_routine
 def _cho_solve(factor: Array, b: Array, lower: bool, check_finite: bool) -> Array:
     systems = Systems("cho_solve", factor, b, 0)
     _require_finite("cho_solve", check_finite, factor, b)
@@ -193,7 +193,7 @@ def cholesky_solution(factor: Array, b: Array, lower: bool) -> Array:
     return x
 
 
-@routine
+@long_routine
 @for_all_sizes
 def solve_triangular(
     a: Array,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.contraction import vecdot
 from clblas_py.functions.creation import asarray
@@ -46,7 +46,7 @@ def _divided(x: Array, values: Array, cutoff: Any, sizes: Array | None = None) -
     return where(is_kept[..., None], x / values[..., None], 0), is_kept
 
 
-@routine
+@long_routine
 @for_all_sizes
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array, np.int32, Array]:
     """The `x` of least norm among those that minimize the norm of ``a @ x - b``.
@@ -90,7 +90,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
     return (x[:, 0] if b.ndim == 1 else x).astype(dtype, copy=False), residuals, rank, values
 
 
-@routine
+@long_routine
 @for_all_sizes
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Any:
     """Moore and Penrose's pseudoinverse.
@@ -117,7 +117,7 @@ def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..
     return (v @ _divided(adjoint(u), values, rcond, quotients)[0]).astype(dtype, copy=False)
 
 
-@routine
+@long_routine
 def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
     """The number of singular values above a cutoff.
 

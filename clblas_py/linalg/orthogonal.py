@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.functions.grids import tril, triu
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import where
@@ -21,7 +21,7 @@ class QRResult(NamedTuple):
     R: Any
 
 
-@routine
+@long_routine
 @for_all_sizes
 def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -> Any:
     """`Q` with orthonormal columns and an upper triangle `R`, with ``Q @ R == a``.

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.indexing import take_along_unchecked
 from clblas_py.functions.searching import where
@@ -36,7 +36,7 @@ class SVDResult(NamedTuple):
     Vh: Any
 
 
-@routine
+@long_routine
 @for_all_sizes
 def svd(
     a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
@@ -81,7 +81,7 @@ def svd(
     return SVDResult(*(restacked(part, a) for part in (u, values, adjoint(v))))
 
 
-@routine
+@long_routine
 def svdvals(x: Array, /) -> Any:
     """The singular values, descending."""
     return svd(x, compute_uv=False)

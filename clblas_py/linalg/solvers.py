@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from clblas_py.core.array import Array
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import long_routine
 from clblas_py.linalg import refinement
 from clblas_py.linalg.stacks import (
     Systems,
@@ -24,7 +24,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-@routine
+@long_routine
 @for_all_sizes
 def cholesky(a: Array, /, *, upper: bool = False) -> Array:
     """The lower triangle `L` with ``L @ L.conj().mT == a``, for a positive definite matrix.
@@ -60,7 +60,7 @@ def cholesky_of(a: Array) -> tuple[Array, Array]:
     return Array(low.view), failed
 
 
-@routine
+@long_routine
 @for_all_sizes
 def solve(a: Array, b: Array) -> Array:
     """The `x` with ``a @ x == b``, by LU with row pivoting.
@@ -97,7 +97,7 @@ def solution_of(a: Array, b: Array | None = None) -> tuple[Array, Array]:
     return Array(lu.gesv(block(a), None if b is None else block(b), failed._view).view), failed
 
 
-@routine
+@long_routine
 @for_all_sizes
 def inv(a: Array) -> Array:
     """The inverse. To apply it to a few vectors, `solve` is faster and more accurate.
@@ -121,7 +121,7 @@ def _determinants(a: Array) -> tuple[Array, ...]:
     return tuple(map(Array, lu.determinant(*lu.getrf(block(a), new_flag(a)._view))))
 
 
-@routine
+@long_routine
 @for_all_sizes
 def det(a: Array) -> Array:
     """The determinant. It overflows only if the result does.
@@ -133,7 +133,7 @@ def det(a: Array) -> Array:
     return restacked(_determinants(as_stack("det", a, 2, square=True))[0], a)
 
 
-@routine
+@long_routine
 @for_all_sizes
 def slogdet(a: Array) -> SlogdetResult:
     """The determinant's sign and the logarithm of its modulus.

@@ -1,14 +1,15 @@
 """Reductions over any set of axes: `reduce/gpu.cl.j2` and `reduce/cpu.cl.j2`."""
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from clblas_py.ops import expressions
 from clblas_py.ops.elementwise import Function, Scalar, copy_if_overlap, duplicate
 from clblas_py.ops.expressions import Expression
 from clblas_py.ops.reductions import MAX, MIN, Reduction
-from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
+from clblas_py.ops.sizes import ceil_div, power_of_two_at_least
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -16,7 +17,7 @@ from clblas_py.runtime.dry_run import Operation
 from clblas_py.runtime.dtypes import FLOAT16, DType
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.iterator import StridedIterator
-from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, pick
+from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, other_axes, pick
 from clblas_py.runtime.memory.view import HostArray, View
 from clblas_py.runtime.programs.arguments import Access, reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
@@ -65,18 +66,24 @@ def schedule(
         splits = min(8 * specs.compute_units // blocks, reduced.size * width >> 16)
         return Schedule(across, width, blocks, max(splits, 1), combine_width=config.items)
 
-    group_size = config.group_size
-    across = kept_is_faster
-    lanes = min(power_of_two_at_least(ceil_div(reduced.size, config.items)), group_size)
-    idle = group_size // power_of_two_at_least(kept.size)  # Few outputs leave room for more lanes.
-    width = group_size // max(lanes, min(idle, power_of_two_at_least(reduced.size)))
-    if across:
-        width = max(width, min(power_of_two_at_least(kept.extents[0]), group_size // 2))
-    blocks = ceil_div(kept.size, width)
-    batches = ceil_div(reduced.size, group_size // width * config.items)
-    splits = clamp(batches // 2, 1, max(groups_per_unit * specs.compute_units // blocks, 1))
-    combine_width = min(power_of_two_at_least(kept.size), group_size // 8)
-    return Schedule(across, width, blocks, splits, combine_width)
+    group_size, outputs, steps = config.group_size, kept.size, reduced.size
+    row = kept.extents[0] if kept_is_faster else 1
+    rounded = map(power_of_two_at_least, (outputs, steps, row))
+    width, combine_width = _widths(group_size, config.items, *rounded)
+    blocks = ceil_div(outputs, width)
+    splits = ceil_div(steps, group_size // width * config.items) // 2
+    if splits > 1:
+        splits = min(splits, groups_per_unit * specs.compute_units // blocks)
+    return Schedule(kept_is_faster, width, blocks, splits or 1, combine_width)
+
+
+@functools.cache
+def _widths(group_size: int, items: int, outputs: int, steps: int, row: int) -> tuple[int, int]:
+    """A group's outputs in each of the two launches. All sizes are powers of two."""
+    lanes = min(max(steps // items, 1), group_size)
+    idle = group_size // outputs  # Few outputs leave room for more lanes.
+    width = group_size // max(lanes, min(idle, steps))
+    return max(width, min(row, group_size // 2)), min(outputs, group_size // 8)
 
 
 def _blocks_in_rows(kept: StridedIterator, width: int) -> int:
@@ -99,23 +106,39 @@ def order_of(
     The order follows from the strides that the inputs have when they are `stored`, so fusing an
     expression in doesn't change the bits.
     """
-    others, extents = [axis for axis in range(len(shape)) if axis not in axes], pick(shape, axes)
-    # Positions keep axes from merging, so they are counted only where they are needed.
-    positions = dense_strides(extents) if reduction.state == "place" else (0,) * len(axes)
-
-    def iterators(arrays: tuple[Strides, ...]) -> tuple[StridedIterator, StridedIterator]:
-        if not others:
-            alone = StridedIterator(1, (1,), ((0,),) * (len(arrays) + 1))
-            return alone, StridedIterator.over(shape, (*arrays, positions), stored[0])
-        kept, reduced = ([pick(x, part) for x in (stored[0], *arrays)] for part in (others, axes))
-        return (
-            StridedIterator.over(pick(shape, others), [*kept[1:], out], kept[0]),
-            StridedIterator.over(extents, [*reduced[1:], positions], reduced[0]),
-        )
-
-    unfused = iterators(stored)
+    problem = (reduction.state == "place", axes, shape, stored[0], out)
+    unfused = _iterators(*problem, stored)
     work = schedule(specs, config, *unfused, reduction.groups_per_unit)
-    return *(unfused if loaded == stored else iterators(loaded)), work
+    return *(unfused if loaded == stored else _iterators(*problem, loaded)), work
+
+
+def _iterators(
+    has_positions: bool,
+    axes: tuple[int, ...],
+    shape: Shape,
+    leader: Strides,
+    out: Strides,
+    arrays: tuple[Strides, ...],
+) -> tuple[StridedIterator, StridedIterator]:
+    """Positions keep axes from merging, so they are counted only where they are needed."""
+    extents = shape if len(axes) == len(shape) else pick(shape, axes)
+    positions = dense_strides(extents) if has_positions else (0,) * len(axes)
+    if extents is shape:
+        return _single(len(arrays) + 1), StridedIterator.over(shape, (*arrays, positions), leader)
+    others = other_axes(axes, len(shape))
+    kept, reduced = [], []
+    for strides in arrays:
+        kept.append(pick(strides, others))
+        reduced.append(pick(strides, axes))
+    return (
+        StridedIterator.over(pick(shape, others), [*kept, out], pick(leader, others)),
+        StridedIterator.over(extents, [*reduced, positions], pick(leader, axes)),
+    )
+
+
+@functools.cache
+def _single(operands: int) -> StridedIterator:
+    return StridedIterator(1, (1,), ((0,),) * operands)
 
 
 class Block(NamedTuple):
@@ -233,10 +256,11 @@ def extremes(view: View) -> View:
 
 def known_extremes(view: View) -> HostArray:
     """`extremes` on the host. It waits, unless nothing has written to the view since last time."""
-    storage, key = view.storage, (view.storage.writes, view.key)
-    known, values = storage.known_range
-    if known != key or storage.is_visible or dry_run.is_active():
-        storage.known_range = key, (values := transfers.download(extremes(view)))
+    dry_run.require_real()
+    known = view.storage.known()
+    key, values = known.get("extremes", (None, None))
+    if key != view.key:
+        known["extremes"] = view.key, (values := transfers.download(extremes(view)))
     return cast("HostArray", values)
 
 
@@ -246,3 +270,19 @@ def check_extremes(view: View, examine: Callable[[HostArray], None]) -> None:
         transfers.check(extremes(view), examine)
     else:
         examine(known_extremes(view))
+
+
+def check_range(view: View, examine: Callable[[HostArray], None]) -> None:
+    """As `check_extremes`, for a test that any part of a range passes if the range does.
+
+    A loop that takes one slice after another of the same indices then waits only twice.
+    """
+    storage = view.storage
+    if not dry_run.is_active() and (last := storage.known().get("extremes")):
+        whole = replace(view, offset=0, shape=(storage.size // view.dtype.itemsize,), strides=(1,))
+        if last[0] != view.key and not storage.known().get("is too wide"):
+            try:
+                return examine(known_extremes(whole))
+            except IndexError:
+                storage.known()["is too wide"] = True
+    return check_extremes(view, examine)

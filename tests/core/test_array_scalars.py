@@ -29,6 +29,13 @@ PROGRAMS = """
     k = x[:2].argmax(); cell = m[k, k, ...]; cell[...] = 9; m
     row = m[A(1)]; row *= 0; m
     s = x[0]; x[0] = 7; s
+    x[0], x[2] = x[2], x[0]; x
+    s = x[0]; x *= s; x += s; (x, s)
+    s = x[1]; x[::-1] = x; x[0] = s + x[1]; (x, s)
+    s = x[2]; x[:] = 0; x[[1, 2]] = 5; x.sort(); (s * 2, float(s))
+    s = m[1, 0]; float(s); float(m[0, 0]); m[...] = m @ m; (float(s), float(m[1, 0]), s + 1)
+    a = [float(v) for v in x]; x[1] = 9; b = [float(v) for v in x]; x += 1; (a, b, [*x])
+    s = x[0]; r = xp.broadcast_to(s, (2,)); x[0] = 4; r
     s = x[0]; s[...] = 2; s
     s = x.sum(); xp.add(1, x[0], out=s)
     s = x.sum(); a = A(s); a += 1; (a, s)

@@ -14,7 +14,19 @@ from tests.support.forcing import tier
 
 SIDE = 6
 DTYPES = ["float32", "float16", "complex64", "int16", "bool"]
-VIEWS = ["", "", "", ".T", "[::-1]", "[:, ::-1]", "[2]", "[:, 1:2]", "[3, 4, ...]", ".real"]
+VIEWS = [
+    "",
+    "",
+    "",
+    ".T",
+    "[::-1]",
+    "[:, ::-1]",
+    "[2]",
+    "[:, 1:2]",
+    "[3, 4, ...]",
+    "[2, 3]",
+    ".real",
+]
 PARTS = ["[1:]", "[:-1]", "[::-1][1:]", "[:0:-1]"]
 EXPRESSIONS = [
     "{a} + {b}",
@@ -46,6 +58,7 @@ WRITES = [
     "np.multiply({x}, like({x}, {a}), out={x})",
     "np.add({x}{p}, {x}{q}, out={x}{p})",
     "{x}[2, 3] = 1",
+    "e = {x}[2, 3]; {x}[...] = like({x}, {a}); {y}[1, 1] = like({y}, e * s)",
     "blas.axpy(s, like(captured, {x}), captured)",
 ]
 

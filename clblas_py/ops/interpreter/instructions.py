@@ -1,7 +1,8 @@
 """An operation's program, with its extents and strides: `interpreter/instruction.cl.j2`."""
 
-import array
+import functools
 import operator
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,13 +13,14 @@ from clblas_py.ops.one_group import MOST_ELEMENTS
 from clblas_py.runtime.memory.iterator import StridedIterator
 
 _HEADER = 8  # the words before the extents
+_STRIDES = operator.itemgetter(2)
 
 
 def instruction_of(
     program: Program, run: Callable[..., None], options: tuple[Any, ...], layouts: Sequence[Any]
 ) -> Instruction | None:
     """Each view's layout is its dtype, shape and strides. None is for what can't be interpreted."""
-    shape, strides = layouts[-1][1], [layout[2] for layout in layouts]
+    shape, strides = layouts[-1][1], [*map(_STRIDES, layouts)]
     rows: Sequence[tuple[int, ...]]
     more: tuple[int, ...] = ()
     reduced_size, reduced_rank, splits = 1, 0, 1
@@ -52,14 +54,20 @@ def instruction_of(
 
     geometry = sum(rows, extents) + more
     start, (views, numbers, state) = _HEADER + len(geometry), program.counts
-    length, rank = start + len(program.words), len(extents) - reduced_rank
+    length, rank = start + len(program.opcodes) // 4, len(extents) - reduced_rank
     nbytes, elements = 4 * length + 8 * (views + numbers), size * reduced_size
     if not elements or nbytes > program.machine.capacity:
         return None
     try:
-        header = (length, start, views, numbers, state, size, rank, reduced_rank)
-        words = array.array("i", header + geometry + program.words)
-    except OverflowError:
+        pack = _packer(start)
+        words = pack(length, start, views, numbers, state, size, rank, reduced_rank, *geometry)
+    except struct.error:  # It doesn't fit 32 bits.
         return None
     is_small = elements <= MOST_ELEMENTS and splits == 1
-    return Instruction(program, words, nbytes, is_small, elements, size * splits * (splits > 1))
+    partials = size * splits * (splits > 1)
+    return Instruction(program, words + program.opcodes, nbytes, is_small, elements, partials)
+
+
+@functools.cache
+def _packer(words: int) -> Callable[..., bytes]:
+    return struct.Struct(f"={words}i").pack

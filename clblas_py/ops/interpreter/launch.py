@@ -2,11 +2,12 @@
 
 import array
 import functools
+import operator
 import struct
 import warnings
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from clblas_py.ops import reductions
 from clblas_py.ops.interpreter import opcodes
@@ -71,9 +72,10 @@ class Machine:
         return with_changes, [self.memory, program, *buffers, *[None] * (BUFFERS - used)], [], ()
 
 
-class Instruction(NamedTuple):
+@dataclass(slots=True)
+class Instruction:
     program: "Program"
-    words: "array.array[int]"
+    words: bytes
     nbytes: int  # with its places and numbers
     is_small: bool  # whether one group runs it, beside others
     elements: int
@@ -138,7 +140,7 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
     first: Instruction = entries[0][0].instruction
     machine, device = first.program.machine, first.program.machine.kernel.device
     in_scratch: dict[Storage, int] = {}
-    in_table: dict[Storage, int] = {}
+    bases: dict[Storage, int] = {}  # the places of the storages in the last launch
     scratch_bytes = first.partials * STATE_BYTES
     if device.specs.kind == "simulator":  # It checks the bounds of each buffer.
         temporaries = ()
@@ -147,30 +149,31 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
     room = 0
 
     for form, storages, starts, values in entries:
-        program, words, nbytes, _, _, _ = form.instruction
-        if nbytes > room or len(in_table) >= BUFFERS - _MOST_VIEWS:
-            room, in_table = machine.capacity, {}
+        instruction = form.instruction
+        room -= instruction.nbytes
+        if room < 0:
+            room, bases = machine.capacity - instruction.nbytes, in_scratch.copy()
             places, numbers, code, buffers = launch = [], [], [], [None]
             launches.append(launch)
-        room -= nbytes
-        code.append(words)
-        if program.machine.has_rare:
-            machine = program.machine
+        code.append(instruction.words)
+        if instruction.program.machine.has_rare:
+            machine = instruction.program.machine
         if form.pack_numbers:
             numbers.append(form.pack_numbers(values))
-        for storage, start in zip(storages, starts, strict=False):
-            if storage in in_scratch:
-                places.append(in_scratch[storage] + start)
-            elif storage in in_table:
-                places.append(in_table[storage] + start)
-            elif storage in temporaries and storage.size <= _MOST_TEMPORARY_BYTES:
-                in_scratch[storage] = scratch_bytes
-                places.append(scratch_bytes + start)
+        for storage in storages:
+            if storage in bases:
+                continue
+            if storage in temporaries and storage.size <= _MOST_TEMPORARY_BYTES:
+                bases[storage] = in_scratch[storage] = scratch_bytes
                 scratch_bytes += storage.size + 63 & -64
             else:
-                in_table[storage] = base = len(buffers) << _BUFFER_SHIFT
-                places.append(base + start)
-                buffers.append(pool.buffer_of(device, storage))
+                bases[storage] = len(buffers) << _BUFFER_SHIFT
+                buffers.append(
+                    pool.buffer_of(device, storage) if storage.is_waiting else storage.buffer
+                )
+                if len(buffers) > BUFFERS - _MOST_VIEWS:
+                    room = 0
+        places += map(operator.add, map(bases.__getitem__, storages), starts)
 
     scratch = pool.take(device, scratch_bytes) if scratch_bytes else None
     groups, ready = 1 if first.is_small else _groups(machine, first), []

@@ -31,7 +31,7 @@ _IN_BOOL = {reductions.ANY: reductions.MAX, reductions.ALL: reductions.MIN}
 class Program:
     machine: Machine
     counts: tuple[int, int, int]  # of its views and numbers, and its reduction's number or -1
-    words: tuple[int, ...]  # A reduction's are those that load, and then those that store.
+    opcodes: bytes  # A reduction's are those that load, and then those that store.
     pack: Callable[..., bytes]  # It takes the numbers.
     config: reduce.Config | None
     seconds: float = 0  # that it is estimated to have lost beside a kernel of its own
@@ -76,7 +76,7 @@ def _program(
         return None
     numbers = [dtype for dtype, is_view in kinds if not is_view]
     formats = (_FORMATS.get(x.kind, "d" if x == FLOAT64 else "f4x") for x in numbers)
-    words = tuple(opcodes.NUMBERS[opcode] for opcode in (*body, "STOP"))
+    words = np.array([opcodes.NUMBERS[opcode] for opcode in (*body, "STOP")], np.int32).tobytes()
     counts = (len(kinds) - len(numbers), len(numbers), state)
     return Program(machine, counts, words, struct.Struct("=" + "".join(formats)).pack, config)
 

@@ -10,7 +10,15 @@ Strides = tuple[int, ...]
 
 
 def pick(values: Sequence[int], axes: Sequence[int]) -> tuple[int, ...]:
-    return tuple([values[axis] for axis in axes])
+    picked: tuple[int, ...] = ()
+    for axis in axes:  # For so few, this is twice as fast as a comprehension.
+        picked += (values[axis],)
+    return picked
+
+
+@functools.lru_cache(maxsize=256)
+def other_axes(axes: tuple[int, ...], rank: int) -> tuple[int, ...]:
+    return tuple(axis for axis in range(rank) if axis not in axes)
 
 
 @functools.lru_cache(maxsize=256)
@@ -19,9 +27,16 @@ def memory_order(strides: Strides) -> tuple[int, ...]:
     return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]) or -math.inf))
 
 
+def common_order(orders: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
+    """That of a result. As in NumPy, operands that disagree give None, which is C order."""
+    return orders[0] if len({*orders}) == 1 else None
+
+
 @functools.lru_cache(maxsize=256)
 def dense_strides(shape: Shape, order: tuple[int, ...] | None = None) -> Strides:
     """Strides without gaps, for axes in `order` from slowest to fastest; C order by default."""
+    if len(shape) == 1:
+        return (1,)
     strides = [0] * len(shape)
     step = 1
     for axis in reversed(order or range(len(shape))):
@@ -34,9 +49,18 @@ def broadcast_shapes(*shapes: Shape) -> Shape | None:
     """None if they don't broadcast. NumPy's function of this name stops at 32 axes."""
     if shapes and shapes.count(shapes[0]) == len(shapes):
         return shapes[0]
+    if len(shapes) == 2 and not (shapes[0] and shapes[1]):
+        return shapes[0] or shapes[1]
     extents = []
     for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         if len(longer := set(axis) - {1}) > 1:
             return None
         extents.append(longer.pop() if longer else 1)
     return tuple(reversed(extents))
+
+
+def broadcast_strides(shape: Shape, strides: Strides, target: Shape) -> Strides:
+    """Those that repeat elements along new leading axes, and along axes of length 1."""
+    if 1 in shape:
+        strides = tuple([0 if n == 1 else step for n, step in zip(shape, strides, strict=True)])
+    return (0,) * (len(target) - len(shape)) + strides

@@ -16,8 +16,8 @@ class Storage:
     is_visible = False  # Other code can reach it, so it is never read or written late.
     address: int | None = None  # This is where it starts in the host's memory, if it lies there.
     is_upload = False  # It stands for a NumPy array that was passed to a compiled function.
-    writes = 0  # This counts the calls that have written to it.
-    known_range: tuple[Any, Any] = (None, None)  # See `ops.reduce.known_extremes`.
+    writes = 0  # It grows once a write has been queued, or waits on a tape.
+    _known: tuple[int, dict[str, Any]] | None = None
 
     def __init__(self, size: int, buffer: Buffer | None = None) -> None:
         self.size, self.is_waiting = size, buffer is None
@@ -28,6 +28,12 @@ class Storage:
     def buffer(self) -> Buffer:
         """Python comes here only if the instance has no buffer."""
         raise copy.copy(self.error)
+
+    def known(self) -> dict[str, Any]:
+        """What has been found out about the contents, by name. A write empties it."""
+        if self._known is None or self._known[0] != self.writes or self.is_visible:
+            self._known = self.writes, {}
+        return self._known[1]
 
     def fail(self, error: Exception) -> None:
         """Make every later use raise, because work that should have written to it can't run."""

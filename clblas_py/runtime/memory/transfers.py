@@ -11,7 +11,7 @@ import pyopencl as cl
 from clblas_py.runtime import dry_run, profiling
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.waiting import drain, mark, wait_for
-from clblas_py.runtime.dtypes import COMPLEX128, DType
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import pool, staging
 from clblas_py.runtime.memory.layout import Shape, memory_order
 from clblas_py.runtime.memory.storage import Buffer, Storage
@@ -19,6 +19,8 @@ from clblas_py.runtime.memory.view import HostArray, View
 
 SMALL_BYTES = 1 << 18  # An upload up to this size is queued, and waits for nothing.
 _MOST_QUEUED_UPLOADS = 256
+_MAILBOX_BYTES = 1 << 16
+_enqueue_read = cl._cl._enqueue_read_buffer  # `enqueue_copy` spends a third of a read choosing it.
 
 
 def reserve(
@@ -122,32 +124,43 @@ def check(view: View, examine: Callable[[HostArray], None]) -> None:
 
 
 def read_element(view: View) -> np.generic:
-    """The first element. The read is queued behind the kernels, so there is only one wait."""
+    """The first element. The second read of a small storage fetches all of it, for later ones."""
     dry_run.require_real()
-    view.device.flush()
-    connection, itemsize = view.device.connect(), view.dtype.itemsize
-    mailboxes = _mailboxes(view.device)
+    device, storage, itemsize = view.device, view.storage, view.dtype.itemsize
+    known, start = storage.known(), view.offset * itemsize
+    if "bytes" not in known or storage.size > _MAILBOX_BYTES:
+        known["bytes"] = None
+        data, start = _read_bytes(device, storage, start, itemsize), 0
+    else:
+        data = known["bytes"] = known["bytes"] or _read_bytes(device, storage, 0, storage.size)
+    element: np.generic = np.frombuffer(data, view.dtype, 1, start)[0]
+    return element
+
+
+def _read_bytes(device: Device, storage: Storage, start: int, nbytes: int) -> bytes:
+    """The read is queued behind the kernels, so there is only one wait."""
+    if device.tape is not None:
+        device.tape.cut(precedes_write=False)
+    connection, mailboxes = device.connect(), _mailboxes(device)
     try:
         mailbox = mailboxes.pop()
     except IndexError:
-        mailbox = pinned_empty(view.device, (COMPLEX128.itemsize,), np.dtype(np.uint8))
+        mailbox = pinned_empty(device, (_MAILBOX_BYTES,), np.dtype(np.uint8))
+    queue, part = connection.queue, mailbox[:nbytes]
     with connection.lock, connection.errors:
-        offset, queue, part = view.offset * itemsize, connection.queue, mailbox[:itemsize]
-        event = cl.enqueue_copy(
-            queue, part, view.storage.buffer, src_offset=offset, is_blocking=False
-        )
+        event = _enqueue_read(queue, storage.buffer, part, start, None, False)
         queue.flush()
     try:
         wait_for(event, connection)
     except KeyboardInterrupt:  # Dropping the event would block.
         connection.copies.append(event)
         raise
-    element: np.generic = part.view(view.dtype)[0]
+    data = part.tobytes()
     mailboxes.append(mailbox)
     if profiling.active:
-        profiling.count(downloads=1, downloaded_bytes=itemsize, waits=1)
+        profiling.count(downloads=1, downloaded_bytes=nbytes, waits=1)
     connection.index_report.raise_if_due()
-    return element
+    return data
 
 
 @functools.cache

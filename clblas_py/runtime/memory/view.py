@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory import host_addresses
-from clblas_py.runtime.memory.layout import Shape, Strides, dense_strides, memory_order, pick
+from clblas_py.runtime.memory.layout import (
+    Shape,
+    Strides,
+    broadcast_strides,
+    dense_strides,
+    memory_order,
+    pick,
+)
 from clblas_py.runtime.memory.storage import Storage
 
 HostArray = NDArray[Any]
@@ -83,8 +90,7 @@ class View:
 
     def broadcast(self, shape: Shape) -> "View":
         """Repeat along new leading axes and axes of length 1. The shapes must be compatible."""
-        kept = (0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True))
-        return self.restrided(shape, (*[0] * (len(shape) - len(self.shape)), *kept))
+        return self.restrided(shape, broadcast_strides(self.shape, self.strides, shape))
 
     def reshaped(self, shape: Shape) -> Self | None:
         """The same elements in C order under a new shape, or None if that takes a copy."""

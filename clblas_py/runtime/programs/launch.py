@@ -70,6 +70,8 @@ class Launcher:
         else:
             accesses = self._prepare(arguments)
             self.over(size, group)(lowered(arguments), (), None, None)
+            for access in accesses:  # Another thread may have read it since the first count.
+                access.storage.writes += access.is_written
             if host_addresses.is_any_shared(access.storage for access in accesses):
                 host_addresses.finish(self.device.connect())
 
@@ -168,10 +170,11 @@ class Kernel(Launcher):
     def stepper(self, groups: int, *arguments: Argument) -> Callable[[int], None]:
         """A function that queues the kernel, given its last argument. It is cheap to call."""
         if dry_run.is_active():
-            return lambda step: self(groups, *arguments, step)
+            return lambda step: self(groups, *arguments, np.int64(step))
         self._prepare(arguments)
         enqueue, values = self.over((groups * self._group[0],), self._group), lowered(arguments)
-        return lambda step: enqueue([*values, step], (), None, None)
+        changing, others = (~len(values),), object()
+        return lambda step: enqueue([*values, np.int64(step)], changing, others, None)
 
 
 def _declared_type(value: object) -> Any:
