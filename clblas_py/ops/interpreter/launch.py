@@ -39,7 +39,8 @@ _CPU_SHARE = 1 << 15  # elements that repay a work-item
 _PROGRAM = struct.Struct("6i")  # the start of `program_t`
 
 
-_Launch = tuple[list[int], list[bytes], list[Any], list[Any]]  # places, numbers, code and buffers
+# The places of its views' storages, the views' offsets from those, its numbers, code and buffers.
+_Launch = tuple[list[int], list[int], list[bytes], list[bytes], list[Any]]
 
 
 @dataclass(eq=False)
@@ -153,33 +154,35 @@ def bind(entries: Sequence[Any], temporaries: Container[Storage]) -> list[Ready]
         room -= instruction.nbytes
         if room < 0:
             room, bases = machine.capacity - instruction.nbytes, in_scratch.copy()
-            places, numbers, code, buffers = launch = [], [], [], [None]
+            places, offsets, numbers, code, buffers = launch = [], [], [], [], [None]
             launches.append(launch)
         code.append(instruction.words)
         if instruction.program.machine.has_rare:
             machine = instruction.program.machine
         if form.pack_numbers:
             numbers.append(form.pack_numbers(values))
+        offsets += starts
         for storage in storages:
             if storage in bases:
-                continue
-            if storage in temporaries and storage.size <= _MOST_TEMPORARY_BYTES:
+                places.append(bases[storage])
+            elif storage in temporaries and storage.size <= _MOST_TEMPORARY_BYTES:
+                places.append(scratch_bytes)
                 bases[storage] = in_scratch[storage] = scratch_bytes
                 scratch_bytes += storage.size + 63 & -64
             else:
-                bases[storage] = len(buffers) << _BUFFER_SHIFT
+                places.append(base := len(buffers) << _BUFFER_SHIFT)
+                bases[storage] = base
                 buffers.append(
                     pool.buffer_of(device, storage) if storage.is_waiting else storage.buffer
                 )
                 if len(buffers) > BUFFERS - _MOST_VIEWS:
                     room = 0
-        places += map(operator.add, map(bases.__getitem__, storages), starts)
 
     scratch = pool.take(device, scratch_bytes) if scratch_bytes else None
     groups, ready = 1 if first.is_small else _groups(machine, first), []
-    for places, numbers, code, buffers in launches:
+    for places, offsets, numbers, code, buffers in launches:
         buffers[0], packed = scratch, b"".join(numbers)
-        data = b"".join([array.array("q", places), packed, *code])
+        data = b"".join([array.array("q", [*map(operator.add, places, offsets)]), packed, *code])
         for combines in (0, 1) if first.partials else (0,):
             counts = (len(code), combines, len(data) + 7 >> 3, len(places), len(packed) >> 3, 0)
             ready.append(machine.ready(groups, _PROGRAM.pack(*counts) + data, buffers))
