@@ -91,3 +91,12 @@ def with_vector(model: Form, views: Sequence[View], has_out: bool, rank: int) ->
     result = (model.result_dtype, shape[:-1], (1,) * (len(shape) - 1))
     layouts = [(a.dtype, shape, strides[0]), (b.dtype, shape, strides[1]), result]
     return (*model.options[:2], (len(shape) - 1,), shape, leading), layouts, result
+
+
+def gathering(model: Form, views: Sequence[View], has_out: bool, rank: int) -> Shaped | None:
+    """For a vector of indices into the first axis of an array."""
+    indices, array = views
+    shape = indices.shape + array.shape[1:]
+    layouts = [(x.dtype, x.shape, x.strides) for x in views]
+    layouts.append((array.dtype, shape, dense_strides(shape)))
+    return model.options, layouts, layouts[-1]

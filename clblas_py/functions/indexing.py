@@ -20,6 +20,7 @@ from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
+from clblas_py.core.shape_rules import gathering
 from clblas_py.core.shapes import ShapeLike, as_integers, select, select_if_basic
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
@@ -46,6 +47,10 @@ def get_item(array: Array, key: tuple[Any, ...], basic: View | None) -> Array:
     """`basic` is the 0-d view that the key picks, if it is a basic one."""
     if basic is not None:
         return Array(basic) if Ellipsis in key else element(basic)
+    if len(key) == 1 and _is_vector_of_places(key[0], array._view):
+        places, view = key[0], array._view
+        reduce.check_range(places._view, functools.partial(_require_in_range, view.shape[0]))
+        return _rows(places if _can_stay(places._view, view) else _as_int64(places), array)
     has_ellipsis = any(item is Ellipsis for item in key)
     if any(map(_is_array, key)):
         with Call("indexing", converts=True) as call:
@@ -63,6 +68,23 @@ def get_item(array: Array, key: tuple[Any, ...], basic: View | None) -> Array:
         if any(type(item) is Array or isinstance(item, np.ndarray) for item in key):
             picked = picked.copy()
     return picked if has_ellipsis else scalar_if_0d(picked)
+
+
+def _is_vector_of_places(item: Any, view: View) -> bool:
+    if type(item) is not Array or item.device is not view.device or not view.shape:
+        return False
+    return item.ndim == 1 and item.size > 0 and item.dtype.kind in "iu"
+
+
+@shortcut(gathering)
+def _rows(indices: Array, array: Array) -> Array:
+    """The simplest gather takes the short way to the tape."""
+    return Array(gather.gather(gather.Places(array._view, range(1), indices._view)))
+
+
+@shortcut()
+def _as_int64(indices: Array) -> Array:
+    return Array(elementwise.duplicate(indices._view, INT64))
 
 
 def set_item(array: Array, key: tuple[Any, ...], value: Any) -> None:
@@ -254,17 +276,17 @@ def _checked(beside: View, operand: Operand, extent: int) -> View:
         raise TypeError(
             f"an array that is an index must hold integers or bools, got {operand.dtype}"
         )
-
-    def require_in_range(extremes: Iterable[Any]) -> None:
-        for index in extremes:
-            if not -extent <= int(index) < extent:
-                raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
-
     if size and operand.host is None:
-        reduce.check_range(operand.view, require_in_range)
+        reduce.check_range(operand.view, functools.partial(_require_in_range, extent))
     elif size and operand.host is not None:
-        require_in_range([operand.host.min(), operand.host.max()])
+        _require_in_range(extent, [operand.host.min(), operand.host.max()])
     return _on_device(beside, operand, INT64)
+
+
+def _require_in_range(extent: int, extremes: Iterable[Any]) -> None:
+    for index in extremes:
+        if not -extent <= int(index) < extent:
+            raise IndexError(f"index {index} is out of bounds for an axis of length {extent}")
 
 
 def take_unchecked(x: Array, axis: int, indices: Any) -> Array:

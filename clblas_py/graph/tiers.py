@@ -29,6 +29,7 @@ from clblas_py.runtime.programs.variables import GuardFailed
 BUILD_SECONDS = 0.1
 
 _FORM, _INSTRUCTION = operator.itemgetter(0), operator.attrgetter("instruction")
+_STARTS = operator.itemgetter(2)
 _PLANS_PER_BUILD = 500
 _LAUNCH_SECONDS = 1e-5
 _INTERPRETED_LAUNCH_SECONDS = 2e-5
@@ -132,7 +133,8 @@ def bind_fused(
     A build that is to be waited for is left in `due`, since it may launch kernels itself.
     """
     each = moved_bytes / len(entries)
-    is_light = each <= _SCALAR_BYTES or (len(entries) >= _LONG_RUN and each < _FEW_BYTES)
+    is_on_elements = each <= _SCALAR_BYTES and any(map(any, map(_STARTS, entries)))
+    is_light = is_on_elements or (len(entries) >= _LONG_RUN and each < _FEW_BYTES)
     if is_light and all(map(_INSTRUCTION, map(_FORM, entries))):
         return None
     structure, storages, starts, numbers = structure_of(entries)

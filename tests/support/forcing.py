@@ -14,7 +14,7 @@ from clblas_py.ops import one_group
 from clblas_py.ops.level3 import gemm, tensor, unpacked
 from clblas_py.ops.level3.problem import OperandLayout, Problem
 from clblas_py.runtime.memory.layout import dense_strides
-from clblas_py.runtime.programs import compiler, rehearsal
+from clblas_py.runtime.programs import builder, compiler, rehearsal
 from clblas_py.runtime.programs.program import build, forget_plans
 
 TIERS = ["interpreted", "unfused", "fused"]
@@ -90,6 +90,7 @@ def dense_problem(m, n, k, dtype="float32", batch=()):
 def tier(name):
     """One of `TIERS`. In the last, a structure on the tape is fused from its first repeat."""
     clb.flush()
+    builder.wait()  # An earlier test may have started a build.
     forget_plans()
     program_for = tiers.program_for if name == "interpreted" else lambda *_: None
     with (
