@@ -8,6 +8,7 @@ indices : array_like of ints
 
 import functools
 import math
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, cast
 
@@ -30,10 +31,13 @@ from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_conversion
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, dense_strides, pick
+from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
 
-_MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions while it lives.
+_MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions.
+_MOST_MASKS = 16  # Only so many of the latest masks do.
+_counted: list[weakref.ref[Storage]] = []  # The oldest mask comes first.
 
 
 class _Index(NamedTuple):
@@ -253,7 +257,20 @@ def _masked(beside: View, mask: Operand) -> View:
     key, places = known.get("positions", (None, None))
     if key != mask.view.key:
         known["positions"] = mask.view.key, (places := positions(mask.view))
+        _counted.append(weakref.ref(mask.view.storage))
+        _forget_positions(_MOST_MASKS)
     return cast("View", places)
+
+
+def _forget_positions(kept: int = 0) -> None:
+    oldest = _counted[: max(len(_counted) - kept, 0)]
+    del _counted[: len(oldest)]
+    for reference in oldest:
+        if reference not in _counted and (storage := reference()) is not None:
+            storage.known().pop("positions", None)
+
+
+pool.give_way(_forget_positions)
 
 
 def positions(mask: View) -> View:

@@ -18,6 +18,8 @@ from clblas_py.runtime.programs.program import forget_with_plans
 
 LARGE_BYTES = 1 << 20  # No element keeps a larger storage alive past a cut.
 _MOST_BORROWED = 128
+_MOST_LARGE = 16  # Elements keep at most so many such storages alive until then.
+_MOST_ENTRIES = 512  # A copy doesn't cut the tape, however long that is.
 
 
 class Elements:
@@ -26,10 +28,16 @@ class Elements:
     def __init__(self, device: Device, entries: list[Entry]) -> None:
         self._device, self._entries = device, entries
         self.borrowed: dict[View, Form] = {}  # Each has the form that copies it.
+        self._large: set[int] = set()  # It has the id of each large storage that may be held.
 
     def borrow(self, view: View) -> None:
-        if len(self.borrowed) >= _MOST_BORROWED:
+        if len(self.borrowed) >= _MOST_BORROWED or len(self._entries) >= _MOST_ENTRIES:
             self._device.flush()
+        if view.storage.size > LARGE_BYTES and id(view.storage) not in self._large:
+            if len(self._large) >= _MOST_LARGE:
+                self._device.flush()
+                self._large.clear()
+            self._large.add(id(view.storage))
         self.borrowed[view] = _copy_form(self._device, view.dtype)
 
     def copy(self, only_large: bool = False) -> None:

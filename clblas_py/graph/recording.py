@@ -76,7 +76,7 @@ class Recording:
             )
         changed = {storage_of(region) for step in steps for region in written_by(step)}
         self.written = [i for i, view in enumerate(inputs) if view.storage in changed]
-        self._written_captures = changed & captured
+        self._written_captures = tuple(changed & captured)
 
         operations = [step for step in steps if isinstance(step, Operation)]
         used = [view for each in operations for view in views_of(each)]
@@ -155,15 +155,18 @@ class Recording:
             entries.append((form, pick(storages), moved, own))
         for make in self._outputs:
             outputs.append(make(storages, starts, numbers))
+        written = self._written_captures
+        for index in self.written:
+            written += (storages[index],)
+        for storage in written:  # Ctrl-C may cut the second count short.
+            storage.writes += 1
         try:
             if not entries:
                 self.script.run(storages, starts, numbers)
             elif not (may_wait and self._tape.add(entries, self._demand)):
                 self._tape.run(entries)
         finally:
-            for index in self.written:
-                storages[index].writes += 1
-            for storage in self._written_captures:
+            for storage in written:  # Another thread may have read it since the first count.
                 storage.writes += 1
         return outputs
 

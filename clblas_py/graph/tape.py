@@ -111,6 +111,8 @@ class Tape:
             if len(_forms) >= _MOST_FORMS:
                 _forms.clear()
             _forms[key] = form
+        for view in outputs:  # Ctrl-C may cut the second count short.
+            view.storage.writes += 1
         try:
             self.run([(form, [view.storage for view in views], starts, numbers)])
         finally:

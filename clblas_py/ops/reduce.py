@@ -24,6 +24,7 @@ from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 
 STATE_BYTES = 32  # the largest in `reduce/states/`
+_BYTES_PER_WAIT = 1 << 20  # A device reads at least so many in the time that a wait takes.
 
 
 @dataclass(frozen=True)
@@ -275,14 +276,19 @@ def check_extremes(view: View, examine: Callable[[HostArray], None]) -> None:
 def check_range(view: View, examine: Callable[[HostArray], None]) -> None:
     """As `check_extremes`, for a test that any part of a range passes if the range does.
 
-    A loop that takes one slice after another of the same indices then waits only twice.
+    A loop that takes one slice after another of the same indices then waits only a few times:
+    until its waits have cost as much as a look at all of the storage.
     """
     storage = view.storage
-    if not dry_run.is_active() and (last := storage.known().get("extremes")):
-        whole = replace(view, offset=0, shape=(storage.size // view.dtype.itemsize,), strides=(1,))
-        if last[0] != view.key and not storage.known().get("is too wide"):
+    known = {} if dry_run.is_active() else storage.known()
+    if (last := known.get("extremes")) and last[0] != view.key and "is too wide" not in known:
+        known["slices"] = slices = known.get("slices", 0) + 1
+        if slices * _BYTES_PER_WAIT >= storage.size:
+            length = storage.size // view.dtype.itemsize
+            # The wait may raise a kernel's IndexError, which must reach the caller.
+            values = known_extremes(replace(view, offset=0, shape=(length,), strides=(1,)))
             try:
-                return examine(known_extremes(whole))
+                return examine(values)
             except IndexError:
-                storage.known()["is too wide"] = True
+                known["is too wide"] = True
     return check_extremes(view, examine)
