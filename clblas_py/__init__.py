@@ -34,87 +34,28 @@ from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, profile, set_memory_limit, show_progress
 from clblas_py.functions import creation as _creation
 from clblas_py.functions import dispatch as _dispatch
-from clblas_py.functions.contraction import dot, einsum, outer, tensordot, trace, vdot, vecdot
-from clblas_py.functions.creation import (
-    arange,
-    array,
-    asarray,
-    empty,
-    empty_like,
-    full,
-    full_like,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
-from clblas_py.functions.data_types import (
-    astype,
-    can_cast,
-    copy,
-    finfo,
-    iinfo,
-    isdtype,
-    result_type,
-)
-from clblas_py.functions.differences import diff, gradient
-from clblas_py.functions.distributions import median, percentile, quantile
-from clblas_py.functions.elementwise import angle, clip, isclose, nan_to_num, round
-from clblas_py.functions.grids import diag, eye, hamming, hanning, linspace, meshgrid, tril, triu
-from clblas_py.functions.histograms import bincount, histogram
-from clblas_py.functions.indexing import take, take_along_axis, unravel_index
+from clblas_py.functions.contraction import *
+from clblas_py.functions.creation import *
+from clblas_py.functions.data_types import *
+from clblas_py.functions.differences import *
+from clblas_py.functions.distributions import *
+from clblas_py.functions.elementwise import *
+from clblas_py.functions.grids import *
+from clblas_py.functions.histograms import *
+from clblas_py.functions.indexing import *
 from clblas_py.functions.inspection import NamespaceInfo as _NamespaceInfo
-from clblas_py.functions.interop import from_dlpack, resident, transfer_guard
-from clblas_py.functions.joining import hstack, pad, repeat, stack, tile, vstack
-from clblas_py.functions.linear_algebra import matmul
-from clblas_py.functions.manipulation import concatenate, roll
-from clblas_py.functions.partitioning import argpartition, partition
-from clblas_py.functions.searching import argmax, argmin, count_nonzero, flatnonzero, nonzero, where
-from clblas_py.functions.sets import (
-    unique,
-    unique_all,
-    unique_counts,
-    unique_inverse,
-    unique_values,
-)
-from clblas_py.functions.sorting import argsort, searchsorted, sort
-from clblas_py.functions.statistical import (
-    cumprod,
-    cumsum,
-    cumulative_prod,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    std,
-    sum,
-    var,
-)
+from clblas_py.functions.interop import *
+from clblas_py.functions.joining import *
+from clblas_py.functions.linear_algebra import *
+from clblas_py.functions.manipulation import *
+from clblas_py.functions.partitioning import *
+from clblas_py.functions.searching import *
+from clblas_py.functions.sets import *
+from clblas_py.functions.sorting import *
+from clblas_py.functions.statistical import *
 from clblas_py.functions.ufunc_names import *
-from clblas_py.functions.utility import all, allclose, any
-from clblas_py.functions.views import (
-    array_split,
-    atleast_1d,
-    atleast_2d,
-    broadcast_arrays,
-    broadcast_to,
-    diagonal,
-    expand_dims,
-    flip,
-    imag,
-    matrix_transpose,
-    moveaxis,
-    ravel,
-    real,
-    reshape,
-    sliding_window_view,
-    split,
-    squeeze,
-    swapaxes,
-    transpose,
-    unstack,
-)
+from clblas_py.functions.utility import *
+from clblas_py.functions.views import *
 from clblas_py.jit.compile.compiled import compile
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (

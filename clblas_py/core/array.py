@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from clblas_py.core import methods, printing
+from clblas_py.core.host import array_likes
 from clblas_py.core.manual import documented
 from clblas_py.core.methods import Function, OnDevice, package
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape, select_if_basic
@@ -459,3 +460,8 @@ class Array(OnDevice):
 
 def _call(name: str, *arguments: Any) -> Array:
     return getattr(package, name)(*arguments)  # type: ignore[no-any-return]
+
+
+def first_array(value: Any) -> Array | None:
+    """The value if it is an Array, or else the first Array in a nested list or tuple."""
+    return next((each for each in array_likes(value) if isinstance(each, Array)), None)

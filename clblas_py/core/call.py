@@ -6,15 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from clblas_py.core.array import Array
+from clblas_py.core.array import Array, first_array
 from clblas_py.core.array_scalar import IS_IMMUTABLE, ArrayScalar, scalar_if_0d
 from clblas_py.core.host import (
     NUMBERS,
     as_host_array,
     converted,
+    is_python_data,
     repeats_elements,
     require_plain_data,
 )
+from clblas_py.core.methods import package
 from clblas_py.core.operand import Operand
 from clblas_py.core.selection import find_device
 from clblas_py.ops import elementwise
@@ -53,6 +55,7 @@ class Call:
     ) -> None:
         self.name = name
         self._converts = converts  # whether any array-like counts as its bare numbers, as in SciPy
+        self.lists_give_arrays = not converts  # as they do under all of NumPy's names
         self.prefix = prefix  # the dtype that a BLAS prefix asks for
         self._hint = usage and f"; the order is {usage}"
         self.operands: list[Operand] = []
@@ -92,6 +95,8 @@ class Call:
 
     def input(self, name: str, value: Any, host: HostArray | None = None) -> Operand:
         """Declare an array to read. `host` is `value` as a NumPy array, if the caller has that."""
+        if host is None and isinstance(value, list | tuple) and first_array(value) is not None:
+            value = package.asarray(value)
         if isinstance(value, Array):
             operand = Operand(name, value, self._view_of(name, value))
         else:
@@ -105,7 +110,7 @@ class Call:
         """Like `input`, but a number or a 0-d NumPy array stays on the host, and is returned."""
         if value.__class__ in NUMBERS:
             return value
-        host = None if isinstance(value, Array) else self._on_host(name, value)
+        host = None if first_array(value) is not None else self._on_host(name, value)
         return self.input(name, value, host) if host is None or host.shape else host[()]
 
     def scalar(self, name: str, value: Any) -> Any:
@@ -171,6 +176,8 @@ class Call:
     ) -> Operand:
         """Declare a result to be made: an Array if any operand is one, else a NumPy array."""
         result: Array | HostArray
+        if shape and self.lists_give_arrays and not self.has_arrays:
+            self.has_arrays = all(is_python_data(operand.given) for operand in self.operands)
         if self.has_arrays:
             result = Array(pool.empty(self.device, shape, dtype, order))
         else:

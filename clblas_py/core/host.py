@@ -96,6 +96,11 @@ def has_own_dtype(value: Any) -> bool:
     return value.__class__ not in PYTHON_NUMBERS and not isinstance(value, list | tuple | range)
 
 
+def is_python_data(value: Any) -> bool:
+    """Whether it is a number, or holds nothing but numbers. What is made of it is an Array."""
+    return all(x.__class__ in NUMBERS or type(x) is range for x in array_likes(value))
+
+
 def repeats_elements(array: HostArray) -> bool:
     """Whether two indices may mean the same memory, as after broadcasting."""
     axes = sorted(

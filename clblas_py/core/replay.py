@@ -24,6 +24,7 @@ from clblas_py.graph import tiers
 from clblas_py.graph.recording import Recording, add_layout, stand_ins
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory import host_addresses, pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.programs.program import forget_with_plans
@@ -167,6 +168,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
     return call
 
 
+@isolated
 def dry_call(
     routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
 ) -> tuple[list[Any], Trace, list[Array], Any]:

@@ -1,8 +1,13 @@
 """The way of a composed function's operands to the device, which their annotations choose.
 
-`Array`, `Array | None` and `Arrays` are uploaded. If no operand was an Array, the results are
-copied back. A `Streamed` one stays on the host if memory runs out, so the body must pass it only
-to routines, which take it in blocks. Of a `Viewed` one that is NumPy's, NumPy makes the view.
+`Array`, `Array | None` and `Arrays` are uploaded. If no operand was an Array and one was NumPy's,
+the results are copied back; so is a scalar that comes from lists alone.
+
+- `ArrayOrNumber`: a number stays one, so that it takes the precision of the other operands.
+- `Streamed`: it stays on the host if memory runs out, so the body must pass it only to routines,
+  which take it in blocks.
+- `Viewed`: of one that is NumPy's, NumPy makes the view.
+- `Updated`: the body writes to it, so one that is NumPy's is copied back.
 """
 
 import inspect
@@ -11,18 +16,20 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import to_host
-from clblas_py.core.host import require_plain_data
+from clblas_py.core.array import Array, first_array
+from clblas_py.core.array_scalar import ArrayScalar, to_host
+from clblas_py.core.host import NUMBERS, is_python_data, require_plain_data
 from clblas_py.core.methods import package
 from clblas_py.core.trees import mapped
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.memory.view import HostArray
 
 Arrays = Sequence[Array]
+ArrayOrNumber = Annotated[Any, "It is an Array, a number, or None if that is its default."]
 Streamed = Annotated[Array | HostArray, "It is NumPy's if it doesn't fit the device."]
 Viewed = Annotated[Array, "Writes to the result must reach it."]
-_OPERAND_TYPES = (Array, Array | None, Arrays, Streamed, Viewed)
+Updated = Annotated[Array, "It is written to."]
+_OPERAND_TYPES = (Array, Array | None, Arrays, ArrayOrNumber, Streamed, Viewed, Updated)
 
 # NumPy's functions that hand the work to their first argument's method, as pandas's have one.
 _CALL_A_METHOD = {"argsort", "clip", "cumprod", "cumsum", "prod", "repeat", "round", "searchsorted"}
@@ -42,6 +49,21 @@ def with_uploads(
     if not operands:
         return body
 
+    def placed(name: str, value: Any, device: Any, stays: Container[str]) -> Any:
+        kind = kinds[name]
+        if isinstance(value, Array) or (value is None and kind in (Array | None, ArrayOrNumber)):
+            return value
+        if kind == ArrayOrNumber and value.__class__ in NUMBERS:
+            return value
+        if kind == Updated and not (isinstance(value, np.ndarray) and value.flags.writeable):
+            error = ValueError if isinstance(value, np.ndarray) else TypeError
+            raise error(f"{routine}: {name} must be an Array or a NumPy array that is writable")
+        is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
+        require_plain_data(routine, name, value, takes_labels=not is_own)
+        if name in stays and first_array(value) is None:
+            return np.asarray(value)
+        return package.asarray(value, None, device)
+
     def call(*args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], Array) and operands == single == [first.name]:
             return body(*args, **kwargs)
@@ -53,25 +75,21 @@ def with_uploads(
             return getattr(module, routine)(*bound.args, **bound.kwargs)
         given = bound.arguments
         given |= {name: tuple(given[name]) for name in several if name in given}
-        values = [*given.values(), *(x for name in several for x in given.get(name, ()))]
-        device = next((x.device for x in values if isinstance(x, Array)), None)
-
-        def placed(name: str, value: Any, stays: Container[str]) -> Any:
-            if isinstance(value, Array) or (value is None and kinds[name] == Array | None):
-                return value
-            is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
-            require_plain_data(routine, name, value, takes_labels=not is_own)
-            return np.asarray(value) if name in stays else package.asarray(value, None, device)
+        device = getattr(first_array([*given.values()]), "device", None)
 
         def run(stays: Container[str]) -> Any:
-            bound.arguments = given | {x: placed(x, given[x], stays) for x in single if x in given}
-            for name in given.keys() & several:
-                bound.arguments[name] = tuple(placed(name, each, ()) for each in given[name])
+            bound.arguments = now = given.copy()
+            for name in filter(given.__contains__, single):
+                now[name] = placed(name, given[name], device, stays)
+            for name in filter(given.__contains__, several):
+                now[name] = tuple(placed(name, each, device, ()) for each in given[name])
             result = body(*bound.args, **bound.kwargs)
-            return result if device else mapped(_downloaded, result)
+            for name in single:
+                if kinds[name] == Updated and now[name] is not given[name]:
+                    given[name][...] = now[name].get()
+            return result
 
-        # With no Array, a compiled function is working on constants, so the call runs at once.
-        with dry_run.inside(dry_run.current.get() if device else None):
+        def run_within_memory() -> Any:
             try:
                 return run(())
             except MemoryError:
@@ -79,8 +97,19 @@ def with_uploads(
                     raise
             return run(streamed)
 
+        if device:
+            return run_within_memory()
+        data = [given[name] for name in (*operands, "out") if given.get(name) is not None]
+        keeps_arrays = is_python_data(data)
+        # With no Array, a compiled function is working on constants, so the call runs at once.
+        is_recorded = dry_run.is_active()
+        with dry_run.inside(None):
+            copied = (ArrayScalar,) if keeps_arrays and not is_recorded else (Array, ArrayScalar)
+            result = mapped(lambda x: to_host(x) if type(x) in copied else x, run_within_memory())
+        return mapped(_uploaded, result) if keeps_arrays and is_recorded else result
+
     return call
 
 
-def _downloaded(value: Any) -> Any:
-    return to_host(value) if isinstance(value, Array) else value
+def _uploaded(value: Any) -> Any:
+    return package.asarray(value) if isinstance(value, np.ndarray) else value

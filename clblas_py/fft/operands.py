@@ -27,6 +27,7 @@ def output_for(call: Call, out: Any, shape: Shape, is_complex: bool) -> Operand:
     out = call.unless_list("out", out, shape)
     target = call.optional_output("out", out, shape, is_read=False)
     if target is None:
+        call.lists_give_arrays = True
         dtype = complex_of(promotion.blas(call))
         return call.new_output(shape, dtype if is_complex else real_of(dtype))
     single, double = (COMPLEX64, COMPLEX128) if is_complex else (FLOAT32, FLOAT64)

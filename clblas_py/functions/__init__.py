@@ -1,12 +1,10 @@
-"""NumPy's functions, in one module for each section of the array API standard.
+"""NumPy's functions, in modules that follow the sections of NumPy's reference.
 
 Shared parameters
 -----------------
-x : array_like
-    The input, on a device or on the host.
-a, b : array_like
-    The inputs, which broadcast.
-arrays : sequence of array_like
+a, b, x, y, x1, x2, m, v, A, ar, ar1, ar2, arr, ary, array, val : array_like
+    An input, on a device or on the host.
+arrays, tup, arys : sequence of array_like
     The inputs, at least one.
 along : int
     The axis to work along. A negative one counts from the end.
@@ -20,5 +18,5 @@ equal_nan : bool
 Returns
 -------
 Array or ndarray
-    An Array if any operand is one, else NumPy's.
+    NumPy's if an operand is and none is an Array, else an Array.
 """

@@ -31,6 +31,8 @@ from clblas_py.functions.statistical import sum
 from clblas_py.functions.views import diagonal, moveaxis, squeeze, writable_diagonal
 from clblas_py.runtime.memory.layout import pick
 
+__all__ = ["dot", "einsum", "outer", "tensordot", "trace", "vdot", "vecdot"]
+
 Labelled = tuple[Array, list[str]]  # with a label for each axis
 
 

@@ -20,17 +20,16 @@ Array
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core import promotion
-from clblas_py.core.array import Array
+from clblas_py.core.array import Array, first_array
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call
-from clblas_py.core.host import array_likes, as_host_array, require_plain_data
+from clblas_py.core.host import as_host_array, require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, current_device, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
@@ -44,6 +43,20 @@ from clblas_py.runtime.memory import pool, sharing, transfers
 from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs.variables import derive, sample
+
+__all__ = [
+    "arange",
+    "array",
+    "asarray",
+    "empty",
+    "empty_like",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 
 @documented
@@ -104,10 +117,6 @@ def asarray(
         return concatenate([each[None] for each in parts])
     target, data = find_device(device), x.get() if isinstance(x, Array) else x
     return Array(transfers.upload(target, *_host_data("asarray", "x", data, dtype, target)))
-
-
-def first_array(items: Sequence[Any]) -> Array | None:
-    return next((each for each in array_likes(items) if isinstance(each, Array)), None)
 
 
 @documented

@@ -21,6 +21,8 @@ from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.programs.variables import sample
 
+__all__ = ["astype", "can_cast", "copy", "finfo", "iinfo", "isdtype", "result_type"]
+
 
 def _plain(value: Any) -> Any:
     return value.dtype if isinstance(value, Array) else sample(value)

@@ -14,6 +14,8 @@ from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.runtime.programs.variables import sample
 
+__all__ = ["diff", "gradient"]
+
 
 @routine
 def diff(

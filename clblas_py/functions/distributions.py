@@ -27,6 +27,8 @@ from clblas_py.functions.views import moveaxis
 from clblas_py.runtime.memory.layout import pick
 from clblas_py.runtime.programs.variables import pinned
 
+__all__ = ["median", "percentile", "quantile"]
+
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 _ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 

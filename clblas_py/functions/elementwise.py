@@ -25,6 +25,8 @@ from clblas_py.functions.searching import where
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL, INT64, real_of, working
 
+__all__ = ["angle", "clip", "isclose", "nan_to_num", "round"]
+
 
 @shortcut()
 @routine

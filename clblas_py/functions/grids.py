@@ -29,6 +29,8 @@ from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_arrays, diagonal, writable_diagonal
 from clblas_py.runtime.devices.device import Device
 
+__all__ = ["diag", "eye", "hamming", "hanning", "linspace", "meshgrid", "tril", "triu"]
+
 
 @documented
 def eye(

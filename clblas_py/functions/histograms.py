@@ -24,6 +24,8 @@ from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory.view import HostArray, View
 from clblas_py.runtime.programs.variables import pinned
 
+__all__ = ["bincount", "histogram"]
+
 
 def _flat_weights(routine: str, x: Array, weights: Array | None) -> View | None:
     if weights is not None and (weights.shape != x.shape or weights.dtype.kind == "c"):

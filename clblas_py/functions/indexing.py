@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clblas_py.core.array import Array
+from clblas_py.core.array import Array, first_array
 from clblas_py.core.array_scalar import ArrayScalar, element, scalar_if_0d
 from clblas_py.core.call import Call, Output, is_complex
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
@@ -25,7 +25,7 @@ from clblas_py.core.shape_rules import gathering
 from clblas_py.core.shapes import ShapeLike, as_integers, select, select_if_basic
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
-from clblas_py.functions.creation import arange, asarray, first_array
+from clblas_py.functions.creation import arange, asarray
 from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_conversion
@@ -34,6 +34,8 @@ from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, dense_strid
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
+
+__all__ = ["take", "take_along_axis", "unravel_index"]
 
 _MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions.
 _MOST_MASKS = 16  # Only so many of the latest masks do.
@@ -92,7 +94,7 @@ def _as_int64(indices: Array) -> Array:
 
 
 def set_item(array: Array, key: tuple[Any, ...], value: Any) -> None:
-    value = _stacked(value) if type(value) is list else value
+    value = _stacked(value) if isinstance(value, list | tuple) else value
     target = select_if_basic(array._view, key)
     if target is None and not any(map(_is_array, key)):
         target = select(array._view, key)
@@ -171,7 +173,8 @@ def _placed(call: Call, value: Operand, shape: Shape, dtype: DType) -> View:
 
 def _stacked(value: Any) -> Any:
     """A list that holds Arrays becomes one Array, with no trip through the host."""
-    return asarray(value) if type(value) is list and first_array(value) is not None else value
+    is_nested = isinstance(value, list | tuple) and first_array(value) is not None
+    return asarray(value) if is_nested else value
 
 
 def _is_array(item: Any) -> bool:

@@ -17,6 +17,8 @@ from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.view import HostArray
 
+__all__ = ["from_dlpack", "resident", "transfer_guard"]
+
 
 def from_pyopencl(x: "sharing.PyOpenCLArray", device: DeviceLike | None) -> Array:
     view = sharing.view_of(x, find_device(device if x.queue is None else x.queue))

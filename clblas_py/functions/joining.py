@@ -27,6 +27,8 @@ from clblas_py.functions.statistical import cumsum
 from clblas_py.functions.views import atleast_1d, atleast_2d, broadcast_to, expand_dims
 from clblas_py.runtime import dry_run
 
+__all__ = ["hstack", "pad", "repeat", "stack", "tile", "vstack"]
+
 
 @routine
 def stack(

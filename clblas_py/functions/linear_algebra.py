@@ -24,6 +24,8 @@ from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes
 from clblas_py.runtime.memory.view import View
 
+__all__ = ["matmul"]
+
 
 @shortcut(with_vector, 2)
 @routine

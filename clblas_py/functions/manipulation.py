@@ -21,6 +21,8 @@ from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory.view import HostArray, View
 
+__all__ = ["concatenate", "roll"]
+
 
 @routine
 def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:

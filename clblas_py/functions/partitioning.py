@@ -24,6 +24,8 @@ from clblas_py.ops.reductions import FMIN, MAX, MIN
 from clblas_py.ops.sizes import power_of_two_at_least
 from clblas_py.runtime.dtypes import INT64
 
+__all__ = ["argpartition", "partition"]
+
 _LEAST_RATIO = 32  # of a row's length to the elements wanted; below it, a whole sort is as fast
 
 

@@ -25,6 +25,8 @@ from clblas_py.functions.statistical import sum
 from clblas_py.ops import reductions, ufuncs
 from clblas_py.runtime.dtypes import BOOL
 
+__all__ = ["argmax", "argmin", "count_nonzero", "flatnonzero", "nonzero", "where"]
+
 
 @shortcut(reducing, 1)
 @reducing_routine

@@ -23,6 +23,8 @@ from clblas_py.functions.views import moveaxis
 from clblas_py.ops import elementwise, ufuncs
 from clblas_py.runtime.dtypes import BOOL
 
+__all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
 
 class UniqueAll(NamedTuple):
     values: Any

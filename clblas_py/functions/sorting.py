@@ -27,6 +27,8 @@ from clblas_py.functions.views import moveaxis
 from clblas_py.ops import sort as merge_sort
 from clblas_py.runtime.dtypes import INT64
 
+__all__ = ["argsort", "searchsorted", "sort"]
+
 
 def sorted_with_order(
     x: Array, axis: int, descending: bool = False, tracks: bool = True

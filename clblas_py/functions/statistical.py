@@ -40,6 +40,20 @@ from clblas_py.runtime.dtypes import real_of, require_conversion, working
 from clblas_py.runtime.memory.layout import pick
 from clblas_py.runtime.programs.variables import derive
 
+__all__ = [
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "std",
+    "sum",
+    "var",
+]
+
 
 @shortcut(reducing, 1)
 @reducing_routine

@@ -22,6 +22,8 @@ from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reductions
 from clblas_py.runtime.dtypes import BOOL
 
+__all__ = ["all", "allclose", "any"]
+
 
 @shortcut(reducing, 1)
 @reducing_routine

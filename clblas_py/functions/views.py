@@ -26,6 +26,29 @@ from clblas_py.core.uploads import Viewed
 from clblas_py.functions.composing import one_axis, part
 from clblas_py.runtime.memory.layout import broadcast_shapes, pick
 
+__all__ = [
+    "array_split",
+    "atleast_1d",
+    "atleast_2d",
+    "broadcast_arrays",
+    "broadcast_to",
+    "diagonal",
+    "expand_dims",
+    "flip",
+    "imag",
+    "matrix_transpose",
+    "moveaxis",
+    "ravel",
+    "real",
+    "reshape",
+    "sliding_window_view",
+    "split",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+    "unstack",
+]
+
 Order = Literal["C", "F"]
 
 

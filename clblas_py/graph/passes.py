@@ -9,6 +9,7 @@ from clblas_py.ops import elementwise, expressions
 from clblas_py.ops.reductions import Reduction
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dry_run import Check, DryRun, Operation
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs import builder
 from clblas_py.runtime.programs.launch import Kernel, Launch
@@ -30,6 +31,7 @@ def fused(
     return grouping.grouped(steps, is_scratch, results)
 
 
+@isolated
 def lowered(step: Step) -> list[Launch | Check]:
     """Plan a step, and build its kernels."""
     if isinstance(step, Launch | Check):

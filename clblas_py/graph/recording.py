@@ -13,6 +13,7 @@ from clblas_py.ops import elementwise
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.discovery import flush
 from clblas_py.runtime.dry_run import Check, DryRun, Operation, Placeholder
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import ALIGNMENT, View
@@ -171,6 +172,7 @@ class Recording:
         return outputs
 
 
+@isolated
 def _copies_of_constants(steps: Sequence[Step], results: list[View]) -> list[Step]:
     """An upload that the call changes or returns is copied at the start of each replay."""
     regions = [*results, *(region for step in steps for region in written_by(step))]

@@ -19,6 +19,7 @@ from clblas_py.ops.interpreter.instructions import instruction_of
 from clblas_py.ops.interpreter.programs import Program
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.programs import builder
 from clblas_py.runtime.programs.program import forget_with_plans
@@ -59,6 +60,7 @@ def prepare(
         form.plan(starts, numbers)
 
 
+@isolated
 def without_waiting(task: Callable[[], None], lost_seconds: float) -> bool:
     """Do a task now if its kernels are built, or else in the background if that is due."""
     try:

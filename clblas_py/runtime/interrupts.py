@@ -5,10 +5,15 @@ started, or leave a lock of a thread pool held for good.
 """
 
 import contextlib
+import contextvars
 import functools
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from typing import ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 _pending: list[Callable[[], object]] = []  # calls of the real handler
 
@@ -41,3 +46,13 @@ def deliver() -> None:
     """Let a Ctrl-C that was held back take effect here."""
     if _pending and is_main_thread():
         _pending.pop()()
+
+
+def isolated(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Run it in a copy of the context, so that Ctrl-C can't leave one of its settings in force."""
+
+    @functools.wraps(function)
+    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        return contextvars.copy_context().run(function, *args, **kwargs)
+
+    return call

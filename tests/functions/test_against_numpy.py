@@ -127,7 +127,7 @@ def test_creation(gpu, code):
 
 
 def test_host_operands_give_numpys_arrays(gpu):
-    values, counts = clb.unique([3, 1, 3], return_counts=True)
+    values, counts = clb.unique(np.array([3, 1, 3]), return_counts=True)
     assert (type(values), values.tolist(), counts.tolist()) == (np.ndarray, [1, 3], [1, 2])
     assert type(clb.var(np.ones(3, "float32"))) is np.float32
     assert type(clb.stack([np.ones(2), clb.ones(2)])) is clb.Array

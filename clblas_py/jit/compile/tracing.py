@@ -18,6 +18,7 @@ from clblas_py.jit.compile.bytecode import Impure
 from clblas_py.jit.compile.purity import Proof
 from clblas_py.jit.compile.signature import Arguments
 from clblas_py.runtime import dry_run
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory import host_addresses
 from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
@@ -61,6 +62,7 @@ class Traced(RecordedCall):
         passed = arguments.containers
         return len({*passed}) < len(passed) or not self._proof.seen.keys().isdisjoint(passed)
 
+    @isolated
     def _record(
         self, function: Callable[..., Any], arguments: Arguments, views: list[View], on_host: bool
     ) -> None:

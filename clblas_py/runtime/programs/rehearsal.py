@@ -16,6 +16,7 @@ from typing import ParamSpec, TypeVar
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.errors import DeviceError
+from clblas_py.runtime.interrupts import isolated
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.programs import bundles
 from clblas_py.runtime.programs.arguments import Argument
@@ -60,6 +61,7 @@ class Rehearsal(dry_run.DryRun):
             self.kernels[key] = dict.fromkeys(bundles.kernels_in(source), _Unbuilt())
         return self.kernels[key]
 
+    @isolated
     def plan(self, work: Work) -> None:
         """Plan the work as far as it goes, with the products and FFTs that a dry run puts off."""
         with dry_run.inside(self), contextlib.suppress(*_ERRORS):

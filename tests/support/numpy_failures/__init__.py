@@ -1,0 +1,1 @@
+"""NumPy's own tests that fail for what is left out: a pattern of their ids, and the reason."""
