@@ -34,6 +34,7 @@ from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, profile, set_memory_limit, show_progress
 from clblas_py.functions import creation as _creation
 from clblas_py.functions import dispatch as _dispatch
+from clblas_py.functions.averages import *
 from clblas_py.functions.contraction import *
 from clblas_py.functions.creation import *
 from clblas_py.functions.data_types import *
@@ -49,8 +50,11 @@ from clblas_py.functions.joining import *
 from clblas_py.functions.linear_algebra import *
 from clblas_py.functions.manipulation import *
 from clblas_py.functions.partitioning import *
+from clblas_py.functions.polynomials import *
+from clblas_py.functions.products import *
 from clblas_py.functions.searching import *
 from clblas_py.functions.sets import *
+from clblas_py.functions.signals import *
 from clblas_py.functions.sorting import *
 from clblas_py.functions.statistical import *
 from clblas_py.functions.ufunc_names import *

@@ -7,11 +7,12 @@ n : int
 d : float
     The distance between samples. Frequencies are in cycles for each unit of it.
 xp : module, optional
-    The array library of the result, such as `clblas_py`. By default NumPy.
+    The array library of the result, such as `numpy`. By default the result is an Array.
 dtype : dtype, optional
     That of the result, by default float64, or float32 on a device without it.
 device : optional
-    The device of the result. Without `xp`, any but "cpu" gives an Array there.
+    The device of the result, by default that of `d` or the current one. Without `xp`, "cpu" gives
+    NumPy's array.
 x : array_like
     A spectrum, or its frequencies.
 axes : int or sequence of ints, optional
@@ -20,7 +21,7 @@ axes : int or sequence of ints, optional
 Returns
 -------
 Array or ndarray
-    A new array of the kind of `x`. An Array stays on its device.
+    A new array, which is NumPy's if `x` is. An Array stays on its device.
 """
 
 from typing import Any, overload
@@ -29,31 +30,32 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
-from clblas_py.core.array import Array
+from clblas_py.core.array import Array, first_array
+from clblas_py.core.host import is_python_data
 from clblas_py.core.manual import documented
 from clblas_py.core.routine import routine
 from clblas_py.core.selection import find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
-from clblas_py.functions.creation import asarray
+from clblas_py.functions.creation import arange, asarray
 from clblas_py.functions.manipulation import roll
-from clblas_py.runtime.memory.view import HostArray
+from clblas_py.functions.searching import where
 
 
 @overload
-def fftfreq(n: int, d: float = 1.0) -> HostArray: ...
+def fftfreq(n: int, d: float | Array = 1.0) -> Array: ...
 @overload
 def fftfreq(
-    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+    n: int, d: float | Array = 1.0, device: Any = None, *, xp: Any = None, dtype: Any = None
 ) -> Any: ...
 @documented
 def fftfreq(
-    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+    n: int, d: float | Array = 1.0, device: Any = None, *, xp: Any = None, dtype: Any = None
 ) -> Any:
     """The frequencies of `fft`'s outputs.
 
     Returns
     -------
-    (n,) ndarray or Array
+    (n,) Array or ndarray
         Zero, the positive frequencies, and then the negative ones, each in rising order.
 
     Examples
@@ -61,44 +63,45 @@ def fftfreq(
     >>> fft.fftfreq(4, d=0.5).tolist()
     [0.0, 0.5, -1.0, -0.5]
     """
-    cycles = np.arange(_count("fftfreq", n))
-    cycles[(n + 1) // 2 :] -= n
-    return _deliver(cycles * (1.0 / (n * d)), xp, dtype, device)
+    return _frequencies("fftfreq", n, d, device, xp, dtype)
 
 
 @overload
-def rfftfreq(n: int, d: float = 1.0) -> HostArray: ...
+def rfftfreq(n: int, d: float | Array = 1.0) -> Array: ...
 @overload
 def rfftfreq(
-    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+    n: int, d: float | Array = 1.0, device: Any = None, *, xp: Any = None, dtype: Any = None
 ) -> Any: ...
 @documented
 def rfftfreq(
-    n: int, d: float = 1.0, *, xp: Any = None, dtype: Any = None, device: Any = None
+    n: int, d: float | Array = 1.0, device: Any = None, *, xp: Any = None, dtype: Any = None
 ) -> Any:
     """The frequencies of `rfft`'s outputs.
 
     Returns
     -------
-    (n // 2 + 1,) ndarray or Array
+    (n // 2 + 1,) Array or ndarray
         The multiples of 1 / (n * d), from zero.
     """
-    cycles = np.arange(_count("rfftfreq", n) // 2 + 1)
-    return _deliver(cycles * (1.0 / (n * d)), xp, dtype, device)
+    return _frequencies("rfftfreq", n, d, device, xp, dtype)
 
 
-def _deliver(frequencies: HostArray, xp: Any, dtype: Any, device: Any) -> Any:
-    is_ours = xp.__name__ == "clblas_py" if xp else device not in (None, "cpu")
-    if not is_ours:
-        return (xp or np).asarray(frequencies, dtype=dtype, device=device)
-    target = find_device(device)
-    return asarray(frequencies, target.default_float if dtype is None else dtype, target)
-
-
-def _count(routine: str, n: Any) -> int:
+def _frequencies(routine: str, n: Any, d: Any, device: Any, xp: Any, dtype: Any) -> Any:
+    if isinstance(n, Array) and not n.ndim:
+        n = n.item()
     if not isinstance(n, int | np.integer) or n < 1:
         raise ValueError(f"{routine}: n should be an integer of at least 1, got {n!r}")
-    return int(n)
+    n = int(n)
+    if not (xp.__name__ == "clblas_py" if xp else device != "cpu"):
+        on_host = getattr(np.fft, routine)(n, d.get() if isinstance(d, Array) else d)
+        return (xp or np).asarray(on_host, dtype=dtype, device=device)
+    target = d.device if device is None and isinstance(d, Array) else find_device(device)
+    cycles = arange(n if routine == "fftfreq" else n // 2 + 1, device=target)
+    if routine == "fftfreq":
+        cycles = where(cycles < (n + 1) // 2, cycles, cycles - n)
+    step = 1.0 / (n * d)
+    frequencies = cycles * (step.item() if isinstance(step, np.generic) else step)
+    return frequencies if dtype is None else frequencies.astype(dtype, copy=False)
 
 
 @routine
@@ -114,7 +117,7 @@ def ifftshift(x: ArrayLike, axes: ShapeLike | None = None) -> Array:
 
 
 def _shift(routine: str, x: ArrayLike, axes: ShapeLike | None, sign: int) -> Array:
-    array = x if isinstance(x, Array) else np.asarray(x)
+    array = asarray(x) if first_array(x) is not None or is_python_data(x) else np.asarray(x)
     every = range(array.ndim)
     given = every if axes is None else as_integers(routine, "axes", axes)
     chosen = normalize_axis_tuple(given, array.ndim, routine, allow_duplicate=True)

@@ -21,11 +21,14 @@ norm : {None, "backward", "ortho", "forward"}
     The direction that divides by the number of points; None means "backward", the inverse. With
     "ortho", both divide by its square root.
 overwrite_x, workers : optional
-    Accepted for SciPy's sake, and change nothing.
+    Accepted for SciPy's sake, and change nothing. An array in the place of `overwrite_x` is `out`,
+    which NumPy has there.
 plan : None
     Plans are cached automatically, so any other value is refused.
 out : Array or ndarray, optional
     Receives the result, at any strides, and sets the precision. It may overlap `x`.
+a : array_like, optional
+    NumPy's name for `x`.
 """
 
 import functools
@@ -33,8 +36,10 @@ import math
 from collections.abc import Callable
 from typing import Any, Concatenate
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
 from clblas_py.core.operand import Operand
 from clblas_py.core.result_types import Routine, Signature
@@ -91,19 +96,20 @@ def _one_axis(
     kind: Kind,
     inverse: bool,
     call: Call,
-    x: ArrayLike,
+    x: ArrayLike | None = None,
     n: int | None = None,
     axis: int = -1,
     norm: Norm = None,
-    overwrite_x: bool = False,
+    overwrite_x: bool | Output | None = False,
     workers: int | None = None,
     *,
     plan: None = None,
     out: Output | None = None,
+    a: ArrayLike | None = None,
 ) -> Any:
     """one axis"""
     check_unused(call.name, workers, plan)
-    source = call.input("x", x)
+    source, out = _under_either_name(call, x, a, overwrite_x, out)
     lengths = one_length(call.name, kind, source.shape, n, axis)
     return _transform(kind, inverse, call, source, lengths, norm, out)
 
@@ -112,39 +118,54 @@ def _two_axes(
     kind: Kind,
     inverse: bool,
     call: Call,
-    x: ArrayLike,
+    x: ArrayLike | None = None,
     s: ShapeLike | None = None,
     axes: ShapeLike | None = (-2, -1),
     norm: Norm = None,
-    overwrite_x: bool = False,
+    overwrite_x: bool | Output | None = False,
     workers: int | None = None,
     *,
     plan: None = None,
     out: Output | None = None,
+    a: ArrayLike | None = None,
 ) -> Any:
     """two axes"""
-    return _any_axes(kind, inverse, call, x, s, axes, norm, workers=workers, plan=plan, out=out)
+    return _any_axes(
+        kind, inverse, call, x, s, axes, norm, overwrite_x, workers, plan=plan, out=out, a=a
+    )
 
 
 def _any_axes(
     kind: Kind,
     inverse: bool,
     call: Call,
-    x: ArrayLike,
+    x: ArrayLike | None = None,
     s: ShapeLike | None = None,
     axes: ShapeLike | None = None,
     norm: Norm = None,
-    overwrite_x: bool = False,
+    overwrite_x: bool | Output | None = False,
     workers: int | None = None,
     *,
     plan: None = None,
     out: Output | None = None,
+    a: ArrayLike | None = None,
 ) -> Any:
     """any axes"""
     check_unused(call.name, workers, plan)
-    source = call.input("x", x)
+    source, out = _under_either_name(call, x, a, overwrite_x, out)
     lengths = several_lengths(call.name, kind, source.shape, s, axes)
     return _transform(kind, inverse, call, source, lengths, norm, out)
+
+
+def _under_either_name(call: Call, x: Any, a: Any, fifth: Any, out: Any) -> tuple[Operand, Any]:
+    """The input and the output, whether they were passed as SciPy or as NumPy takes them."""
+    if (x is None) == (a is None):
+        raise TypeError(f"{call.name}: pass the data once, as x or as a")
+    if isinstance(fifth, Array | np.ndarray):
+        if out is not None:
+            raise TypeError(f"{call.name}: out was passed both fifth and by its name")
+        out = fifth
+    return call.input("x", a if x is None else x), out
 
 
 def _transform(

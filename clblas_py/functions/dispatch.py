@@ -57,7 +57,7 @@ def counterpart(function: Callable[..., Any]) -> Callable[..., Any] | None:
     modules = ((np, package), (np.lib.stride_tricks, package), (np.linalg, package.linalg))
     for theirs, ours in (*modules, (np.fft, package.fft)):
         if getattr(theirs, name, None) is function and name in ours.__all__:
-            return _with_out(getattr(ours, name)) if theirs is np.fft else getattr(ours, name)
+            return getattr(ours, name)  # type: ignore[no-any-return]
     return _OTHERS.get(function)
 
 
@@ -80,13 +80,6 @@ def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
 
     return lambda *args, **named: function(
         *map(copied, args), **{name: copied(value) for name, value in named.items()}
-    )
-
-
-def _with_out(transform: Callable[..., Any]) -> Callable[..., Any]:
-    """NumPy's transforms take `out` fifth, where SciPy's and ours take `overwrite_x`."""
-    return lambda *args, **named: transform(
-        *args[:4], **dict(zip(["out"], args[4:], strict=False)), **named
     )
 
 

@@ -13,10 +13,9 @@ from numpy.typing import DTypeLike
 from clblas_py.core.array import Array
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
-from clblas_py.functions import contraction, views
+from clblas_py.functions import contraction, products, views
 from clblas_py.functions.composing import one_axis
 from clblas_py.functions.grids import eye
-from clblas_py.functions.joining import stack
 from clblas_py.linalg.solvers import inv
 from clblas_py.linalg.stacks import require_matrices
 
@@ -51,14 +50,12 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     axis : int
         The axis along which the vectors lie, in each operand and in the result.
     """
-    a, b = (views.moveaxis(x, one_axis("cross", x, axis), -1) for x in (x1, x2))
-    if a.shape[-1] != 3 or b.shape[-1] != 3:
+    if any(x.shape[one_axis("cross", x, axis)] != 3 for x in (x1, x2)):
         raise ValueError(
             "cross: input arrays must be (arrays of) 3-dimensional vectors, "
             f"got shapes {x1.shape} and {x2.shape}"
         )
-    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return stack(parts, axis=axis)
+    return products.cross(x1, x2, axis=axis)
 
 
 @routine

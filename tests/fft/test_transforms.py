@@ -41,8 +41,9 @@ def test_signatures_are_scipys_and_out(name):
         ]
 
     ours = getattr(fft, name)
-    *shared, last = parameters(ours)
-    assert shared == parameters(getattr(scipy.fft, name))
+    first, *shared, last, numpys = parameters(ours)
+    assert (first[0], numpys[0]) == ("x", "a")
+    assert shared == parameters(getattr(scipy.fft, name))[1:]
     assert last == ("out", inspect.Parameter.KEYWORD_ONLY, None)
     assert f"scipy.fft.{name}" in ours.__doc__
     assert pickle.loads(pickle.dumps(ours)) is ours
@@ -174,7 +175,9 @@ def test_shifts(put, name, axes):
 @pytest.mark.parametrize("n", [1, 2, 7, 8])
 def test_frequencies(name, n):
     expected = getattr(scipy.fft, name)(n, 0.3)
-    assert_equal(getattr(fft, name)(n, 0.3), expected)
+    assert_equal(getattr(fft, name)(n, 0.3).get(), expected)
+    assert_equal(getattr(fft, name)(n, clb.asarray(0.3)).get(), expected)
+    assert type(getattr(fft, name)(n, 0.3, xp=np)) is np.ndarray
     assert_equal(getattr(fft, name)(n, 0.3, xp=clb).get(), expected)
 
 

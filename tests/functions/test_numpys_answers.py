@@ -175,9 +175,7 @@ def test_a_suggestion_gives_the_same_result(gpu, call):
         assert_equal(*pair)
 
 
-@pytest.mark.parametrize(
-    "code", ["nanmedian(x)", "isin(x, x)", "insert(x, 0, 1)", "convolve(x, x)"]
-)
+@pytest.mark.parametrize("code", ["roots(x)"])
 def test_nothing_else_is_suggested(gpu, code):
     with pytest.raises(TypeError, match="not offered for Arrays; copy the data"):
         evaluate(f"np.{code}", clb)

@@ -30,7 +30,7 @@ def results_follow_the_operands(d: Array, h: Single) -> None:
     assert_type(fft.rfft(d), Array)
     assert_type(fft.rfft2(h, norm="ortho"), Host)
     assert_type(fft.fftshift(d), Array)
-    assert_type(fft.fftfreq(8), Host)
+    assert_type(fft.fftfreq(8), Array)
     assert_type(linalg.cholesky(d), Array)
     assert_type(linalg.solve(h, d), Array)
     assert_type(linalg.lu_factor(d), tuple[Array, Array])
