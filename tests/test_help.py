@@ -131,6 +131,7 @@ def test_dir_shows_only_public_names(module):
     assert set(dir(module)) - {"__version__"} == set(module.__all__)
     if module is not clb:
         ours = {getattr(module, name) for name in dir(module)} - {clb.linalg.LinAlgError}
+        ours -= {clb.random.SeedSequence}
         assert all(each.__module__.startswith("clblas_py") for each in ours)
 
 

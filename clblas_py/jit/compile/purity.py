@@ -237,9 +237,12 @@ class Proof:
 
     def _ours(self, value: Any) -> Iterable[Any] | None:
         """A kernel or a compiled function counts as the Python function that it was made from."""
-        if type(value).__module__ == "clblas_py.random":
-            self.locks.append(value._lock)
+        if type(value).__module__ == "clblas_py.random.stream":
+            self.locks.append(value.lock)
+            self._bound(value.counter)  # A new seed comes with a new counter.
             return ()
+        if type(value).__module__.startswith("clblas_py.random."):
+            return [value._stream]
         if not type(value).__module__.startswith("clblas_py.jit."):
             return None
         if hasattr(value, "__wrapped__"):
