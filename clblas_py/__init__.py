@@ -41,6 +41,7 @@ from clblas_py.functions.data_types import *
 from clblas_py.functions.differences import *
 from clblas_py.functions.distributions import *
 from clblas_py.functions.elementwise import *
+from clblas_py.functions.functional import *
 from clblas_py.functions.grids import *
 from clblas_py.functions.histograms import *
 from clblas_py.functions.indexing import *
@@ -53,12 +54,14 @@ from clblas_py.functions.partitioning import *
 from clblas_py.functions.polynomials import *
 from clblas_py.functions.products import *
 from clblas_py.functions.searching import *
+from clblas_py.functions.set_operations import *
 from clblas_py.functions.sets import *
 from clblas_py.functions.signals import *
 from clblas_py.functions.sorting import *
 from clblas_py.functions.statistical import *
 from clblas_py.functions.ufunc_names import *
 from clblas_py.functions.utility import *
+from clblas_py.functions.vector_products import *
 from clblas_py.functions.views import *
 from clblas_py.jit.compile.compiled import compile
 from clblas_py.jit.elementwise import elementwise

@@ -4,11 +4,16 @@ Shared parameters
 -----------------
 a, b : array_like
     The factors.
+operands : str and array_like
+    Subscripts such as "ij,jk->ik", and an array for each group of letters before the arrow. Or each
+    array and a list of integers for its axes, and then those of the result. An ellipsis stands for
+    axes that broadcast.
 """
 
 import collections
 import itertools
 import math
+import os
 import string
 import sys
 from typing import Any, cast
@@ -18,30 +23,28 @@ import numpy as np
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Output
+from clblas_py.core.manual import documented
 from clblas_py.core.routine import routine
 from clblas_py.core.shape_rules import outer_product, with_vector
 from clblas_py.core.shapes import as_axes, as_integer
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Arrays, Streamed
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import into, one_axis
+from clblas_py.functions.composing import into
 from clblas_py.functions.creation import zeros
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.statistical import sum
-from clblas_py.functions.views import diagonal, moveaxis, squeeze, writable_diagonal
+from clblas_py.functions.vector_products import conjugated, in_order
+from clblas_py.functions.views import diagonal, squeeze, writable_diagonal
 from clblas_py.runtime.memory.layout import pick
 
-__all__ = ["dot", "einsum", "outer", "tensordot", "trace", "vdot", "vecdot"]
+__all__ = ["dot", "einsum", "einsum_path", "outer", "tensordot", "trace", "vdot"]
 
 Labelled = tuple[Array, list[str]]  # with a label for each axis
 
 
-def _conjugated(x: Streamed) -> Any:
-    return xp.conjugate(x) if x.dtype.kind == "c" else x
-
-
 @routine
-def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
+def tensordot(a: Array, b: Array, axes: Any = 2) -> Array:
     """The sum of products over pairs of axes. The other axes of `a` come first, then those of `b`.
 
     Parameters
@@ -64,7 +67,13 @@ def tensordot(a: Array, /, b: Array, axes: Any = 2) -> Array:
 @shortcut(with_vector, 2)
 @routine
 def dot(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
-    """The sum of products over the last axis of `a` and the last but one of `b`, as `numpy.dot`."""
+    """The sum of products over the last axis of `a` and the last but one of `b`, as `numpy.dot`.
+
+    Examples
+    --------
+    >>> print(clb.dot(clb.asarray([1, 2]), [10, 100]))
+    210
+    """
     if not a.ndim or not b.ndim:
         return into("dot", out, xp.multiply(a, b))
     if b.ndim <= 2:
@@ -73,68 +82,70 @@ def dot(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
 
 
 @routine
-def vdot(a: Streamed, /, b: Streamed) -> Array:
+def vdot(a: Streamed, b: Streamed, /) -> Array:
     """The dot product of all elements, with those of `a` conjugated."""
-    return cast("Array", dot(_conjugated(a).reshape(-1), b.reshape(-1)))
-
-
-@routine
-def vecdot(a: Streamed, /, b: Streamed, *, axis: int = -1) -> Array:
-    """The dot products along an axis, with `a` conjugated. The other axes broadcast.
-
-    Parameters
-    ----------
-    axis : <along>
-    """
-    rows, columns = (moveaxis(x, one_axis("vecdot", x, axis), -1) for x in (_conjugated(a), b))
-    return cast("Array", matmul(rows[..., None, :], columns[..., None])[..., 0, 0][()])
+    return cast("Array", dot(conjugated(a).reshape(-1), b.reshape(-1)))
 
 
 @shortcut(outer_product, 2)
 @routine
 def outer(a: Streamed, b: Streamed, out: Output | None = None) -> Array:
-    """The matrix of the products of each element of `a` with each of `b`."""
+    """The matrix of the products of each element of `a` with each of `b`.
+
+    Examples
+    --------
+    >>> clb.outer(clb.asarray([1, 2]), [1, 10]).tolist()
+    [[1, 10], [2, 20]]
+    """
     return into("outer", out, xp.multiply(a.reshape(a.size, 1), b.reshape(-1)))
 
 
 @routine
 def trace(
-    x: Streamed, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None
+    a: Streamed,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: Any = None,
+    out: Output | None = None,
 ) -> Array:
     """The sum along a diagonal.
 
     Parameters
     ----------
+    a : array_like
+        A matrix, or an array of them.
     offset : int
         How far it lies above the main diagonal.
     axis1, axis2 : int
         The axes of the rows and of the columns.
     dtype : <accumulator>
     """
-    return cast("Array", sum(diagonal(x, offset, axis1, axis2), -1, dtype))
+    return cast("Array", sum(diagonal(a, offset, axis1, axis2), -1, dtype, out))
 
 
-@routine
+@documented
 def einsum(
-    subscripts: str,
-    /,
-    *operands: Array,
+    *operands: Any,
     out: Output | None = None,
+    optimize: Any = False,
     dtype: Any = None,
-    optimize: Any = True,
-) -> Array:
+    order: str = "K",
+    casting: str | None = None,
+) -> Any:
     """Einstein's summation, as `numpy.einsum`. It contracts two operands at a time.
 
     Parameters
     ----------
-    subscripts : str
-        A letter for each axis, such as "ij,jk->ik". An ellipsis stands for axes that broadcast.
-    operands : array_like
-        One for each group of letters before the arrow.
+    optimize : bool, str or list
+        The order of the products: "optimal", or a path of pairs from `einsum_path`. With any other
+        value it is that of "greedy".
     dtype : dtype, optional
         That to work in, by default the one that the operands and `out` promote to.
-    optimize : optional
-        It changes nothing: the order is always that of `numpy.einsum_path`'s "greedy".
+    order : {"K", "A", "C", "F"}
+        The memory order of a new result.
+    casting : {"no", "equiv", "safe", "same_kind", "unsafe"}, optional
+        Which conversions are allowed. Unlike NumPy's, the default also allows those that round.
 
     Examples
     --------
@@ -142,12 +153,73 @@ def einsum(
     >>> print(clb.einsum("ij,ij->i", a, a))
     [ 5. 25.]
     """
-    if not isinstance(subscripts, str):
-        raise TypeError(f"einsum: subscripts must be a str, got {type(subscripts).__name__}")
+    options = {"optimize": optimize, "dtype": dtype, "order": order, "casting": casting}
+    return _einsum(*_with_subscripts(operands), out=out, **options)
+
+
+@documented
+def einsum_path(*operands: Any, optimize: Any = "greedy", einsum_call: bool = False) -> Any:
+    """The order in which to contract the operands of `einsum`. Only their shapes count.
+
+    Parameters
+    ----------
+    optimize : bool, str, list or tuple
+        The search, such as "greedy" or "optimal", as for `numpy.einsum_path`.
+    einsum_call : bool
+        Whether to return the operands and NumPy's own list of steps instead.
+
+    Returns
+    -------
+    tuple
+        The path, which `einsum` takes as `optimize`, and a report on it.
+    """
+    subscripts, *arrays = _with_subscripts(operands)
+    shapes = (x.shape if isinstance(x, Array) else np.shape(x) for x in arrays)
+    search: Any = np.einsum_path
+    stand_ins = (np.broadcast_to(0, shape) for shape in shapes)
+    path, steps = search(subscripts, *stand_ins, optimize=optimize, einsum_call=einsum_call)
+    return arrays if einsum_call else path, steps
+
+
+def _with_subscripts(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The subscripts and then the arrays, also where each array is followed by a list of labels."""
+    if len(operands) < 2:
+        raise ValueError("einsum: expected subscripts and at least one operand")
+    if isinstance(operands[0], str | bytes):
+        return os.fsdecode(operands[0]), *operands[1:]
+    letters = string.ascii_uppercase + string.ascii_lowercase
+
+    def letter(label: Any) -> str:
+        if label is not ... and not 0 <= as_integer("einsum", "a label", label) < len(letters):
+            raise ValueError(f"einsum: a label must lie from 0 to 51, got {label}")
+        return "..." if label is ... else letters[label]
+
+    inputs = ",".join("".join(map(letter, labels)) for labels in operands[1::2])
+    output = "->" + "".join(map(letter, operands[-1])) if len(operands) % 2 else ""
+    return inputs + output, *operands[:-1:2]
+
+
+@routine
+def _einsum(
+    subscripts: str, *operands: Array, out: Any, optimize: Any, dtype: Any, order: Any, casting: Any
+) -> Array:
     inputs, output = _parsed(subscripts, operands)
+    target = [out.dtype] if isinstance(out, Array | np.ndarray) else []
     if dtype is None:
-        typed = (x.dtype for x in (*operands, out) if isinstance(x, Array | np.ndarray))
-        dtype = promotion.common(operands[0].device, *typed)
+        dtype = promotion.common(operands[0].device, *(x.dtype for x in operands), *target)
+    conversions = [(x.dtype, dtype) for x in operands] + [(dtype, each) for each in target]
+    for old, new in conversions if casting else ():
+        if not np.can_cast(old, new, casting):
+            raise TypeError(f"einsum: can't cast {old} to {new} by the rule {casting!r}")
+    result = _summation(operands, inputs, output, dtype, optimize)
+    if casting == "unsafe" and target:
+        result = result.astype(*target, copy=False)
+    return into("einsum", out, in_order(result, order, *operands))
+
+
+def _summation(
+    operands: Arrays, inputs: list[list[str]], output: list[str], dtype: Any, optimize: Any
+) -> Array:
     pairs = zip((x.astype(dtype, copy=False) for x in operands), inputs, strict=True)
     terms = [_without_repeats(x, labels) for x, labels in pairs]
     extents: dict[str, int] = {}
@@ -157,7 +229,7 @@ def einsum(
                 raise ValueError(f"einsum: {label!r} has the extents {extents[label]} and {n}")
     if 0 in extents.values():  # A sum of no terms is 0, even beside a factor that is Inf or NaN.
         shape = [extents.get(label, 1) for label in output]
-        return into("einsum", out, zeros(shape, dtype, operands[0].device))
+        return zeros(shape, dtype, device=operands[0].device)
     # An axis of length 1 is dropped, which is how it broadcasts.
     terms = [
         (squeeze(x), [label for label, n in zip(labels, x.shape, strict=True) if n != 1])
@@ -168,17 +240,17 @@ def einsum(
         return {*output}.union(*(labels for i, (_, labels) in enumerate(terms) if i not in chosen))
 
     terms = [_summed(*term, needed_without(i)) for i, term in enumerate(terms)]
-    for i, j in _order(terms, output):
+    for i, j in _order(terms, output, optimize):
         product = _contracted(terms[i], terms[j], needed_without(i, j))
         terms = [*(term for k, term in enumerate(terms) if k not in (i, j)), product]
     ((x, labels),) = terms
     x = x.transpose([labels.index(label) for label in output if label in labels])
     if x._view.storage is operands[0]._view.storage and not (output and {*inputs[0]} == {*output}):
         x = x.copy()  # A scalar is new, and so is a sum over an axis of length 1.
-    return into("einsum", out, x.reshape([extents.get(label, 1) for label in output]))
+    return x.reshape([extents.get(label, 1) for label in output])
 
 
-def _order(terms: list[Labelled], output: list[str]) -> list[list[int]]:
+def _order(terms: list[Labelled], output: list[str], optimize: Any) -> list[list[int]]:
     """The pairs to contract. Each product goes to the end of the list."""
     if len(terms) < 3:
         return [[0, 1]][: len(terms) - 1]
@@ -186,7 +258,12 @@ def _order(terms: list[Labelled], output: list[str]) -> list[list[int]]:
     shapes = [(np.broadcast_to(0, x.shape), [*map(known.index, labels)]) for x, labels in terms]
     arguments: list[Any] = [*itertools.chain(*shapes)]
     kept = [known.index(label) for label in output if label in known]
-    path, _ = np.einsum_path(*arguments, kept, optimize=("greedy", sys.maxsize))
+    is_path = isinstance(optimize, list) and optimize[:1] == ["einsum_path"]
+    is_given = is_path and all(len(step) == 2 for step in optimize[1:])
+    search = (
+        optimize if is_given else ("optimal" if optimize == "optimal" else "greedy", sys.maxsize)
+    )
+    path, _ = np.einsum_path(*arguments, kept, optimize=search)
     is_in_pairs = all(len(step) == 2 for step in path[1:])  # It isn't if nothing is summed.
     return [*map(sorted, path[1:])] if is_in_pairs else [[0, 1]] * (len(terms) - 1)
 

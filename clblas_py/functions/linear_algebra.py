@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import promotion
 from clblas_py.core.call import Call, Output
+from clblas_py.core.methods import package
 from clblas_py.core.operand import Operand
 from clblas_py.core.out_of_core.pipeline import Block, blocks
 from clblas_py.core.out_of_core.tiling import Labels, Tiling, broadcast_labels
+from clblas_py.core.result_types import DTypeOption
 from clblas_py.core.routine import routine
 from clblas_py.core.shape_rules import with_vector
+from clblas_py.core.shapes import ShapeLike
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.ops import elementwise, one_group, reduce
 from clblas_py.ops.level3 import gemm
@@ -31,26 +34,41 @@ __all__ = ["matmul"]
 @routine
 def matmul(
     call: Call,
-    a: ArrayLike,
-    b: ArrayLike,
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
     out: Output | None = None,
     *,
+    axes: list[ShapeLike] | None = None,
+    axis: None = None,
+    keepdims: bool = False,
+    casting: str = "same_kind",
+    order: str = "K",
+    dtype: DTypeOption = None,
+    subok: bool = True,
+    signature: str | tuple[DTypeOption, ...] | None = None,
     precision: Precision = None,
 ) -> Any:
     """The product of vectors, matrices or batches of matrices, as `numpy.matmul`.
 
     Parameters
     ----------
-    a : (..., m, k) or (k,) array_like
+    x1 : (..., m, k) or (k,) array_like
         The left factor. A vector counts as a row.
-    b : (..., k, n) or (k,) array_like
+    x2 : (..., k, n) or (k,) array_like
         The right factor. A vector counts as a column. The leading axes of the two broadcast.
+    axes : list of tuples of ints, optional
+        The axes of the matrices in `x1`, in `x2` and in the result, by default the last.
+    axis, keepdims : optional
+        As in NumPy, only `vecdot` takes them.
+    casting, order, dtype, subok, signature : optional
+        As for `matvec`.
 
     Returns
     -------
     (..., m, n) Array or ndarray
-        Without the m or n of a vector. It is `out` if that is passed, else an Array if `a` or `b`
-        is one. Its dtype is NumPy's, and integers wrap around as NumPy's do.
+        Without the m or n of a vector. It is `out` if that is passed, else an Array if `x1` or
+        `x2` is one. Its dtype is NumPy's, and integers wrap around as NumPy's do.
 
     Examples
     --------
@@ -59,7 +77,13 @@ def matmul(
     [[7.0, 10.0], [15.0, 22.0]]
     """
     check_precision(call.name, precision)
-    left, right = call.input("a", a), call.input("b", b)
+    is_plain = axes is axis is dtype is signature is None and not keepdims
+    if not (is_plain and casting == "same_kind" and order == "K"):
+        options = axes, axis, keepdims, casting, order, dtype, signature, precision
+        return package.functions.vector_products.matmul_with_options(
+            x1, x2, out, "matmul", *options
+        )
+    left, right = call.input("x1", x1), call.input("x2", x2)
     shape = product_shape(call.name, left.shape, right.shape)
     target = call.optional_output("out", out, shape, is_read=False)
     dtype = promotion.numpy(call, [left, right])
@@ -110,14 +134,14 @@ def _labels(shape: Shape, last: str) -> Labels:
 
 def product_shape(routine_name: str, a: Shape, b: Shape) -> Shape:
     if not a or not b:
-        raise ValueError(f"{routine_name}: a and b must not be scalars, got shapes {a} and {b}")
+        raise ValueError(f"{routine_name}: x1 and x2 must not be scalars, got shapes {a} and {b}")
     if a[-1] != b[-2 if len(b) > 1 else 0]:
         raise ValueError(
-            f"{routine_name}: b must have as many rows as a has columns, got shapes {a} and {b}"
+            f"{routine_name}: x2 must have as many rows as x1 has columns, got shapes {a} and {b}"
         )
     if (batch := broadcast_shapes(a[:-2], b[:-2])) is None:
         raise ValueError(
-            f"{routine_name}: the batches of a and b must broadcast, got shapes {a} and {b}"
+            f"{routine_name}: the batches of x1 and x2 must broadcast, got shapes {a} and {b}"
         )
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 

@@ -5,6 +5,10 @@ Shared parameters
 axis : <along_or_flat>
 kth : int or sequence of ints
     The places that must hold what they would after a sort.
+kind : "introselect"
+    NumPy's name of its method. It changes nothing.
+order : None
+    NumPy's choice among the fields of records, which are not offered.
 """
 
 import math
@@ -17,7 +21,7 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import flat_or_along
 from clblas_py.functions.creation import arange, empty
 from clblas_py.functions.indexing import take_along_unchecked
-from clblas_py.functions.sorting import argsort, sort
+from clblas_py.functions.sorting import argsort, check_method, sort
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import reduce
 from clblas_py.ops.reductions import FMIN, MAX, MIN
@@ -30,34 +34,45 @@ _LEAST_RATIO = 32  # of a row's length to the elements wanted; below it, a whole
 
 
 @routine
-def partition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
+def partition(
+    a: Array, kth: ShapeLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
     """A copy with no greater element before place `kth`, and no smaller one after it."""
-    x, axis = flat_or_along("partition", x, axis)
-    order = _selected("partition", x, kth, axis)
-    return sort(x, axis) if order is None else take_along_unchecked(x, axis, order)
+    a, axis = flat_or_along("partition", a, axis)
+    places = _selected("partition", a, kth, axis, kind, order)
+    return sort(a, axis) if places is None else take_along_unchecked(a, axis, places)
 
 
 @documented
-def partition_in_place(x: Array, /, kth: ShapeLike, axis: int = -1) -> None:
+def partition_in_place(
+    x: Array, /, kth: ShapeLike, axis: int = -1, kind: str = "introselect", order: None = None
+) -> None:
     """Partition this Array's own elements, as `clblas_py.partition` does a copy.
 
     Parameters
     ----------
     axis : <along>
     """
-    x[...] = partition(x, kth, axis)
+    x[...] = partition(x, kth, axis, kind, order)
 
 
 @routine
-def argpartition(x: Array, /, kth: ShapeLike, axis: int | None = -1) -> Array:
+def argpartition(
+    a: Array, kth: ShapeLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+) -> Array:
     """The indices that would partition, as int64."""
-    x, axis = flat_or_along("argpartition", x, axis)
-    order = _selected("argpartition", x, kth, axis)
-    return argsort(x, axis) if order is None else order
+    a, axis = flat_or_along("argpartition", a, axis)
+    places = _selected("argpartition", a, kth, axis, kind, order)
+    return argsort(a, axis) if places is None else places
 
 
-def _selected(routine: str, x: Array, kth: ShapeLike, axis: int) -> Array | None:
+def _selected(
+    routine: str, x: Array, kth: ShapeLike, axis: int, kind: str, fields: None
+) -> Array | None:
     """The indices that partition, or None if only a whole sort serves."""
+    check_method(routine, None, fields)
+    if kind != "introselect":
+        raise ValueError(f"{routine}: kind must be 'introselect', got {kind!r}")
     n, places = x.shape[axis], as_integers(routine, "kth", kth)
     if x.size and not all(-n <= place < n for place in places):
         raise ValueError(f"{routine}: kth {kth!r} is out of bounds for length {n}")

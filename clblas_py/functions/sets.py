@@ -45,14 +45,14 @@ class UniqueInverse(NamedTuple):
 
 @routine
 def unique(
-    x: Array,
-    /,
+    ar: Array,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
     axis: int | None = None,
     *,
     equal_nan: bool = True,
+    sorted: bool = True,
 ) -> Any:
     """The distinct elements, as `numpy.unique`.
 
@@ -61,29 +61,36 @@ def unique(
     return_index : bool
         Whether to return the place at which each first occurs too.
     return_inverse : bool
-        Whether to return the indices that rebuild `x` from them too.
+        Whether to return the indices that rebuild `ar` from them too.
     return_counts : bool
         Whether to return how often each occurs too.
     axis : int, optional
         If it is given, whole slices along this axis are compared.
     equal_nan : bool
         Whether all NaNs count as one element.
+    sorted : bool
+        It changes nothing: the result is always sorted.
 
     Returns
     -------
     Array or ndarray, or a tuple of them
         The sorted elements, and then whatever else was asked for.
+
+    Examples
+    --------
+    >>> print(*clb.unique(clb.asarray([3, 1, 3]), return_counts=True))
+    [1 3] [1 2]
     """
-    if axis is not None and x.ndim == 1:  # The slices are the elements.
-        axis = one_axis("unique", x, axis) or None
+    if axis is not None and ar.ndim == 1:  # The slices are the elements.
+        axis = one_axis("unique", ar, axis) or None
     if axis is None:
-        ordered, order = sorted_with_order(x.reshape(-1), 0, tracks=return_index or return_inverse)
-        differs = _differs_from_next(ordered)
-        if equal_nan and x.dtype.kind in "fc":
+        ordered, order = sorted_with_order(ar.reshape(-1), 0, tracks=return_index or return_inverse)
+        differs = differs_from_next(ordered)
+        if equal_nan and ar.dtype.kind in "fc":
             differs &= ~xp.isnan(ordered[:-1])
     else:
-        ordered, order, differs = _sorted_slices(moveaxis(x, one_axis("unique", x, axis), 0))
-    count, device = len(ordered), x.device
+        ordered, order, differs = _sorted_slices(moveaxis(ar, one_axis("unique", ar, axis), 0))
+    count, device = len(ordered), ar.device
     is_first = concatenate([ones(min(count, 1), bool, device), differs])
     starts = flatnonzero(is_first)
     results = [moveaxis(indexing.take_unchecked(ordered, 0, starts), 0, axis or 0)]
@@ -92,13 +99,13 @@ def unique(
     if return_inverse:
         inverse = empty(count, "int64", device)
         inverse[order] = cumsum(is_first) - 1
-        results.append(inverse.reshape(x.shape) if axis is None else inverse)
+        results.append(inverse.reshape(ar.shape) if axis is None else inverse)
     if return_counts:
         results.append(concatenate([starts, full(1, count, device=device)])[1:] - starts)
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def _differs_from_next(x: Array) -> Array:
+def differs_from_next(x: Array) -> Array:
     if x.dtype.kind not in "fc":
         return x[1:] != x[:-1]
     differs = empty(x[1:].shape, BOOL, x.device)
@@ -115,7 +122,7 @@ def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
             order, 0, argsort(indexing.take_unchecked(column, 0, order))
         )
     rows = indexing.take_unchecked(rows, 0, order)
-    return rows.reshape(x.shape), order, _differs_from_next(rows).any(1)
+    return rows.reshape(x.shape), order, differs_from_next(rows).any(1)
 
 
 @routine

@@ -5,6 +5,8 @@ Shared parameters
 axis : <along_or_flat>
 kind, stable : optional
     NumPy's choice of a method. It changes nothing.
+order : None
+    NumPy's choice among the fields of records, which are not offered.
 descending : bool
     Whether the greatest come first. Equal elements still keep their order.
 """
@@ -19,15 +21,28 @@ from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.routine import routine
+from clblas_py.core.uploads import Arrays
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import flat_or_along
+from clblas_py.functions.composing import flat_or_along, one_axis
 from clblas_py.functions.creation import asarray
+from clblas_py.functions.indexing import take_along_unchecked
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import sort as merge_sort
-from clblas_py.runtime.dtypes import INT64
+from clblas_py.runtime.dtypes import COMPLEX64, INT64, complex_of
 
-__all__ = ["argsort", "searchsorted", "sort"]
+__all__ = ["argsort", "lexsort", "searchsorted", "sort", "sort_complex"]
+
+
+def check_method(routine: str, kind: Any, order: Any) -> None:
+    """NumPy goes by the first letter of `kind`."""
+    if order is not None:
+        raise ValueError(f"{routine}: order names the fields of records, which are not offered")
+    if kind is not None and str(kind)[:1].lower() not in ("q", "m", "h", "s"):
+        error = ValueError if isinstance(kind, str) else TypeError
+        raise error(
+            f"{routine}: kind must be quicksort, mergesort, heapsort or stable, got {kind!r}"
+        )
 
 
 def sorted_with_order(
@@ -42,13 +57,13 @@ def sorted_with_order(
 
 @routine
 def sort(
-    x: Array,
-    /,
+    a: Array,
     axis: int | None = -1,
     kind: str | None = None,
+    order: None = None,
     *,
     descending: bool = False,
-    stable: bool | None = True,
+    stable: bool | None = None,
 ) -> Array:
     """A sorted copy. Complex numbers go by their real parts first.
 
@@ -57,7 +72,8 @@ def sort(
     >>> print(clb.sort(clb.asarray([3, np.nan, 1], "float32"), descending=True))
     [ 3.  1. nan]
     """
-    return sorted_with_order(*flat_or_along("sort", x, axis), descending, tracks=False)[0]
+    check_method("sort", kind, order)
+    return sorted_with_order(*flat_or_along("sort", a, axis), descending, tracks=False)[0]
 
 
 @documented
@@ -66,9 +82,10 @@ def sort_in_place(
     /,
     axis: int = -1,
     kind: str | None = None,
+    order: None = None,
     *,
     descending: bool = False,
-    stable: bool | None = True,
+    stable: bool | None = None,
 ) -> None:
     """Sort this Array's own elements, as `clblas_py.sort` does a copy.
 
@@ -76,53 +93,102 @@ def sort_in_place(
     ----------
     axis : <along>
     """
-    x[...] = sort(x, axis, kind, descending=descending, stable=stable)
+    x[...] = sort(x, axis, kind, order, descending=descending, stable=stable)
 
 
 @routine
 def argsort(
-    x: Array,
-    /,
+    a: Array,
     axis: int | None = -1,
     kind: str | None = None,
+    order: None = None,
     *,
     descending: bool = False,
-    stable: bool | None = True,
+    stable: bool | None = None,
 ) -> Array:
-    """The indices that would sort, as int64."""
-    x, axis = flat_or_along("argsort", x if x.ndim else x[None], axis)
-    return sorted_with_order(x, axis, descending)[1]
+    """The indices that would sort, as int64.
+
+    Examples
+    --------
+    >>> print(clb.argsort(clb.asarray([30, 10, 20])))
+    [1 2 0]
+    """
+    check_method("argsort", kind, order)
+    a, axis = flat_or_along("argsort", a if a.ndim else a[None], axis)
+    return sorted_with_order(a, axis, descending)[1]
+
+
+@routine
+def lexsort(keys: Arrays, axis: int = -1) -> Array:
+    """The indices that would sort by the last key, then among equals by the one before, and so on.
+
+    Parameters
+    ----------
+    keys : sequence of array_like
+        They have one shape. An array stands for its rows.
+    axis : <along>
+
+    Examples
+    --------
+    >>> print(clb.lexsort([clb.asarray([9, 4, 0]), [1, 5, 1]]))
+    [2 0 1]
+    """
+    if not keys:
+        raise TypeError("lexsort: keys must not be empty")
+    if len(shapes := {key.shape for key in keys}) > 1:
+        raise ValueError(f"lexsort: the keys must have one shape, got {sorted(shapes)}")
+    if not keys[0].ndim:
+        return argsort(keys[0], axis)[0]
+    axis = one_axis("lexsort", keys[0], axis)
+    order = argsort(keys[0], axis)
+    for key in keys[1:]:
+        among_equals = argsort(take_along_unchecked(key, axis, order), axis)
+        order = take_along_unchecked(order, axis, among_equals)
+    return order
+
+
+@routine
+def sort_complex(a: Array) -> Array:
+    """A complex copy that is sorted along the last axis, by real parts and then by imaginary."""
+    is_single = a.dtype == COMPLEX64 or (a.dtype.kind in "iu" and a.dtype.itemsize <= 2)
+    dtype = COMPLEX64 if is_single else complex_of(a.device.default_float)
+    return sort(a).astype(dtype, copy=False)
 
 
 @routine
 def searchsorted(
-    x: Array, /, v: Any, side: Literal["left", "right"] = "left", sorter: Array | None = None
+    a: Array, v: Any, side: Literal["left", "right"] = "left", sorter: Array | None = None
 ) -> Array:
     """Where each value would go in a sorted vector, as int64.
 
     Parameters
     ----------
-    x : array_like
+    a : array_like
         The vector, in the order of `sort`.
     v : array_like
         The values. They are compared in the dtype that both promote to.
     side : {"left", "right"}
         Whether a value goes before or after equal elements.
     sorter : array_like of ints, optional
-        The indices that sort `x`, if it isn't sorted.
+        The indices that sort `a`, if it isn't sorted.
+
+    Examples
+    --------
+    >>> print(clb.searchsorted(clb.asarray([10, 20, 30]), [20, 35]))
+    [1 3]
     """
-    if x.ndim != 1:
-        raise ValueError(f"searchsorted: x must be a vector, got shape {x.shape}")
+    if a.ndim != 1:
+        raise ValueError(f"searchsorted: a must be a vector, got shape {a.shape}")
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side must be 'left' or 'right', got {side!r}")
     if not isinstance(v, Array):
         require_plain_data("searchsorted", "v", v, takes_labels=True)
-        would_round = x.dtype.kind in "iu" and not x.device.specs.fp64
+        would_round = a.dtype.kind in "iu" and not a.device.specs.fp64
         is_kept = would_round and np.asarray(v).dtype == np.float64
-        v = np.asarray(v) if is_kept else asarray(v, None, x.device)
-    elif v.device is not x.device:
-        raise ValueError(f"searchsorted: x is on {x.device!r}, but v is on {v.device!r}")
-    places = _places_in(x if sorter is None else x[sorter], v.reshape(-1), side == "right")
+        v = np.asarray(v) if is_kept else asarray(v, device=a.device)
+    elif v.device is not a.device:
+        raise ValueError(f"searchsorted: a is on {a.device!r}, but v is on {v.device!r}")
+    places = _places_in(a if sorter is None else a[sorter], v.reshape(-1), side == "right")
     return scalar_if_0d(places.reshape(v.shape))
 
 

@@ -31,8 +31,8 @@ import numpy as _np
 from numpy.linalg import LinAlgError
 
 from clblas_py.core.missing import not_offered as _not_offered
-from clblas_py.functions.contraction import tensordot, vecdot
 from clblas_py.functions.linear_algebra import matmul
+from clblas_py.functions.vector_products import vecdot
 from clblas_py.functions.views import matrix_transpose
 from clblas_py.linalg.eigenvalues import eigh, eigvalsh
 from clblas_py.linalg.factored import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
@@ -42,6 +42,7 @@ from clblas_py.linalg.orthogonal import qr
 from clblas_py.linalg.products import cross, diagonal, matrix_power, outer, trace
 from clblas_py.linalg.singular_values import svd, svdvals
 from clblas_py.linalg.solvers import cholesky, det, inv, slogdet, solve
+from clblas_py.linalg.tensors import multi_dot, tensordot, tensorinv, tensorsolve
 
 if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
     __all__ = sorted(name for name, each in globals().items() if name[0] != "_" and callable(each))

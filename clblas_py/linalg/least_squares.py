@@ -8,9 +8,9 @@ from numpy.linalg import LinAlgError
 from clblas_py.core.array import Array
 from clblas_py.core.routine import long_routine
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.contraction import vecdot
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
+from clblas_py.functions.vector_products import vecdot
 from clblas_py.linalg.singular_values import svd
 from clblas_py.linalg.stacks import adjoint, common_dtype, for_all_sizes, in_double
 from clblas_py.runtime.dtypes import DType, real_of

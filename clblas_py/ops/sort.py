@@ -8,7 +8,7 @@ from clblas_py.ops import elementwise
 from clblas_py.ops.sizes import ceil_div, power_of_two_at_least, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
-from clblas_py.runtime.dtypes import INT64, DType, working
+from clblas_py.runtime.dtypes import BOOL, INT64, DType, working
 from clblas_py.runtime.memory import pool
 from clblas_py.runtime.memory.iterator import StridedIterator
 from clblas_py.runtime.memory.layout import dense_strides
@@ -92,18 +92,27 @@ def sort(source: View, descending: bool, tracks: bool) -> tuple[View, View | Non
 
 
 @planner
-def _plan_search(device: Device, specs: Specs, dtype: DType) -> tuple[Kernel, int]:
+def _plan_search(device: Device, specs: Specs, dtype: DType, tests: bool) -> tuple[Kernel, int]:
     config = elementwise.Config(specs.is_cpu, specs.group_size, 4096 if specs.is_cpu else 1)
-    named = {"dtype": dtype, "descending": False, "may_flush": specs.may_flush}
+    named = {"dtype": dtype, "descending": False, "may_flush": specs.may_flush, "tests": tests}
     kernel = build(device, "sort/search", config=config, **named)["search"]
     return kernel, config.group_size * config.items
 
 
 def search(ordered: View, values: View, after_equals: bool) -> View:
     """Where each value would go. Both are vectors of one dtype."""
-    places = pool.empty(values.device, values.shape, INT64)
+    return _search(ordered, values, after_equals, INT64)
+
+
+def contains(ordered: View, values: View) -> View:
+    """As `search`, but whether each value equals an element, which NaN never does."""
+    return _search(ordered, values, False, BOOL)
+
+
+def _search(ordered: View, values: View, after_equals: bool, result: DType) -> View:
+    places = pool.empty(values.device, values.shape, result)
     if places.size:
-        kernel, share = _plan_search(values.device, values.dtype)
+        kernel, share = _plan_search(values.device, values.dtype, result == BOOL)
         operands: tuple[Argument, ...] = (
             reads(ordered),
             *ordered.strides,
