@@ -20,7 +20,7 @@ import pytest
 import clblas_py as clb
 from clblas_py.core.array_scalar import to_host
 from clblas_py.core.trees import mapped, parts
-from clblas_py.functions import views
+from clblas_py.core.uploads import Viewed
 from clblas_py.runtime.dtypes import C_NAMES
 from tests.support import numpy_failures
 
@@ -68,7 +68,8 @@ class _Ours:
         if _leaves_out(args, kwargs):
             return self._theirs(*args, **kwargs)
         _calls["ours"] += 1
-        if self.__name__ in views.__all__:  # Of NumPy's arrays, NumPy would make the views.
+        if Viewed in getattr(self._ours, "__annotations__", {}).values():
+            # Of NumPy's arrays, NumPy would make the views.
             args = mapped(lambda x: clb.asarray(x) if isinstance(x, np.ndarray) else x, args)
         result = self._ours(*args, **kwargs)
         if callable(result) and isinstance(self._ours, type):
