@@ -35,34 +35,46 @@ from clblas_py.core.settings import pinned_empty, profile, set_memory_limit, sho
 from clblas_py.functions import creation as _creation
 from clblas_py.functions import dispatch as _dispatch
 from clblas_py.functions.averages import *
+from clblas_py.functions.bits import *
+from clblas_py.functions.choosing import *
 from clblas_py.functions.contraction import *
+from clblas_py.functions.conversion import *
 from clblas_py.functions.creation import *
 from clblas_py.functions.data_types import *
 from clblas_py.functions.differences import *
 from clblas_py.functions.distributions import *
+from clblas_py.functions.editing import *
 from clblas_py.functions.elementwise import *
 from clblas_py.functions.functional import *
 from clblas_py.functions.grids import *
 from clblas_py.functions.histograms import *
+from clblas_py.functions.index_arrays import *
+from clblas_py.functions.index_tricks import *
 from clblas_py.functions.indexing import *
+from clblas_py.functions.inserting import *
 from clblas_py.functions.inspection import NamespaceInfo as _NamespaceInfo
 from clblas_py.functions.interop import *
 from clblas_py.functions.joining import *
 from clblas_py.functions.linear_algebra import *
 from clblas_py.functions.manipulation import *
+from clblas_py.functions.padding import *
 from clblas_py.functions.partitioning import *
 from clblas_py.functions.polynomials import *
 from clblas_py.functions.products import *
+from clblas_py.functions.properties import *
+from clblas_py.functions.ranges import *
 from clblas_py.functions.searching import *
 from clblas_py.functions.set_operations import *
 from clblas_py.functions.sets import *
 from clblas_py.functions.signals import *
 from clblas_py.functions.sorting import *
+from clblas_py.functions.splitting import *
 from clblas_py.functions.statistical import *
 from clblas_py.functions.ufunc_names import *
 from clblas_py.functions.utility import *
 from clblas_py.functions.vector_products import *
 from clblas_py.functions.views import *
+from clblas_py.functions.windows import *
 from clblas_py.jit.compile.compiled import compile
 from clblas_py.jit.elementwise import elementwise
 from clblas_py.jit.intrinsics import (

@@ -4,14 +4,22 @@ Shared parameters
 -----------------
 dtype : dtype, optional
     By default float64, or float32 on a device without it.
-x : array_like
+order : {"C", "F"}
+    Whether neighbours along the last axis or along the first are neighbours in memory.
+any_order : {"K", "A", "C", "F"}, optional
+    The order in memory. "K" keeps that of the input, and "A" is "F" if the input has only that.
+like : Array, optional
+    Gives the device, unless `device` does.
+subok : bool
+    It has no effect.
+a, prototype : array_like
     The model. If it is on the host, the result is on the current device.
 dtype_of_x : dtype, optional
-    Replaces the dtype of `x`.
+    Replaces the dtype of the input.
 shape_of_x : int or tuple of ints, optional
-    Replaces the shape of `x`.
+    Replaces the shape of the input.
 device_of_x : Device, str, int or pyopencl.CommandQueue, optional
-    Replaces the device of `x`.
+    Replaces the device of the input.
 
 Returns
 -------
@@ -20,7 +28,7 @@ Array
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -29,10 +37,11 @@ from clblas_py.core import promotion
 from clblas_py.core.array import Array, first_array
 from clblas_py.core.array_scalar import ArrayScalar
 from clblas_py.core.call import Call
-from clblas_py.core.host import as_host_array, require_plain_data
+from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, current_device, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
+from clblas_py.functions.composing import Order, as_order, is_contiguous, is_fortran, resolved_order
 from clblas_py.functions.interop import from_pyopencl
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.ops.ramp import ramp
@@ -58,24 +67,41 @@ __all__ = [
     "zeros_like",
 ]
 
+_OrderOrDevice = Order | DeviceLike
+
+
+def device_for(device: DeviceLike | None, like: Any) -> DeviceLike | None:
+    """The device that a creation function's arguments ask for."""
+    return like.device if device is None and isinstance(like, Array) else device
+
+
+def _placement(order: Any, device: DeviceLike | None, like: Any) -> tuple[Any, DeviceLike | None]:
+    """The order and the device. A device may be passed in the order's place."""
+    if device is None and order is not None and not (isinstance(order, str) and len(order) == 1):
+        return None, order
+    return order, device_for(device, like)
+
 
 @documented
 def asarray(
-    x: "ArrayLike | sharing.PyOpenCLArray",
+    a: "ArrayLike | sharing.PyOpenCLArray",
     dtype: DTypeLike | None = None,
-    device: DeviceLike | None = None,
+    order: _OrderOrDevice = None,
     *,
+    device: DeviceLike | None = None,
     copy: bool | None = None,
+    like: Any = None,
 ) -> Array:
     """Copy host data to a device, or move or convert an Array.
 
     Parameters
     ----------
-    x : array_like, Array or pyopencl.array.Array
+    a : array_like, Array or pyopencl.array.Array
         The data. pyopencl's array counts as an Array on the device of its queue, and shares its
         memory with the result.
     dtype : dtype, optional
-        By default that of `x`. Python's floats become float32 on a device without float64.
+        By default that of `a`. Python's floats become float32 on a device without float64.
+    order : <any_order>
     device : Device, str, int or pyopencl.CommandQueue, optional
         In any form that `use_device` takes. By default an Array stays where it is, and host data
         goes to the current device.
@@ -85,8 +111,8 @@ def asarray(
     Returns
     -------
     Array
-        `x` itself if it is an Array with that dtype and device, else a new one. An element or a
-        reduction gives a copy that can be written to.
+        `a` itself if it is an Array with that dtype, order and device, else a new one. An element
+        or a reduction gives a copy that can be written to.
 
     Raises
     ------
@@ -101,104 +127,184 @@ def asarray(
     >>> clb.asarray(d) is d
     True
     """
-    if sharing.is_pyopencl_array(x):
-        x = from_pyopencl(x, device)
-    stays = isinstance(x, Array) and (device is None or find_device(device) is x.device)
-    if copy is False and not (stays and type(x) is Array and (dtype is None or dtype == x.dtype)):
-        raise ValueError("asarray: copy is False, but x must be copied to that device and dtype")
-    if isinstance(x, Array) and stays:
-        if type(x) is ArrayScalar:
-            x, copy = Array(x._view), True
-        return x.astype(x.dtype if dtype is None else dtype, copy=copy or x._view.storage.is_upload)
-    if isinstance(x, list | tuple) and (first := first_array(x)) is not None:
-        parts = [asarray(each, dtype, first.device if device is None else device) for each in x]
+    if order is not None or like is not None:
+        order, device = _placement(order, device, like)
+        if as_order("asarray", order, "KACF", "K") != "K":
+            return _in_order(a, dtype, order, device, copy)
+    if sharing.is_pyopencl_array(a):
+        a = from_pyopencl(a, device)
+    stays = isinstance(a, Array) and (device is None or find_device(device) is a.device)
+    if copy is False and not (stays and type(a) is Array and (dtype is None or dtype == a.dtype)):
+        raise ValueError("asarray: copy is False, but that device and dtype need a copy")
+    if isinstance(a, Array) and stays:
+        if type(a) is ArrayScalar:
+            a, copy = Array(a._view), True
+        return a.astype(a.dtype if dtype is None else dtype, copy=copy or a._view.storage.is_upload)
+    if isinstance(a, list | tuple) and (first := first_array(a)) is not None:
+        target = first.device if device is None else find_device(device)
+        parts = [asarray(each, dtype, device=target) for each in a]
         if len({each.shape for each in parts}) > 1:
-            raise ValueError(f"asarray: x is not rectangular: {[each.shape for each in parts]}")
+            raise ValueError(
+                f"asarray: the list is not rectangular: {[each.shape for each in parts]}"
+            )
         return concatenate([each[None] for each in parts])
-    target, data = find_device(device), x.get() if isinstance(x, Array) else x
-    return Array(transfers.upload(target, *_host_data("asarray", "x", data, dtype, target)))
+    target, data = find_device(device), a.get() if isinstance(a, Array) else a
+    return Array(transfers.upload(target, *_host_data("asarray", "a", data, dtype, target)))
+
+
+def _in_order(
+    a: Any, dtype: DTypeLike | None, order: Any, device: DeviceLike | None, copy: bool | None
+) -> Array:
+    x = asarray(a, dtype, device=device, copy=False if copy is False else None)
+    letter = resolved_order("asarray", x, order, "ACF")
+    if is_contiguous(x, letter) or (order.upper() == "A" and not copy):
+        is_shared = x is a or sharing.is_pyopencl_array(a)
+        if not (copy and is_shared):
+            return x
+    if copy is False:
+        raise ValueError(f"asarray: copy is False, but the order {order!r} needs a copy")
+    return x.copy() if letter == "C" else x.T.copy().T
 
 
 @documented
 def array(
-    x: ArrayLike,
+    object: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
     copy: bool | None = True,
+    order: Order = "K",
+    subok: bool = False,
     ndmin: int = 0,
+    ndmax: int = 0,
+    like: Any = None,
     device: DeviceLike | None = None,
 ) -> Array:
     """As `asarray`, but a copy by default.
 
     Parameters
     ----------
-    x : array_like
+    object : array_like
         The data, which may be nested lists of Arrays.
     dtype : <dtype_of_x>
     copy : bool or None
         As for `asarray`.
+    order : <any_order>
     ndmin : int
         The least number of axes. New ones come first.
+    ndmax : int
+        Unless it is 0, data with more axes raises a `ValueError`.
+
+    Examples
+    --------
+    >>> print(clb.array([[1, 2], [3, 4]], "float32") / 2)
+    [[0.5 1. ]
+     [1.5 2. ]]
     """
-    result = asarray(x, dtype, device, copy=copy)
+    layout = None if order == "K" else cast("Order", as_order("array", order, "KACF", "K"))
+    result = asarray(object, dtype, layout, device=device, copy=copy, like=like)
+    if ndmax and max(result.ndim, ndmin) > ndmax:
+        raise ValueError(f"array: ndmax is {ndmax}, got ndmin {ndmin} and shape {result.shape}")
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
 @documented
 def empty(
-    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: _OrderOrDevice = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """An Array of arbitrary values, in C order."""
-    return _allocate("empty", shape, dtype, device)
+    """An Array of arbitrary values."""
+    return _allocate("empty", shape, dtype, order, device, like)
 
 
 @documented
 def zeros(
-    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: _OrderOrDevice = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """An Array of zeros, in C order."""
-    return _filled(_allocate("zeros", shape, dtype, device), 0)
+    """An Array of zeros.
+
+    Examples
+    --------
+    >>> print(clb.zeros((2, 3), "int32"))
+    [[0 0 0]
+     [0 0 0]]
+    """
+    return _filled(_allocate("zeros", shape, dtype, order, device, like), 0)
 
 
 @documented
 def ones(
-    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    order: _OrderOrDevice = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """An Array of ones, in C order."""
-    return _filled(_allocate("ones", shape, dtype, device), 1)
+    """An Array of ones.
+
+    Examples
+    --------
+    >>> print(clb.ones(3))
+    [1. 1. 1.]
+    """
+    return _filled(_allocate("ones", shape, dtype, order, device, like), 1)
 
 
 @documented
 def full(
     shape: ShapeLike,
-    fill_value: complex | np.generic | Array,
+    fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
+    order: _OrderOrDevice = "C",
+    *,
     device: DeviceLike | None = None,
+    like: Any = None,
 ) -> Array:
-    """An Array of one value, in C order.
+    """An Array of one value.
 
     Parameters
     ----------
-    fill_value : scalar or 0-d Array
-        The value of each element. An Array also gives the default device.
+    fill_value : array_like
+        The value of each element. An array is broadcast, and an Array gives the default device.
     dtype : dtype, optional
         By default that of `fill_value`.
+
+    Examples
+    --------
+    >>> print(clb.full((2, 2), [7, 8]))
+    [[7 8]
+     [7 8]]
     """
-    if np.ndim(sample(fill_value)):
-        raise ValueError(f"full: fill_value must be a scalar, got shape {np.shape(fill_value)}")
-    if isinstance(fill_value, Array):
-        scalar = asarray(fill_value, dtype, device)
-        result = _allocate("full", shape, scalar.dtype, scalar.device)
-        return _filled(result, scalar)
+    order, device = _placement(order, device, like)
     require_plain_data("full", "fill_value", sample(fill_value))
+    if fill_value.__class__ not in NUMBERS:
+        values = asarray(fill_value, dtype, device=device)
+        return _filled(_allocate("full", shape, values.dtype, order, values.device), values)
     target = find_device(device)
 
     def converted(number: Any) -> Any:
         value, wanted = _host_data("full", "fill_value", number, dtype, target)
-        return wanted.type(value.item())
+        return value.astype(wanted)[()]
 
     value = derive(converted, fill_value)
-    return _filled(_allocate("full", shape, value.dtype, target), value)
+    return _filled(_allocate("full", shape, value.dtype, order, target), value)
+
+
+def as_values(routine: str, values: Any, x: Array) -> Array:
+    """Numbers or an array as an Array with the dtype and the device of `x`."""
+    if values.__class__ in NUMBERS:
+        return _filled(empty((), x.dtype, device=x.device), values)
+    require_plain_data(routine, "the value", values, takes_labels=True)
+    return asarray(values, x.dtype, device=x.device)
 
 
 def _host_data(
@@ -216,8 +322,16 @@ def _host_data(
 
 
 def _allocate(
-    routine: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None
+    routine: str,
+    shape: ShapeLike,
+    dtype: DTypeLike | None,
+    order: Any,
+    device: DeviceLike | None,
+    like: Any = None,
 ) -> Array:
+    if order != "C" or like is not None:
+        order, device = _placement(order, device, like)
+        order = as_order(routine, order, "CF")
     target = current_device() if device is None else find_device(device)
     extents = as_integers(routine, "shape", shape)
     if extents and min(extents) < 0:
@@ -228,36 +342,47 @@ def _allocate(
         name_routine(routine, error)
         raise
     target.require_dtype(wanted, routine)
-    return Array(pool.empty(target, extents, wanted))
+    axes = None if order == "C" else tuple(range(len(extents)))[::-1]
+    return Array(pool.empty(target, extents, wanted, axes))
 
 
-def _filled(array: Array, value: complex | np.generic | Array) -> Array:
+def _filled(array: Array, value: Any) -> Array:
     array[()] = value
     return array
 
 
 @documented
 def empty_like(
-    x: ArrayLike,
+    prototype: ArrayLike,
+    /,
     dtype: DTypeLike | None = None,
-    *,
+    order: Order = "K",
+    subok: bool = True,
     shape: ShapeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of arbitrary values, with the shape, dtype, memory order and device of `x`.
+    """An Array of arbitrary values, with the shape, dtype, memory order and device of another.
 
     Parameters
     ----------
     dtype : <dtype_of_x>
+    order : <any_order>
     shape : <shape_of_x>
     device : <device_of_x>
     """
     call = Call("empty_like", converts=True)
-    model = call.input("x", x)
+    model = call.input("prototype", prototype)
     target = call.device if device is None else find_device(device)
     if dtype is None:
-        dtype = promotion.of_data(x, model.dtype, target)
-    view = empty(model.shape if shape is None else shape, dtype, target)._view
+        dtype = promotion.of_data(prototype, model.dtype, target)
+    extents = model.shape if shape is None else shape
+    letter = as_order("empty_like", order, "KACF", "K")
+    if letter == "A":
+        letter = "CF"[is_fortran(Array(model.view)) if model.host is None else model.host.flags.fnc]
+    if letter != "K":
+        return _allocate("empty_like", extents, dtype, letter, target)
+    view = _allocate("empty_like", extents, dtype, "C", target)._view
     if len(view.shape) == len(model.shape):
         view = view.restrided(view.shape, dense_strides(view.shape, model.memory_order))
     return Array(view)
@@ -265,64 +390,76 @@ def empty_like(
 
 @documented
 def full_like(
-    x: ArrayLike,
+    a: ArrayLike,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
-    *,
+    order: Order = "K",
+    subok: bool = True,
     shape: ShapeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of one value, with the shape, dtype, memory order and device of `x`.
+    """An Array of one value, with the shape, dtype, memory order and device of another.
 
     Parameters
     ----------
     fill_value : array_like
         The value of each element. An array is broadcast.
     dtype : <dtype_of_x>
+    order : <any_order>
     shape : <shape_of_x>
     device : <device_of_x>
     """
-    result = empty_like(x, dtype, shape=shape, device=device)
-    result[...] = fill_value
-    return result
+    return _filled(empty_like(a, dtype, order, subok, shape, device=device), fill_value)
 
 
 @documented
 def zeros_like(
-    x: ArrayLike,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
-    *,
+    order: Order = "K",
+    subok: bool = True,
     shape: ShapeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of zeros, with the shape, dtype, memory order and device of `x`.
+    """An Array of zeros, with the shape, dtype, memory order and device of another.
 
     Parameters
     ----------
     dtype : <dtype_of_x>
+    order : <any_order>
     shape : <shape_of_x>
     device : <device_of_x>
+
+    Examples
+    --------
+    >>> print(clb.zeros_like(clb.arange(3)))
+    [0 0 0]
     """
-    return full_like(x, 0, dtype, shape=shape, device=device)
+    return full_like(a, 0, dtype, order, subok, shape, device=device)
 
 
 @documented
 def ones_like(
-    x: ArrayLike,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
-    *,
+    order: Order = "K",
+    subok: bool = True,
     shape: ShapeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> Array:
-    """An Array of ones, with the shape, dtype, memory order and device of `x`.
+    """An Array of ones, with the shape, dtype, memory order and device of another.
 
     Parameters
     ----------
     dtype : <dtype_of_x>
+    order : <any_order>
     shape : <shape_of_x>
     device : <device_of_x>
     """
-    return full_like(x, 1, dtype, shape=shape, device=device)
+    return full_like(a, 1, dtype, order, subok, shape, device=device)
 
 
 @documented
@@ -332,6 +469,8 @@ def arange(
     step: float | None = 1,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
+    *,
+    like: Any = None,
 ) -> Array:
     """An Array of the values from `start` up to but not including `stop`, as `numpy.arange`.
 
@@ -344,12 +483,17 @@ def arange(
     dtype : dtype, optional
         An integer or a float. By default int64 if all three numbers are integers; else float64, or
         float32 on a device without it.
+
+    Examples
+    --------
+    >>> print(clb.arange(4), clb.arange(1, 2, 0.25))
+    [0 1 2 3] [1.   1.25 1.5  1.75]
     """
     ends = (0, start) if stop is None else (start, stop)
     start, stop, step = map(_real_number, (*ends, 1 if step is None else step))
     if step == 0:
         raise ValueError("arange: step must not be 0")
-    target = find_device(device)
+    target = find_device(device_for(device, like))
     if all(isinstance(number, int) for number in (start, stop, step)):
         size, default = int(-((start - stop) // step)), INT64
     else:
@@ -357,7 +501,7 @@ def arange(
     wanted: DType = default if dtype is None else promotion.requested(dtype)
     if wanted.kind not in "iuf":
         raise TypeError(f"arange: dtype must be an integer or a float, got {wanted}")
-    result = empty(max(size, 0), wanted, target)
+    result = empty(max(size, 0), wanted, device=target)
 
     # As in NumPy, the spacing is that of the first two values once they are rounded to the dtype.
     if wanted.kind == "f":
@@ -372,7 +516,7 @@ def arange(
 
 
 def _real_number(value: Any) -> float:
-    number = value.item() if isinstance(value, np.generic | Array) else value
+    number = value.item() if isinstance(value, np.generic | np.ndarray | Array) else value
     if not isinstance(number, int | float):
         raise TypeError(f"arange: start, stop and step must be real numbers, got {value!r}")
     if not math.isfinite(number):

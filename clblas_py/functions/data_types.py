@@ -16,7 +16,8 @@ from clblas_py.core.manual import documented
 from clblas_py.core.replay import replayed
 from clblas_py.core.routine import routine
 from clblas_py.core.selection import DeviceLike
-from clblas_py.functions.creation import asarray
+from clblas_py.functions.composing import Order
+from clblas_py.functions.creation import array
 from clblas_py.ops import elementwise
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.programs.variables import sample
@@ -46,7 +47,7 @@ def astype(
 
 
 @documented
-def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
+def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
     """Whether one dtype can be converted to another, as `numpy.can_cast`.
 
     Parameters
@@ -64,12 +65,12 @@ def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
 
 
 @documented
-def result_type(*values: Any) -> DType:
+def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype that operands promote to, as `numpy.result_type`.
 
     Parameters
     ----------
-    values : dtypes, arrays or numbers
+    arrays_and_dtypes : dtypes, arrays or numbers
         At least one. Python's numbers have no precision of their own.
 
     Returns
@@ -77,7 +78,7 @@ def result_type(*values: Any) -> DType:
     dtype
         NumPy's.
     """
-    return np.result_type(*map(_plain, values))
+    return np.result_type(*map(_plain, arrays_and_dtypes))
 
 
 class FloatInfo(NamedTuple):
@@ -88,32 +89,51 @@ class FloatInfo(NamedTuple):
     smallest_normal: float
     tiny: float
     dtype: DType
+    epsneg: float
+    resolution: float
+    smallest_subnormal: float
+    precision: int
+    nmant: int
+    nexp: int
+    iexp: int
+    machep: int
+    negep: int
+    minexp: int
+    maxexp: int
 
 
 @documented
-def finfo(type: Any, /) -> FloatInfo:
+def finfo(dtype: Any) -> FloatInfo:
     """The limits of a float or complex dtype, as Python's numbers.
+
+    Parameters
+    ----------
+    dtype : <type>
 
     Returns
     -------
     named tuple
-        It has `bits`, `eps`, `min`, `max`, `smallest_normal` or `tiny`, and the real `dtype`.
+        It has the attributes of `numpy.finfo`, such as `eps`, `max`, `tiny` and the real `dtype`.
     """
-    info = np.finfo(np.result_type(_plain(type)))
-    limits = (info.eps, info.min, info.max, info.tiny, info.tiny)
-    return FloatInfo._make((info.bits, *map(float, limits), info.dtype))
+    info = np.finfo(np.result_type(_plain(dtype)))
+    values = (getattr(info, name) for name in FloatInfo._fields)
+    return FloatInfo._make(x.item() if isinstance(x, np.generic) else x for x in values)
 
 
 @documented
-def iinfo(type: Any, /) -> "np.iinfo[Any]":
+def iinfo(int_type: Any) -> "np.iinfo[Any]":
     """The limits of an integer dtype.
+
+    Parameters
+    ----------
+    int_type : <type>
 
     Returns
     -------
     numpy.iinfo
         It has `bits`, `min` and `max`.
     """
-    return np.iinfo(np.result_type(_plain(type)))
+    return np.iinfo(np.result_type(_plain(int_type)))
 
 
 @documented
@@ -137,9 +157,17 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 
 
 @routine
-def copy(x: Array, /) -> Array:
-    """A copy with the same order of axes in memory."""
-    return asarray(x, copy=True)
+def copy(a: Array, order: Order = "K", subok: bool = False) -> Array:
+    """A copy, by default with the same order of axes in memory.
+
+    Parameters
+    ----------
+    order : {"K", "A", "C", "F"}
+        The order in memory. "A" is "F" if `a` is contiguous in only that order, and else "C".
+    subok : bool
+        It has no effect.
+    """
+    return array(a, order=order)
 
 
 converted = replayed(lambda x, dtype: Array(elementwise.duplicate(x._view, dtype)), operands=())

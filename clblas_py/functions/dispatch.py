@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import math
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -11,8 +10,6 @@ import numpy as np
 from clblas_py.core.array import Array, refuse_if_guarded
 from clblas_py.core.methods import OPERAND_TYPES, package
 from clblas_py.core.missing import not_offered
-from clblas_py.core.shapes import ShapeLike, as_axes
-from clblas_py.runtime.memory.layout import pick
 from clblas_py.runtime.programs.variables import Variable
 
 _TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
@@ -61,17 +58,6 @@ def counterpart(function: Callable[..., Any]) -> Callable[..., Any] | None:
     return _OTHERS.get(function)
 
 
-def _size(a: Array, axis: ShapeLike | None = None) -> int:
-    return a.size if axis is None else math.prod(pick(a.shape, as_axes("size", axis, a.ndim)))
-
-
-def _may_share_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
-    ours, other = (a, b) if isinstance(a, Array) else (b, a)
-    if isinstance(other, Array):
-        return bool(ours._view.may_overlap(other._view))
-    return isinstance(other, np.ndarray) and bool(ours._view.may_overlap_host(other))
-
-
 def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
     """For NumPy's functions whose purpose is to bring the values to the host."""
 
@@ -85,10 +71,4 @@ def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
 
 _OTHERS: dict[Any, Callable[..., Any]] = {
     **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
-    np.iscomplexobj: lambda x: x.dtype.kind == "c",
-    np.isrealobj: lambda x: x.dtype.kind != "c",
-    np.may_share_memory: _may_share_memory,
-    np.ndim: lambda a: a.ndim,
-    np.shape: lambda a: a.shape,
-    np.size: _size,
 }

@@ -22,7 +22,7 @@ from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.operand import Operand
 from clblas_py.core.routine import routine
 from clblas_py.core.shape_rules import gathering
-from clblas_py.core.shapes import ShapeLike, as_integers, select, select_if_basic
+from clblas_py.core.shapes import select, select_if_basic
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
 from clblas_py.functions.creation import arange, asarray
@@ -35,7 +35,7 @@ from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
 
-__all__ = ["take", "take_along_axis", "unravel_index"]
+__all__ = ["take", "take_along_axis"]
 
 _MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions.
 _MOST_MASKS = 16  # Only so many of the latest masks do.
@@ -311,13 +311,36 @@ def _require_in_range(extent: int, extremes: Iterable[Any]) -> None:
 
 def take_unchecked(x: Array, axis: int, indices: Any) -> Array:
     """For an Array of indices that are known to be in range. It doesn't wait for the device."""
-    flat = _raveled([indices._view], [x.shape[axis]])
-    return Array(gather.gather(gather.Places(x._view, range(axis, axis + 1), flat)))
+    return Array(gather.gather(places_at(x, range(axis, axis + 1), indices)))
+
+
+def places_at(x: Array, axes: range, indices: Array) -> gather.Places:
+    """For indices that count through some axes in C order, and are known to be in range."""
+    flat = indices._view
+    if not _can_stay(flat, x._view):
+        flat = _raveled([flat], [math.prod(pick(x.shape, axes))])
+    return gather.Places(x._view, axes, flat)
+
+
+def in_range(routine: str, indices: Array, extent: int, mode: str) -> Array:
+    """Indices once `mode` has been applied. With "raise" it waits, and they may be negative."""
+    if indices.size and indices.dtype.kind not in "biu":
+        raise TypeError(f"{routine}: indices must be integers, got {indices.dtype}")
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"{routine}: mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    if indices.dtype.kind != "u":
+        indices = indices.astype(INT64, copy=False)
+    if mode == "raise" or not extent:
+        if indices.size:
+            reduce.check_range(indices._view, functools.partial(_require_in_range, extent))
+        return indices
+    last = np.array(extent - 1, "uint64" if indices.dtype.kind == "u" else INT64)
+    return indices.clip(0, last) if mode == "clip" else indices % (last + 1)
 
 
 @routine
 def take(
-    x: Array,
+    a: Array,
     indices: Array,
     axis: int | None = None,
     out: Output | None = None,
@@ -331,44 +354,50 @@ def take(
     mode : {"raise", "wrap", "clip"}
         What an index out of range does. Only "raise" waits for the device. With "clip", a negative
         index means the first element.
+
+    Examples
+    --------
+    >>> print(clb.take(clb.arange(5) * 10, [4, 0, 7], mode="clip"))
+    [40  0 40]
     """
-    x, axis = flat_or_along("take", x, axis)
-    if indices.size and indices.dtype.kind not in "biu":
-        raise TypeError(f"take: indices must be integers, got {indices.dtype}")
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"take: mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
-    if indices.dtype.kind != "u":
-        indices = indices.astype(INT64, copy=False)
-    if mode == "raise" or not x.shape[axis]:
-        return into("take", out, x[(*[slice(None)] * axis, indices)])
-    last = np.array(x.shape[axis] - 1, "uint64" if indices.dtype.kind == "u" else INT64)
-    inside = indices.clip(0, last) if mode == "clip" else indices % (last + 1)
-    return into("take", out, take_unchecked(x, axis, inside))
+    a, axis = flat_or_along("take", a, axis)
+    inside = in_range("take", indices, a.shape[axis], mode)
+    return into("take", out, take_unchecked(a, axis, inside))
 
 
 @routine
-def take_along_axis(x: Array, /, indices: Array, axis: int | None = -1) -> Array:
+def take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> Array:
     """The elements that indices name within each row along an axis, as those of `argsort` do.
 
     Parameters
     ----------
     axis : <along_or_flat>
     """
-    x, axis = flat_or_along("take_along_axis", x, axis)
+    arr, axis = flat_or_along("take_along_axis", arr, axis)
+    checked = checked_along("take_along_axis", arr, axis, indices)
+    return take_along_unchecked(arr, axis, checked)
+
+
+def checked_along(routine: str, x: Array, axis: int, indices: Array) -> Array:
     if indices.ndim != x.ndim:
-        raise ValueError(f"take_along_axis: indices must have {x.ndim} axes, got {indices.ndim}")
-    with Call("take_along_axis") as call:
-        view, given = call.input("x", x).view, call.input("indices", indices)
-        return take_along_unchecked(x, axis, Array(_checked(view, given, x.shape[axis])))
+        raise ValueError(f"{routine}: indices must have {x.ndim} axes, got {indices.ndim}")
+    if indices.dtype.kind not in "iu":
+        raise IndexError(f"{routine}: indices must be integers, got {indices.dtype}")
+    with Call(routine) as call:
+        view, given = call.input("arr", x).view, call.input("indices", indices)
+        return Array(_checked(view, given, x.shape[axis]))
 
 
 def take_along_unchecked(x: Array, axis: int, indices: Array) -> Array:
+    return Array(gather.gather(places_along(x, axis, indices)))
+
+
+def places_along(x: Array, axis: int, indices: Array) -> gather.Places:
     every = [
         indices if i == axis else arange(n, device=x.device).reshape((n, *[1] * (x.ndim - 1 - i)))
         for i, n in enumerate(x.shape)
     ]
-    flat = _raveled([each._view for each in every], x.shape)
-    return Array(gather.gather(gather.Places(x._view, range(x.ndim), flat)))
+    return gather.Places(x._view, range(x.ndim), _raveled([each._view for each in every], x.shape))
 
 
 def unravel(flat: Any, shape: Shape) -> tuple[Array, ...]:
@@ -378,27 +407,3 @@ def unravel(flat: Any, shape: Shape) -> tuple[Array, ...]:
         indices.append(flat % extent)
         flat = flat // extent
     return (flat, *indices[::-1])[: len(shape)]
-
-
-@routine
-def unravel_index(indices: Array, /, shape: ShapeLike) -> tuple[Array, ...]:
-    """A tuple with the index along each axis, from indices that count all elements in C order.
-
-    Parameters
-    ----------
-    indices : array_like of ints
-        None may be negative. The call waits to check that they are in range.
-    """
-    extents = as_integers("unravel_index", "shape", shape)
-    if indices.dtype.kind not in "iu":
-        raise TypeError(f"unravel_index: indices must be integers, got {indices.dtype}")
-
-    def require_in_range(extremes: Any) -> None:
-        if extremes[0] < 0 or int(extremes[1]) >= math.prod(extents):
-            raise ValueError(
-                f"unravel_index: indices from {extremes[0]} to {extremes[1]} don't fit {extents}"
-            )
-
-    if indices.size:
-        reduce.check_extremes(indices._view, require_in_range)
-    return tuple(map(scalar_if_0d, unravel(indices.astype(INT64), extents)))

@@ -7,7 +7,7 @@ Array or ndarray
 """
 
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,17 +15,21 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.call import Call, Output
+from clblas_py.core.host import PYTHON_NUMBERS
 from clblas_py.core.result_types import Out
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers
 from clblas_py.ops import elementwise
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.view import HostArray, View
 
 __all__ = ["concatenate", "roll"]
 
+Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+
 
 @routine
-def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:
+def roll(call: Call, a: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Any:
     """Shift along axes, with what leaves at one end entering at the other, as `numpy.roll`.
 
     Parameters
@@ -34,8 +38,13 @@ def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = No
         How many places the elements move toward the end, for all of `axis` or for each.
     axis : int or tuple of ints, optional
         The axes to shift along. By default all elements shift as one sequence, in C order.
+
+    Examples
+    --------
+    >>> print(clb.roll(clb.arange(5), 2))
+    [3 4 0 1 2]
     """
-    source = call.input("x", x)
+    source = call.input("a", a)
     shifts = as_integers("roll", "shift", shift)
     axes = (0,) if axis is None else as_integers("roll", "axis", axis)
     if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
@@ -63,14 +72,24 @@ def roll(call: Call, x: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = No
 
 
 @overload
-def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0, *, out: Out) -> Out: ...
+def concatenate(
+    arrays: Iterable[ArrayLike], axis: int | None = 0, *, out: Out, casting: Casting = ...
+) -> Out: ...
 @overload
 def concatenate(
-    arrays: Iterable[Array], axis: int | None = 0, *, dtype: DTypeLike | None = None
+    arrays: Iterable[Array],
+    axis: int | None = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = ...,
 ) -> Array: ...
 @overload
 def concatenate(
-    arrays: Iterable[HostArray], axis: int | None = 0, *, dtype: DTypeLike | None = None
+    arrays: Iterable[HostArray],
+    axis: int | None = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = ...,
 ) -> HostArray: ...
 @overload
 def concatenate(
@@ -79,6 +98,7 @@ def concatenate(
     out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
+    casting: Casting = ...,
 ) -> Any: ...
 @routine
 def concatenate(
@@ -88,6 +108,7 @@ def concatenate(
     out: Output | None = None,
     *,
     dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
 ) -> Any:
     """Join arrays along an axis, as `numpy.concatenate`.
 
@@ -99,6 +120,13 @@ def concatenate(
         The axis to join along. With None, each array is flattened first.
     dtype : dtype, optional
         That of the result, by default the one that the arrays promote to. It excludes `out`.
+    casting : {"no", "equiv", "safe", "same_kind", "unsafe"}
+        Which conversions to the result's dtype are allowed. Complex never becomes real.
+
+    Examples
+    --------
+    >>> print(clb.concatenate([clb.arange(3), [7, 8]]))
+    [0 1 2 7 8]
     """
     parts = [call.input(f"arrays[{index}]", array) for index, array in enumerate(arrays)]
     if not parts:
@@ -115,12 +143,16 @@ def concatenate(
 
     target = call.optional_output("out", call.unless_list("out", out, shape), shape, is_read=False)
     if target is None:
-        wanted = promotion.numpy(call, parts) if dtype is None else promotion.requested(dtype)
+        typed = [x.given if x.given.__class__ in PYTHON_NUMBERS else x for x in parts]
+        wanted = promotion.numpy(call, typed) if dtype is None else promotion.requested(dtype)
         call.device.require_dtype(wanted, call.name)
         largest = max(parts, key=lambda part: np.prod(part.shape))
         target = call.new_output(shape, wanted, None if axis is None else largest.memory_order)
     for part in parts:
-        promotion.require_same_kind(call, promotion.numpy(call, [part]), target)
+        if part.given.__class__ in PYTHON_NUMBERS:  # It has no precision of its own.
+            np.copyto(np.empty((), target.dtype), cast("complex", part.given), casting)
+        else:
+            require_cast(call.name, promotion.numpy(call, [part]), target.dtype, casting)
     call.place(target.dtype)
 
     views = [_flattened(part.view) if axis is None else part.view for part in parts]
@@ -129,6 +161,11 @@ def concatenate(
         elementwise.copy(view, target.view.sliced(along, start, start + view.shape[along]))
         start += view.shape[along]
     return call.result(target)
+
+
+def require_cast(routine: str, source: DType, target: DType, casting: Casting) -> None:
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"{routine}: can't cast {source} to {target} by the rule {casting!r}")
 
 
 def _flattened(view: View) -> View:
