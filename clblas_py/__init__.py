@@ -70,6 +70,7 @@ from clblas_py.functions.signals import *
 from clblas_py.functions.sorting import *
 from clblas_py.functions.splitting import *
 from clblas_py.functions.statistical import *
+from clblas_py.functions.ufunc_at import *
 from clblas_py.functions.ufunc_names import *
 from clblas_py.functions.utility import *
 from clblas_py.functions.vector_products import *

@@ -96,15 +96,38 @@ def numpy(call: Call, inputs: Sequence[Any]) -> DType:
 def numpy_ufunc(
     call: Call,
     ufunc: np.ufunc,
-    out: DType | None,
+    outs: Sequence[DType | None],
     dtype: DTypeLike | None,
+    signature: Any,
     casting: str,
     inputs: Sequence[Any],
 ) -> tuple[DType, ...]:
     """The loop that NumPy chooses. It raises its own errors where a cast is unsafe."""
     kinds = [_operand_dtype(call, x) if isinstance(x, Operand) else _kind(x) for x in inputs]
-    wanted = None if dtype is None else requested(dtype)
-    return _loop(ufunc, call.device, wanted, casting, *kinds, out)
+    if dtype is not None:
+        if signature is not None:
+            raise TypeError(f"{call.name}: pass either dtype or signature, not both")
+        call.device.require_dtype(wanted := requested(dtype), call.name)
+        signature = (*[None] * ufunc.nin, *[wanted] * ufunc.nout)
+    return _loop(ufunc, call.device, signature, casting, False, *kinds, *outs)
+
+
+def numpy_fold(
+    ufunc: np.ufunc, device: Device, source: DType, dtype: DTypeLike | None, out: Any
+) -> tuple[DType, ...]:
+    """The loop of a ufunc's `reduce`, `accumulate` and `reduceat`."""
+    stored, signature = None, None
+    if dtype is not None:
+        device.require_dtype(wanted := requested(dtype), ufunc.__name__)
+        signature = (wanted, None, None)
+    elif hasattr(out, "dtype"):
+        stored = requested(out.dtype)
+    return _loop(ufunc, device, signature, "unsafe", True, stored, source, None)
+
+
+def numpy_at(ufunc: np.ufunc, device: Device, *dtypes: DType) -> tuple[DType, ...]:
+    """The loop of a ufunc's `at`, whose first operand is also its output."""
+    return _loop(ufunc, device, None, "unsafe", False, *dtypes, dtypes[0])
 
 
 def numpy_reduction(
@@ -121,9 +144,7 @@ def numpy_reduction(
         work = accumulator(call.device, source.dtype, None)
     else:
         work = source.dtype
-    if (reduction.accumulates and work.kind == "b") or (
-        reduction.is_inexact and work.kind in "biu"
-    ):
+    if reduction.is_inexact and work.kind in "biu":
         raise TypeError(f"{call.name}: can't work in {work}; choose a float dtype")
     return work
 
@@ -150,12 +171,11 @@ def _kind(number: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024, typed=True)  # The dtype float64 equals the type float.
 def _loop(
-    ufunc: np.ufunc, device: Device, dtype: DType | None, casting: Any, *kinds: Any
+    ufunc: np.ufunc, device: Device, signature: Any, casting: Any, reduces: bool, *kinds: Any
 ) -> tuple[DType, ...]:
-    options: dict[str, Any] = {"casting": casting}
-    if dtype is not None:
-        device.require_dtype(dtype, ufunc.__name__)
-        options["signature"] = (*[None] * ufunc.nin, dtype)
+    options: dict[str, Any] = {"casting": casting, "reduction": reduces}
+    if signature is not None:
+        options["signature"] = signature
     loop = tuple(available(x, device.specs.fp64) for x in ufunc.resolve_dtypes(kinds, **options))
     for each in loop:
         device.require_dtype(each, ufunc.__name__)

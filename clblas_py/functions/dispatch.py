@@ -16,15 +16,23 @@ _TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.one
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
-    for operand in inputs:
+    for operand in inputs[::2] if method == "at" else inputs:  # Its second is a key.
         if not isinstance(operand, OPERAND_TYPES):
             return NotImplemented
-    if method != "__call__" or (ours := counterpart(ufunc)) is None:
+    ours = counterpart(ufunc)
+    if method != "__call__":
+        ours = getattr(ours, method, None)
+    if ours is None:
         raise TypeError(not_offered(f"{ufunc.__name__}.{method}".removesuffix(".__call__")))
+    if method == "at" and not isinstance(inputs[0], Array):
+        refuse_if_guarded()
     if "out" in kwargs:
-        (kwargs["out"],) = kwargs["out"]
-        if not isinstance(kwargs["out"], Array):  # as in `host += array`
-            refuse_if_guarded()
+        outs = kwargs["out"]
+        if len(outs) == 1:
+            (kwargs["out"],) = outs
+        for out in outs:
+            if isinstance(out, np.ndarray):  # as in `host += array`
+                refuse_if_guarded()
     return ours(*inputs, **kwargs)
 
 

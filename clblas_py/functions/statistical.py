@@ -5,6 +5,12 @@ Shared parameters
 dtype : <accumulator>
 ddof, correction : float
     Two names for what is taken from the number of elements before dividing by it.
+initial : number, optional
+    One more element for each result. For `min` and `max`, `where` or an empty axis needs it.
+where : array_like of bool
+    Which elements count. It broadcasts to the shape of `a`.
+mean : array_like, optional
+    The mean if it is known, in the shape that `keepdims` gives it.
 include_initial : bool
     Whether the result starts with that of no elements, and so is longer by one.
 
@@ -15,7 +21,6 @@ Array, ndarray or scalar
     NumPy's array or scalar.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -27,18 +32,17 @@ from clblas_py.core.call import Call, Output
 from clblas_py.core.result_types import DTypeOption
 from clblas_py.core.routine import reducing_routine, routine
 from clblas_py.core.shape_rules import reducing
-from clblas_py.core.shapes import ShapeLike, as_axes
+from clblas_py.core.shapes import ShapeLike
 from clblas_py.core.shortcuts import shortcut
-from clblas_py.core.uploads import Streamed
+from clblas_py.core.uploads import ArrayOrNumber, Streamed
+from clblas_py.functions import moments
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import flat_or_along, into, part
+from clblas_py.functions.composing import flat_or_along, part
 from clblas_py.functions.creation import empty
-from clblas_py.functions.reduction import reduction
+from clblas_py.functions.reduction import cast_into, reduction
 from clblas_py.functions.views import moveaxis
 from clblas_py.ops import reductions, scan
-from clblas_py.runtime.dtypes import real_of, require_conversion, working
-from clblas_py.runtime.memory.layout import pick
-from clblas_py.runtime.programs.variables import derive
+from clblas_py.runtime.dtypes import require_conversion
 
 __all__ = [
     "cumprod",
@@ -49,6 +53,7 @@ __all__ = [
     "mean",
     "min",
     "prod",
+    "ptp",
     "std",
     "sum",
     "var",
@@ -59,11 +64,13 @@ __all__ = [
 @reducing_routine
 def sum(
     call: Call,
-    x: ArrayLike,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
     out: Output | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Any:
     """The sum over all elements or along axes, as `numpy.sum`.
 
@@ -72,122 +79,169 @@ def sum(
     >>> x = clb.asarray([[1, 2], [3, 4]], "float32")
     >>> print(clb.sum(x, axis=0).get())
     [4. 6.]
-    >>> float(clb.sum(x))  # a 0-d Array, until float waits for it
-    10.0
+    >>> float(clb.sum(x, where=x > 1))  # a 0-d Array, until float waits for it
+    9.0
     """
-    return reduction(call, reductions.SUM, x, axis, dtype, out, keepdims)
-
-
-@shortcut(reducing, 1)
-@reducing_routine
-def mean(
-    call: Call,
-    x: ArrayLike,
-    axis: ShapeLike | None = None,
-    dtype: DTypeOption = None,
-    out: Output | None = None,
-    keepdims: bool = False,
-) -> Any:
-    """The mean over all elements or along axes, as `numpy.mean`."""
-    return reduction(call, reductions.MEAN, x, axis, dtype, out, keepdims)
-
-
-@shortcut(reducing, 1)
-@reducing_routine
-def min(
-    call: Call,
-    x: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: Output | None = None,
-    keepdims: bool = False,
-) -> Any:
-    """The least element, or NaN if there is one, as `numpy.min`."""
-    return reduction(call, reductions.MIN, x, axis, None, out, keepdims)
-
-
-@shortcut(reducing, 1)
-@reducing_routine
-def max(
-    call: Call,
-    x: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: Output | None = None,
-    keepdims: bool = False,
-) -> Any:
-    """The greatest element, or NaN if there is one, as `numpy.max`."""
-    return reduction(call, reductions.MAX, x, axis, None, out, keepdims)
+    if initial is not None or where is not True:
+        return xp.add.reduce(a, axis, dtype, out, keepdims, initial, where)
+    return reduction(call, reductions.SUM, a, axis, dtype, out, keepdims)
 
 
 @shortcut(reducing, 1)
 @reducing_routine
 def prod(
     call: Call,
-    x: ArrayLike,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
     out: Output | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Any:
-    """The product over all elements or along axes, as `numpy.prod`."""
-    return reduction(call, reductions.PROD, x, axis, dtype, out, keepdims)
+    """The product over all elements or along axes, as `numpy.prod`.
+
+    Examples
+    --------
+    >>> print(clb.prod(clb.asarray([[1, 2], [3, 4]]), axis=1))
+    [ 2 12]
+    """
+    if initial is not None or where is not True:
+        return xp.multiply.reduce(a, axis, dtype, out, keepdims, initial, where)
+    return reduction(call, reductions.PROD, a, axis, dtype, out, keepdims)
+
+
+@shortcut(reducing, 1)
+@reducing_routine
+def min(
+    call: Call,
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Any:
+    """The least element, or NaN if there is one, as `numpy.min`.
+
+    Examples
+    --------
+    >>> x = clb.asarray([3, -1, 2])
+    >>> print(clb.min(x), clb.min(x, where=x > 0, initial=9))
+    -1 2
+    """
+    if initial is not None or where is not True:
+        return xp.minimum.reduce(a, axis, None, out, keepdims, initial, where)
+    return reduction(call, reductions.MIN, a, axis, None, out, keepdims)
+
+
+@shortcut(reducing, 1)
+@reducing_routine
+def max(
+    call: Call,
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Any:
+    """The greatest element, or NaN if there is one, as `numpy.max`.
+
+    Examples
+    --------
+    >>> print(clb.max(clb.asarray([[1, 5], [3, 4]]), axis=0))
+    [3 5]
+    """
+    if initial is not None or where is not True:
+        return xp.maximum.reduce(a, axis, None, out, keepdims, initial, where)
+    return reduction(call, reductions.MAX, a, axis, None, out, keepdims)
 
 
 @routine
-def _variance(call: Call, x: ArrayLike, axis: Any, dtype: DTypeOption, keepdims: bool) -> Any:
-    return reduction(call, reductions.VARIANCE, x, axis, dtype, None, keepdims)
+def ptp(
+    a: Streamed, axis: ShapeLike | None = None, out: Output | None = None, keepdims: bool = False
+) -> Any:
+    """The greatest element minus the least, as `numpy.ptp`.
+
+    Examples
+    --------
+    >>> print(clb.ptp(clb.asarray([4, 9, 2])))
+    7
+    """
+    return xp.subtract(max(a, axis, keepdims=keepdims), min(a, axis, keepdims=keepdims), out)
 
 
-def _spread(
-    name: str, x: Streamed, axis: Any, dtype: DTypeOption, out: Any, ddof: float, keepdims: bool
-) -> Array:
-    """The variance, or for "std" its root. float16 is rounded only at the end."""
-    axes = as_axes(name, range(x.ndim) if axis is None else axis, x.ndim)
-    wanted = (
-        None
-        if dtype is None and x.dtype.kind in "biu"
-        else real_of(np.dtype(x.dtype if dtype is None else dtype))
-    )
-    work = None if wanted is None else working(wanted)
-    result: Any = _variance(x.real, axes, work, keepdims)
-    if x.dtype.kind == "c":
-        result = xp.add(result, _variance(x.imag, axes, work, keepdims))
-    if ddof := derive(float, ddof):
-        count = math.prod(pick(x.shape, axes))
-        result = xp.multiply(result, math.inf if count <= ddof else count / (count - ddof))
-    result = xp.sqrt(result) if name == "std" else result
-    return into(name, out, result if wanted == work else xp.positive(result, dtype=wanted))
+@shortcut(reducing, 1)
+@reducing_routine
+def mean(
+    call: Call,
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    dtype: DTypeOption = None,
+    out: Output | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Any:
+    """The mean over all elements or along axes, as `numpy.mean`.
+
+    Examples
+    --------
+    >>> print(clb.mean(clb.asarray([[1, 2], [3, 5]]), axis=1))
+    [1.5 4. ]
+    """
+    if where is not True or (dtype is not None and np.dtype(dtype).kind in "biu"):
+        return moments.mean(a, axis, dtype, out, keepdims, where)
+    return reduction(call, reductions.MEAN, a, axis, dtype, out, keepdims)
 
 
 @routine
 def var(
-    x: Streamed,
-    /,
+    a: Streamed,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
     out: Output | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    correction: float = 0,
+    where: Any = True,
+    mean: ArrayOrNumber = None,
+    correction: float | None = None,
 ) -> Array:
-    """The mean squared deviation from the mean, as `numpy.var`."""
-    return _spread("var", x, axis, dtype, out, ddof or correction, keepdims)
+    """The mean squared deviation from the mean, as `numpy.var`.
+
+    Examples
+    --------
+    >>> print(clb.var(clb.asarray([1, 3]), ddof=1))
+    2.0
+    """
+    lost = moments.lost_degrees("var", ddof, correction)
+    return moments.spread("var", a, axis, dtype, out, lost, keepdims, where, mean)
 
 
 @routine
 def std(
-    x: Streamed,
-    /,
+    a: Streamed,
     axis: ShapeLike | None = None,
     dtype: DTypeOption = None,
     out: Output | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    correction: float = 0,
+    where: Any = True,
+    mean: ArrayOrNumber = None,
+    correction: float | None = None,
 ) -> Array:
-    """The square root of the variance, as `numpy.std`."""
-    return _spread("std", x, axis, dtype, out, ddof or correction, keepdims)
+    """The square root of the variance, as `numpy.std`.
+
+    Examples
+    --------
+    >>> print(clb.std(clb.asarray([[1, 2], [3, 6]]), axis=0))
+    [1. 2.]
+    """
+    lost = moments.lost_degrees("std", ddof, correction)
+    return moments.spread("std", a, axis, dtype, out, lost, keepdims, where, mean)
 
 
 def _accumulated(
@@ -211,20 +265,25 @@ def _accumulated(
         running = part(result, axis, slice(1, None))
     source, target = (moveaxis(each, axis, -1)._view for each in (x, running))
     scan.scan("product" if is_product else "sum", source, target)
-    return into(routine, out, result)
+    return cast_into(routine, out, result)
 
 
 @routine
 def cumsum(
-    x: Array, /, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
+    a: Array, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
 ) -> Array:
     """The running sums, as `numpy.cumsum`.
 
     Parameters
     ----------
     axis : <along_or_flat>
+
+    Examples
+    --------
+    >>> print(clb.cumsum(clb.asarray([1, 2, 3])))
+    [1 3 6]
     """
-    return _accumulated("cumsum", x, axis, dtype, out)
+    return _accumulated("cumsum", a, axis, dtype, out)
 
 
 @routine
@@ -234,6 +293,7 @@ def cumulative_sum(
     *,
     axis: int | None = None,
     dtype: DTypeOption = None,
+    out: Output | None = None,
     include_initial: bool = False,
 ) -> Array:
     """The running sums, as the array API standard has them.
@@ -243,12 +303,12 @@ def cumulative_sum(
     axis : int, optional
         The axis to run along. Only a vector needs none.
     """
-    return _accumulated("cumulative_sum", x, axis, dtype, None, include_initial)
+    return _accumulated("cumulative_sum", x, axis, dtype, out, include_initial)
 
 
 @routine
 def cumprod(
-    x: Array, /, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
+    a: Array, axis: int | None = None, dtype: DTypeOption = None, out: Output | None = None
 ) -> Array:
     """The running products, as `numpy.cumprod`.
 
@@ -256,7 +316,7 @@ def cumprod(
     ----------
     axis : <along_or_flat>
     """
-    return _accumulated("cumprod", x, axis, dtype, out)
+    return _accumulated("cumprod", a, axis, dtype, out)
 
 
 @routine
@@ -266,6 +326,7 @@ def cumulative_prod(
     *,
     axis: int | None = None,
     dtype: DTypeOption = None,
+    out: Output | None = None,
     include_initial: bool = False,
 ) -> Array:
     """The running products, as the array API standard has them.
@@ -275,4 +336,4 @@ def cumulative_prod(
     axis : int, optional
         The axis to run along. Only a vector needs none.
     """
-    return _accumulated("cumulative_prod", x, axis, dtype, None, include_initial)
+    return _accumulated("cumulative_prod", x, axis, dtype, out, include_initial)

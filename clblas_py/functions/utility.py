@@ -1,5 +1,12 @@
 """Tests of whole arrays.
 
+Shared parameters
+-----------------
+where : array_like of bool
+    Which elements count. It broadcasts to the shape of `a`.
+a1, a2 : array_like
+    The two to compare.
+
 Returns
 -------
 Array, ndarray or scalar of bool
@@ -17,6 +24,7 @@ from clblas_py.core.routine import reducing_routine
 from clblas_py.core.shape_rules import reducing
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.core.shortcuts import shortcut
+from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.elementwise import isclose
 from clblas_py.functions.reduction import reduction
 from clblas_py.ops import reductions
@@ -29,26 +37,46 @@ __all__ = ["all", "allclose", "any"]
 @reducing_routine
 def any(
     call: Call,
-    x: ArrayLike,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Output | None = None,
     keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Any:
-    """Whether any element is nonzero, as `numpy.any`."""
-    return reduction(call, reductions.ANY, x, axis, BOOL, out, keepdims)
+    """Whether any element is nonzero, as `numpy.any`.
+
+    Examples
+    --------
+    >>> print(clb.any(clb.asarray([[0, 0], [0, 2]]), axis=1))
+    [False  True]
+    """
+    if where is not True:
+        return xp.logical_or.reduce(a, axis, BOOL, out, keepdims, where=where)
+    return reduction(call, reductions.ANY, a, axis, BOOL, out, keepdims)
 
 
 @shortcut(reducing, 1)
 @reducing_routine
 def all(
     call: Call,
-    x: ArrayLike,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Output | None = None,
     keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Any:
-    """Whether every element is nonzero, as `numpy.all`."""
-    return reduction(call, reductions.ALL, x, axis, BOOL, out, keepdims)
+    """Whether every element is nonzero, as `numpy.all`.
+
+    Examples
+    --------
+    >>> bool(clb.all(clb.asarray([1, 2]) > 0))
+    True
+    """
+    if where is not True:
+        return xp.logical_and.reduce(a, axis, BOOL, out, keepdims, where=where)
+    return reduction(call, reductions.ALL, a, axis, BOOL, out, keepdims)
 
 
 @documented

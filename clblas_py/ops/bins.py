@@ -1,8 +1,8 @@
-"""Counts and sums in bins, by integer atomics: `bins/bins.cl.j2`."""
+"""Counts, sums and extremes in bins, by integer atomics: `bins/`."""
 
 import numpy as np
 
-from clblas_py.ops import elementwise
+from clblas_py.ops import elementwise, ufuncs
 from clblas_py.ops.sizes import ceil_div, clamp
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -28,12 +28,19 @@ def _plan(
 
 
 def tally(
-    x: View, bins: int, weights: View | None, edges: View | None = None, is_open: bool = False
+    x: View,
+    bins: int,
+    weights: View | None,
+    edges: View | None = None,
+    is_open: bool = False,
+    *,
+    wraps: bool = False,
 ) -> View:
     """The count or the total weight in each bin, as int64 or as the device's widest float.
 
     An element of the vector `x` is the number of its bin, or else it is placed among `bins + 1`
     edges. A bin holds its left edge. Elements outside are left out, unless the last bin `is_open`.
+    With `wraps`, a negative number of a bin counts from the end.
     """
     device, is_float = x.device, weights is not None and weights.dtype.kind == "f"
     result = _zeros(device, bins, device.default_float if is_float else INT64)
@@ -48,6 +55,7 @@ def tally(
         sum_dtype=result.dtype,
         has_edges=edges is not None,
         is_open=is_open,
+        wraps=wraps,
     )
     sums = _zeros(device, 3 * bins, _WORD) if is_float else result
     scales = updates(_zeros(device, bins, _WORD).storage) if is_float else None
@@ -63,6 +71,35 @@ def tally(
         kernels["finish"](
             ceil_div(bins, group_size), scales, reads(sums.storage), writes(result.storage), bins
         )
+    return result
+
+
+@planner
+def _plan_extremes(
+    device: Device, specs: Specs, name: str, value_dtype: DType, dtype: DType
+) -> tuple[dict[str, Kernel], int]:
+    named = {"name": name, "value_dtype": value_dtype, "dtype": dtype}
+    named["neutral"] = ufuncs.monoid(name, dtype).neutral
+    return build(device, "bins/extremes", group_size=specs.group_size, **named), specs.group_size
+
+
+def extremes(name: str, x: View, bins: int, values: View, dtype: DType) -> View:
+    """The ufunc `maximum`, `minimum`, `fmax` or `fmin` of each bin's values, in a real dtype.
+
+    `x` is a dense vector of int64, in which a negative bin counts from the end. The result has at
+    least 32 bits, and the ufunc's neutral element for an empty bin.
+    """
+    device = x.device
+    if dtype.itemsize < _WORD.itemsize:
+        dtype = np.dtype("float32" if dtype.kind == "f" else "int32")
+    kernels, group_size = _plan_extremes(device, name, values.dtype, dtype)
+    count = dtype.itemsize // _WORD.itemsize
+    words, result = _zeros(device, count * bins, _WORD).storage, pool.empty(device, (bins,), dtype)
+    groups = clamp(x.size // (4 * max(group_size, 256)), 1, 32 * device.specs.compute_units)
+    for word in range(count):
+        sizes = (values.strides[0], x.size, bins, word)
+        kernels["raise_word"](groups, reads(x), reads(values), updates(words), *sizes)
+    kernels["finish"](ceil_div(bins, group_size), reads(words), writes(result.storage), bins)
     return result
 
 

@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from clblas_py.ops import ufuncs
 from clblas_py.ops.elementwise import ARITHMETIC
 from clblas_py.ops.linker import with_suffix
 from clblas_py.runtime.dtypes import INT64, DType, real_of
@@ -22,7 +23,7 @@ class Reduction:
     """`reduce/states/<state>.cl.j2` defines its state, how two merge, and how the last finishes."""
 
     name: str
-    state: Literal["sum", "product", "extreme", "place", "norm", "variance"]
+    state: Literal["sum", "product", "extreme", "place", "norm", "variance", "fold"]
     term: str = "x"  # the C for what is summed or compared, from an element of each input
     finish: str = "total"  # the C for the result of a sum
     seeks_least: bool = False
@@ -32,6 +33,10 @@ class Reduction:
     is_inexact: bool = False  # whether integers count as floats
     needs_an_element: bool = False
     groups_per_unit: int = 64  # of a GPU
+
+    def monoid(self, dtype: DType) -> ufuncs.Monoid:
+        """A fold is named after its ufunc."""
+        return ufuncs.monoid(self.name.removeprefix("fold_"), dtype)
 
     def result_dtype(self, dtype: DType) -> DType:
         if self.state == "place":
@@ -65,3 +70,18 @@ FMIN = replace(MIN, name="fmin", skips_nan=True)
 ARGMAX = replace(MAX, name="argmax", state="place")
 ARGMIN = replace(MIN, name="argmin", state="place")
 IAMAX = replace(ARGMAX, name="iamax", term="magnitude(x)", is_real=True)
+
+
+@functools.cache
+def of_ufunc(name: str, dtype: DType) -> Reduction:
+    """That by an associative ufunc."""
+    known = {"add": SUM, "multiply": PROD, "maximum": MAX, "minimum": MIN}
+    known |= {"logical_or": ANY, "logical_and": ALL}
+    if dtype.kind in "biu":
+        known |= {"fmax": MAX, "fmin": MIN}
+    return known.get(name) or _fold(name)
+
+
+@functools.cache
+def _fold(name: str) -> Reduction:
+    return Reduction(f"fold_{name}", "fold")

@@ -1,4 +1,4 @@
-"""Running sums and products along the last axis of a view: `scan/`."""
+"""Running sums, products and other folds along the last axis of a view: `scan/`."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -19,7 +19,7 @@ from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import build, planner
 from clblas_py.runtime.programs.rehearsal import built_together
 
-Operation = Literal["sum", "product", "product in order", "positions"]
+Operation = str  # "sum", "product", "product in order", "positions" or an associative ufunc's name
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ def _plan(
         config=config,
         operation=operation,
         library="\n".join(ufuncs.definitions([(ufunc, dtype)])),
+        monoid=ufuncs.monoid(operation, dtype) if operation in ufuncs.ASSOCIATIVE else None,
         dtype=dtype,
         on_states=on_states,
         source_dtype=dtype if on_states else source_dtype,

@@ -1,17 +1,27 @@
 """NumPy's ufuncs as functions of OpenCL C: `elementwise/ufuncs/function.cl.j2`."""
 
 import functools
+import math
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from clblas_py.ops.linker import Function, define
+from clblas_py.ops.linker import Function, define, with_suffix
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.programs.templates import render
 
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
+# These also commute, so NumPy reduces by them over several axes.
+ASSOCIATIVE = {
+    *("add", "multiply", "maximum", "minimum", "fmax", "fmin", "gcd", "hypot"),
+    *("logaddexp", "logaddexp2", "logical_and", "logical_or", "logical_xor"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor"),
+}
+
+_TWO_OUTPUTS = ("divmod", "frexp", "modf")
 _CHEAP = {ufunc.__name__ for ufunc in COMPARISONS} | {
     *("add", "subtract", "multiply", "divide", "negative", "positive", "square", "conjugate"),
     *("real", "imag"),
@@ -45,7 +55,38 @@ def function(name: str, dtypes: tuple[DType, ...]) -> Function:
     """A function of `ufuncs/map_function.cl.j2`, for the dtypes of its inputs and its output."""
     loop = [working(dtype) for dtype in dtypes]
     source, needs = _render("elementwise/ufuncs/map_function", _Symbol(name, loop[0]), dtypes=loop)
-    return define(name, source, [f"py_{name}"], dtypes, needs)._replace(is_cheap=name in _CHEAP)
+    defined = define(name, source, [f"py_{name}"], dtypes, needs, 1 + (name in _TWO_OUTPUTS))
+    return defined._replace(is_cheap=name in _CHEAP)
+
+
+def neutral(name: str, dtype: DType) -> complex:
+    """The number that leaves the other operand of an associative ufunc as it is."""
+    if name in ("maximum", "minimum", "fmax", "fmin"):
+        if dtype.kind in "fc":
+            worst = math.nan if name[0] == "f" else math.inf if name == "minimum" else -math.inf
+            return complex(worst, worst) if dtype.kind == "c" else worst
+        limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return limits["min" in name]
+    return np.array(getattr(np, name).identity).astype(dtype).item()  # type: ignore[no-any-return]
+
+
+class Monoid(NamedTuple):
+    """An associative ufunc in C, under names that no `Function` has."""
+
+    source: str
+    merge: str
+    neutral: str  # for a complex number, each of its parts
+
+
+@functools.cache
+def monoid(name: str, dtype: DType) -> Monoid:
+    symbol, suffix = _Symbol(name, working(dtype)), f"in_{name}_{dtype}"
+    source = "\n".join(dict.fromkeys(_definitions(symbol)))
+    names = re.findall(r"^INLINE \w+ (\w+)", source, re.MULTILINE)
+    number = neutral(name, dtype).real
+    special = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}
+    literal = special.get(str(number)) or f"{int(number) % 2**64}UL"
+    return Monoid(with_suffix(source, names, suffix), f"{symbol}_{suffix}", literal)
 
 
 @functools.cache

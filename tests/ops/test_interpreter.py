@@ -68,7 +68,8 @@ def anywhere(request):
 def _has_loop(ufunc, dtype):
     is_offered = dtype.char * ufunc.nin in (loop[: ufunc.nin] for loop in ufunc.types)
     is_refused = dtype.kind == "b" and ufunc in (np.negative, np.subtract, np.positive, np.sign)
-    return is_offered and not is_refused and (ufunc, dtype) != (np.nextafter, np.float16)
+    has_no_opcode = dtype == np.float16 and ufunc in (np.nextafter, np.spacing)
+    return is_offered and not is_refused and not has_no_opcode
 
 
 @pytest.mark.parametrize("dtype", [x if x.name in QUICK else SLOW(x) for x in REALS], ids=str)

@@ -80,7 +80,9 @@ def check_all(dtype):
             if dtype.kind == "c" and ufunc in (np.power, np.float_power):
                 rtol *= 8  # the exponential magnifies the error of y * log(x)
             # NumPy's complex log1p rounds 1 + x, and logaddexp cancels.
-            atol = rtol if ufunc in (np.log1p, np.logaddexp) else np.finfo(dtype).tiny
+            atol = (
+                rtol if ufunc in (np.log1p, np.logaddexp, np.logaddexp2) else np.finfo(dtype).tiny
+            )
             np.testing.assert_allclose(actual, expected, rtol, atol, err_msg=str(ufunc))
             if dtype.kind == "f" and ufunc in (np.absolute, np.floor_divide, np.remainder):
                 assert_equal(np.signbit(actual[actual == 0]), np.signbit(expected[actual == 0]))
