@@ -57,6 +57,7 @@ from clblas_py.functions.interop import *
 from clblas_py.functions.joining import *
 from clblas_py.functions.linear_algebra import *
 from clblas_py.functions.manipulation import *
+from clblas_py.functions.nan_functions import *
 from clblas_py.functions.padding import *
 from clblas_py.functions.partitioning import *
 from clblas_py.functions.polynomials import *

@@ -93,6 +93,21 @@ def numpy(call: Call, inputs: Sequence[Any]) -> DType:
     return dtype
 
 
+def numpy_cast(
+    call: Call, inputs: Sequence[Any], dtype: DTypeLike | None, casting: Any, out: Operand | None
+) -> DType:
+    """The dtype of a function that takes a ufunc's keywords, and has a loop for every dtype."""
+    work = numpy(call, inputs) if dtype is None else requested(dtype)
+    call.device.require_dtype(work, call.name)
+    casts = [(_operand_dtype(call, x), work) for x in inputs if isinstance(x, Operand)]
+    if out and out.has_own_dtype:
+        casts.append((work, out.dtype))
+    for source, target in casts:
+        if not np.can_cast(source, target, casting):
+            raise TypeError(f"{call.name}: can't cast {source} to {target} by the rule {casting!r}")
+    return work
+
+
 def numpy_ufunc(
     call: Call,
     ufunc: np.ufunc,

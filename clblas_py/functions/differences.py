@@ -1,5 +1,6 @@
-"""Finite differences."""
+"""Finite differences, and the sums that undo them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,21 @@ from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer
+from clblas_py.core.uploads import ArrayOrNumber
 from clblas_py.functions.composing import one_axis, part
 from clblas_py.functions.creation import asarray, empty_like
+from clblas_py.functions.data_types import result_type
 from clblas_py.functions.manipulation import concatenate
+from clblas_py.functions.searching import where
 from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.runtime.programs.variables import sample
 
-__all__ = ["diff", "gradient"]
+__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 
 @routine
 def diff(
-    x: Array,
-    /,
-    n: int = 1,
-    axis: int = -1,
-    prepend: Array | None = None,
-    append: Array | None = None,
+    a: Array, n: int = 1, axis: int = -1, prepend: Array | None = None, append: Array | None = None
 ) -> Array:
     """The differences of neighbours. For bools, whether they differ.
 
@@ -34,45 +33,137 @@ def diff(
         How many times to take them.
     axis : <along>
     prepend, append : array_like, optional
-        Elements to put before and after `x` first. A number fills one slice.
+        Elements to put before and after `a` first. A number fills one slice.
+
+    Examples
+    --------
+    >>> print(clb.diff(clb.asarray([1, 4, 9]), prepend=0))
+    [1 3 5]
     """
-    axis = one_axis("diff", x, axis)
     if as_integer("diff", "n", n) < 0:
         raise ValueError(f"diff: n must not be negative, got {n}")
-    one_slice = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    parts = [each for each in (prepend, x, append) if each is not None]
-    if n and len(parts) > 1:
-        x = concatenate([y if y.ndim else broadcast_to(y, one_slice) for y in parts], axis)
+    if not n:
+        return a
+    axis = one_axis("diff", a, axis)
+    one_slice = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+    parts = [each for each in (prepend, a, append) if each is not None]
+    if len(parts) > 1:
+        a = concatenate([y if y.ndim else broadcast_to(y, one_slice) for y in parts], axis)
     for _ in range(n):
-        later, earlier = part(x, axis, slice(1, None)), part(x, axis, slice(-1))
-        x = later != earlier if x.dtype.kind == "b" else later - earlier
-    return x
+        later, earlier = part(a, axis, slice(1, None)), part(a, axis, slice(-1))
+        a = later != earlier if a.dtype.kind == "b" else later - earlier
+    return a
 
 
 @routine
-def gradient(x: Array, /, *spacing: Any, axis: ShapeLike | None = None, edge_order: int = 1) -> Any:
+def ediff1d(ary: Array, to_end: Array | None = None, to_begin: Array | None = None) -> Array:
+    """The differences of neighbours in C order, as a vector.
+
+    Parameters
+    ----------
+    to_end, to_begin : array_like, optional
+        Elements to put after and before the differences.
+    """
+    flat = ary.reshape(-1)
+    parts = [each for each in (to_begin, flat[1:] - flat[:-1], to_end) if each is not None]
+    for each in parts:
+        if not np.can_cast(each.dtype, ary.dtype, "same_kind"):
+            raise TypeError(f"ediff1d: can't put {each.dtype} beside differences of {ary.dtype}")
+    parts = [each.reshape(-1).astype(ary.dtype, copy=False) for each in parts]
+    return concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+@routine
+def trapezoid(y: Array, x: Array | None = None, dx: ArrayOrNumber = 1.0, axis: int = -1) -> Array:
+    """The integral along an axis by the trapezoidal rule, as `numpy.trapezoid`.
+
+    Parameters
+    ----------
+    y : array_like
+        The values.
+    x : array_like, optional
+        Their coordinates: a vector, or an array that broadcasts with `y`.
+    dx : number
+        Their distance, if there is no `x`.
+    axis : <along>
+
+    Examples
+    --------
+    >>> print(clb.trapezoid(clb.asarray([1, 2, 3]), dx=0.5))
+    2.0
+    """
+    along = one_axis("trapezoid", y, axis)
+    if x is not None and x.ndim == 1:
+        dx = diff(x)[(..., *[None] * (y.ndim - 1 - along))]
+    elif x is not None:
+        dx = diff(x, axis=axis)
+    twice: Array = (part(y, along, slice(1, None)) + part(y, along, slice(-1))) * dx
+    return (twice / 2.0).sum(axis)
+
+
+@routine
+def unwrap(
+    p: Array, discont: ArrayOrNumber = None, axis: int = -1, *, period: ArrayOrNumber = math.tau
+) -> Array:
+    """Phases, shifted by whole periods so that neighbours differ by at most half of one.
+
+    Parameters
+    ----------
+    p : array_like
+        The phases.
+    discont : float, optional
+        Smaller jumps are kept. By default it is half a period.
+    axis : <along>
+    period : float
+        If it and the phases are integers, so is the result.
+    """
+    axis = one_axis("unwrap", p, axis)
+    jumps = diff(p, axis=axis)
+    dtype = promotion.common(p.device, result_type(jumps, period))
+    half = period // 2 if dtype.kind in "iu" else period / 2
+    wrapped = (jumps + half) % period - half
+    # A jump of exactly half a period keeps its sign.
+    wrapped = where((wrapped == -half) & (jumps > 0) & (2 * half == period), half, wrapped)
+    is_kept = abs(jumps) < (period / 2 if discont is None else discont)
+    shifts = where(is_kept, 0, wrapped - jumps).cumsum(axis)
+    result = empty_like(p, dtype)
+    part(result, axis, slice(1))[...] = part(p, axis, slice(1))
+    part(result, axis, slice(1, None))[...] = part(p, axis, slice(1, None)) + shifts
+    return result
+
+
+@routine
+def gradient(f: Array, *varargs: Any, axis: ShapeLike | None = None, edge_order: int = 1) -> Any:
     """Derivatives by central differences, as `numpy.gradient`. Several axes give a tuple.
 
     Parameters
     ----------
-    spacing : numbers or array_like
+    f : array_like
+        The values.
+    varargs : numbers or array_like
         One distance for all axes; or for each, a distance or the coordinates. By default 1.
     axis : int or tuple of ints, optional
         The axes to differentiate along, by default all.
     edge_order : {1, 2}
         The order of the one-sided differences at the ends.
+
+    Examples
+    --------
+    >>> print(clb.gradient(clb.asarray([1, 4, 9]), 2))
+    [1.5 2.  2.5]
     """
-    axes = as_axes("gradient", range(x.ndim) if axis is None else axis, x.ndim)
+    spacing = varargs
+    axes = as_axes("gradient", range(f.ndim) if axis is None else axis, f.ndim)
     if len(spacing) < 2 and not any(np.ndim(sample(step)) for step in spacing):
         spacing = (spacing or (1.0,)) * len(axes)
     if len(spacing) != len(axes):
         raise TypeError(f"gradient: {len(axes)} axes need as many spacings, got {len(spacing)}")
-    if edge_order not in (1, 2) or any(x.shape[each] <= edge_order for each in axes):
-        raise ValueError(f"gradient: edge_order must be 1 or 2, and less than each of {x.shape}")
-    x = x.astype(promotion.inexact(x.dtype, x.device), copy=False)
-    results = tuple(empty_like(x) for _ in axes)
+    if edge_order not in (1, 2) or any(f.shape[each] <= edge_order for each in axes):
+        raise ValueError(f"gradient: edge_order must be 1 or 2, and less than each of {f.shape}")
+    f = f.astype(promotion.inexact(f.dtype, f.device), copy=False)
+    results = tuple(empty_like(f) for _ in axes)
     for result, each, step in zip(results, axes, spacing, strict=True):
-        _differentiate(moveaxis(x, each, -1), step, edge_order, moveaxis(result, each, -1))
+        _differentiate(moveaxis(f, each, -1), step, edge_order, moveaxis(result, each, -1))
     return results[0] if len(results) == 1 else results
 
 

@@ -13,56 +13,88 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import mapping, promotion
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import ArrayScalar
+from clblas_py.core.array_scalar import ArrayScalar, scalar_if_0d
 from clblas_py.core.call import Call, Output
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.core.uploads import Streamed
+from clblas_py.functions import emath
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import asarray
+from clblas_py.functions.masking import masked_result
 from clblas_py.functions.searching import where
+from clblas_py.functions.ufuncs import result_order
 from clblas_py.ops import ufuncs
 from clblas_py.runtime.dtypes import BOOL, INT64, real_of, working
 
-__all__ = ["angle", "clip", "isclose", "nan_to_num", "round"]
+__all__ = [
+    "angle",
+    "clip",
+    "emath",
+    "fix",
+    "i0",
+    "isclose",
+    "nan_to_num",
+    "real_if_close",
+    "round",
+    "sinc",
+]
 
 
 @shortcut()
 @routine
 def clip(
     call: Call,
-    x: ArrayLike,
-    min: ArrayLike | None = None,
-    max: ArrayLike | None = None,
-    out: Output | None = None,
-    *,
+    /,
+    a: ArrayLike,
     a_min: ArrayLike | None = None,
     a_max: ArrayLike | None = None,
+    out: Output | None = None,
+    *,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    **kwargs: Any,
 ) -> Any:
-    """`x` held between two bounds, either of which may be None, as `numpy.clip`.
+    """`a` held between two bounds, either of which may be None, as `numpy.clip`.
 
     Parameters
     ----------
-    min, max : <bound>
-    a_min, a_max : array_like, optional
-        NumPy's other names for the two.
+    a_min, a_max : <bound>
+    min, max : array_like, optional
+        Other names for the two.
+    kwargs : keywords
+        A ufunc's `where`, `casting`, `order`, `dtype` and `subok`.
+
+    Examples
+    --------
+    >>> print(clb.clip(clb.arange(5), 1, 3))
+    [1 1 2 3 3]
     """
-    min, max = a_min if min is None else min, a_max if max is None else max
-    source = call.input("x", x)
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("clip: a bound was passed under both of its names")
+    low, high = a_min if min is None else min, a_max if max is None else max
+    where, casting = kwargs.pop("where", True), kwargs.pop("casting", "same_kind")
+    if where is not True:
+        whole = clip(a, low, high, casting=casting, **kwargs)
+        return masked_result("clip", whole, out, where, casting)
+    if unknown := kwargs.keys() - {"order", "dtype", "subok"}:
+        raise TypeError(f"clip: got an unexpected keyword argument {unknown.pop()!r}")
+    source = call.input("a", a)
     if source.dtype.kind in "iu":  # A bound that the dtype can't reach is no bound.
         limits = np.iinfo(source.dtype)
-        min = None if min.__class__ is int and min < limits.min else min
-        max = None if max.__class__ is int and max > limits.max else max
-    given = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
+        low = None if low.__class__ is int and low < limits.min else low
+        high = None if high.__class__ is int and high > limits.max else high
+    given = {name: bound for name, bound in (("min", low), ("max", high)) if bound is not None}
     inputs = [source, *(call.input_or_number(*named) for named in given.items())]
     target = None if out is None else call.output("out", out, is_read=False)
-    dtype = promotion.numpy(call, inputs)
-    if target:
-        promotion.require_same_kind(call, dtype, target)
-    name = "minimum" if min is None else "maximum" if max is None else "clip"
+    dtype = promotion.numpy_cast(call, inputs, kwargs.get("dtype"), casting, target)
+    name = "minimum" if low is None else "maximum" if high is None else "clip"
     inputs = inputs if given else [source, source]
-    return mapping.apply(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, target)
+    shape = mapping.common_shape(call)
+    output = target or call.new_output(shape, dtype, result_order(call, shape, kwargs.get("order")))
+    mapping.computed(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, output)
+    return call.result(output) if target else call.scalar_result(output)
 
 
 @routine
@@ -89,7 +121,13 @@ def isclose(
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
 ) -> Any:
-    """Where `|a - b| <= atol + rtol * |b|`, as `numpy.isclose`."""
+    """Where `|a - b| <= atol + rtol * |b|`, as `numpy.isclose`.
+
+    Examples
+    --------
+    >>> print(clb.isclose(clb.asarray([1.0, 1.1]), 1 + 1e-6))
+    [ True False]
+    """
     given = {"a": a, "b": b, "rtol": rtol, "atol": atol, "equal_nan": bool(equal_nan)}
     inputs = [call.input_or_number(*named) for named in given.items()]
     dtype = promotion.numpy(call, [*inputs[:2], 1.0])
@@ -101,7 +139,7 @@ def isclose(
 
 
 @routine
-def round(a: Streamed, /, decimals: int = 0, out: Output | None = None) -> Array:
+def round(a: Streamed, decimals: int = 0, out: Output | None = None) -> Array:
     """The elements rounded to a number of decimal places. A half goes to the even neighbour.
 
     Parameters
@@ -109,6 +147,11 @@ def round(a: Streamed, /, decimals: int = 0, out: Output | None = None) -> Array
     a : <x>
     decimals : int
         The places to keep after the point. -1 rounds to tens, -2 to hundreds, and so on.
+
+    Examples
+    --------
+    >>> print(clb.round(clb.asarray([0.5, 1.5, 2.25])))
+    [0. 2. 2.]
     """
     places, is_integer = as_integer("round", "decimals", decimals), a.dtype.kind in "iu"
     if places == 0 or (is_integer and places > 0):
@@ -135,7 +178,6 @@ def _to_multiple(a: Streamed, step: int) -> Array:
 @routine
 def nan_to_num(
     x: ArrayLike,
-    /,
     copy: bool = True,
     nan: float = 0.0,
     posinf: float | None = None,
@@ -151,6 +193,11 @@ def nan_to_num(
         What NaN becomes.
     posinf, neginf : float, optional
         What the infinities become, by default the greatest and the least finite number.
+
+    Examples
+    --------
+    >>> print(clb.nan_to_num(clb.asarray([np.nan, np.inf, 2]), posinf=9))
+    [0. 9. 2.]
     """
     if copy or not isinstance(x, np.ndarray):
         return _nan_to_num(x, copy, nan, posinf, neginf)
@@ -174,3 +221,48 @@ def _nan_to_num(
             finite = where(xp.equal(reals, -np.inf), low, finite)
             reals[...] = where(xp.isnan(reals), nan, finite)
     return result if result.ndim else result[()]
+
+
+@routine
+def fix(x: Streamed, out: Output | None = None) -> Any:
+    """The elements rounded towards zero, as `numpy.fix`."""
+    return xp.trunc(x, out)
+
+
+@routine
+def sinc(x: Array) -> Any:
+    """`sin(pi x) / (pi x)`, which is 1 at 0, as `numpy.sinc`.
+
+    Examples
+    --------
+    >>> print(clb.sinc(clb.asarray([0, 0.5])).round(2))
+    [1.   0.64]
+    """
+    radians = np.pi * x
+    ratio = where(radians == 0, 1, xp.sin(radians) / radians)
+    return scalar_if_0d(ratio)
+
+
+@routine
+def i0(call: Call, x: ArrayLike) -> Any:
+    """The modified Bessel function of the first kind and order 0, for real numbers."""
+    source = call.input("x", x)
+    dtype = promotion.inexact(promotion.numpy(call, [source]), call.device)
+    if dtype.kind == "c":
+        raise TypeError(f"i0: x must be real, got {dtype}")
+    return call.result(mapping.computed(call, ufuncs.function("i0", (dtype, dtype)), [source]))
+
+
+@routine
+def real_if_close(a: Array, tol: float = 100) -> Array:
+    """The real parts if all imaginary ones are tiny, else `a`. For complex numbers the call waits.
+
+    Parameters
+    ----------
+    tol : float
+        The bound on the imaginary parts. One above 1 counts in machine epsilons.
+    """
+    if a.dtype.kind != "c":
+        return a
+    bound = np.finfo(a.dtype).eps * tol if tol > 1 else tol
+    return a.real if (abs(a.imag) < bound).all() else a
