@@ -187,7 +187,9 @@ def _quantiles(
         precision = 1.0 if type(q) in (int, float) else shares.dtype if is_float else np.float64
         dtype = promotion.common(a.device, ordered.dtype, precision)
         result = _unweighted(ordered, shares, method, dtype, skips_nan)
-    return into(routine, out, result if skips_nan else _unless_nan(ordered, result))
+    result = result if skips_nan else _unless_nan(ordered, result)
+    is_spread = not result.ndim and getattr(out, "size", 0) == 1  # NumPy allows that out any rank.
+    return into(routine, out, result.reshape(out.shape) if is_spread else result)
 
 
 def _per_column(values: Any, columns: Array, dtype: DType) -> Array:

@@ -215,10 +215,11 @@ class _PythonUfunc:
     def __init__(self, ufunc: Any) -> None:
         self._ufunc = ufunc
         self.nin, self.nout, self.identity = ufunc.nin, ufunc.nout, ufunc.identity
-        self.reduce, self.accumulate, self.reduceat, self.outer = (
-            functools.partial(self._run, getattr(ufunc, name))
-            for name in ("reduce", "accumulate", "reduceat", "outer")
-        )
+
+    def __getattr__(self, name: str) -> _Callable:
+        if name not in ("reduce", "accumulate", "reduceat", "outer"):
+            raise AttributeError(f"a function from frompyfunc has no attribute {name!r}")
+        return functools.partial(self._run, getattr(self._ufunc, name))
 
     def __call__(self, *args: Any, out: Any = None) -> Any:
         if not self.nin <= len(args) <= self.nin + self.nout:

@@ -22,6 +22,7 @@ from clblas_py.functions.indexing import take_unchecked
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import sorted_with_order
+from clblas_py.functions.views import sliding_window_view
 from clblas_py.ops import signal
 from clblas_py.runtime.dtypes import complex_of, require_conversion, working
 
@@ -29,6 +30,7 @@ __all__ = ["convolve", "correlate", "interp"]
 
 Mode = Literal["full", "same", "valid"]
 _MODES = ("valid", "same", "full")  # NumPy also takes their places here.
+_FEW_OUTPUTS = 64  # So few would leave most of the kernel's tile idle, so they are dot products.
 
 
 @routine
@@ -79,6 +81,8 @@ def _convolved(a: Array, v: Array, mode: Any, leans_right: bool) -> Array:
     n, m = len(long), len(short)
     stretches = (m - 1, n - m + 1), ((m - 1 + leans_right) // 2, n), (0, n + m - 1)
     start, count = stretches[_MODES.index(mode) if mode in _MODES else mode]
+    if count == n - m + 1 <= _FEW_OUTPUTS < m:
+        return (sliding_window_view(long, m) @ short[::-1]).astype(dtype, copy=False)
     rows = Array(signal.convolve(long._view, short._view, start, count))
     return (rows[0] if len(rows) == 1 else rows.sum(0)).astype(dtype, copy=False)
 

@@ -27,8 +27,8 @@ def choose(specs: Specs, itemsize: int) -> Config:
     if specs.is_cpu:
         return Config(1, 256 // itemsize, 256)
     # With an odd number of items, the work-items read from different banks of local memory.
-    items = 7 if itemsize <= 8 else 3
-    return Config(min(specs.group_size, 128), items, 32 * items)
+    items = 64 // itemsize - 1
+    return Config(min(specs.group_size, 128), items, 16 * items)
 
 
 @planner

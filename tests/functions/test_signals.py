@@ -20,6 +20,7 @@ PROGRAMS = """
     [xp.correlate(x[:k], x[::-1], mode) for k in (2, 3) for mode in ("full", "same", "valid")]
     xp.convolve(A([1, 2, nan, 4, 5, 6], "f4"), x[:2]), xp.convolve(x, A([inf, 1], "f4"))
     xp.convolve(A([2**60 + 1, -3]), [3, 17]), xp.convolve(A(2), 3)
+    a = xp.arange(99) * 2**40; xp.correlate(a, a[3:] + 1), xp.correlate(a[1:] > 0, a > 0)
     xp.convolve(x, [])
     xp.convolve(m, x)
     xp.convolve(x, x, "middle")
@@ -56,7 +57,7 @@ def test_as_numpy(code):
     assert_as_numpy(code)
 
 
-@pytest.mark.parametrize(("n", "m"), [(2000, 3), (1000, 240), (9, 30), (2100, 2097)])
+@pytest.mark.parametrize(("n", "m"), [(4000, 17), (9, 250), (1100, 1097), pytest.param(2200, 2100, marks=pytest.mark.slow)])
 def test_convolution_across_tiles_and_chunks(device, n, m):
     rng = np.random.default_rng(n)
     a, v = (rng.integers(-3, 4, size).astype("float32") for size in (2 * n, m))
@@ -66,8 +67,6 @@ def test_convolution_across_tiles_and_chunks(device, n, m):
     with np.errstate(invalid="ignore"):
         expected = np.convolve(a[::2], v, mode)
     np.testing.assert_array_equal(clb.convolve(clb.asarray(a)[::2], v, mode).get(), expected)
-    v[0] = 1
-    assert_equal(clb.correlate(clb.asarray(a)[n:], v), np.correlate(a[n:], v))
 
 
 def test_interpolation_in_a_long_table(device):

@@ -20,6 +20,8 @@ PROGRAMS = """
     xp.corrcoef(x), xp.corrcoef(x, x[::-1])
     xp.median(m, 0, None, True, True), xp.nanmedian(A([[1, nan, 4], [3, 1, 2]], "f4"), 1)
     xp.nanquantile(A([[1, nan, 4], [3, 1, 2]], "f4"), [[0.25], [1]], 1, keepdims=True)
+    a = A([[nan, nan], [1, nan]], "f4"); xp.nanmedian(a, 1), xp.nanquantile(a, [0.5], 0)
+    xp.percentile(x, 50, out=xp.zeros(1, "f4")), xp.nanmedian(m[:0], 0)
     xp.nanpercentile(A([1, nan, 4], "f4"), 30), xp.quantile(x, 0.3), xp.nanquantile(x, [0, 1])
     xp.quantile(x, [0, 0.25, 0.26, 1], method="inverted_cdf", weights=[0, 1, 3])
     xp.nanquantile(A([[1, nan, 4]], "f4"), 0.5, 1, method="inverted_cdf", weights=[1, 9, 2])
@@ -53,6 +55,7 @@ METHODS = """linear lower higher nearest midpoint inverted_cdf averaged_inverted
     closest_observation interpolated_inverted_cdf median_unbiased normal_unbiased"""
 
 
+@pytest.mark.filterwarnings("ignore:(All-NaN|Mean of empty) slice")
 @pytest.mark.parametrize(
     "code",
     lines(PROGRAMS) + [pytest.param(x, marks=pytest.mark.slow) for x in lines(SLOW_PROGRAMS)],
