@@ -57,7 +57,10 @@ def test_as_numpy(code):
     assert_as_numpy(code)
 
 
-@pytest.mark.parametrize(("n", "m"), [(4000, 17), (9, 250), (1100, 1097), pytest.param(2200, 2100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("n", "m"),
+    [(4000, 17), (9, 250), (1100, 1097), pytest.param(2200, 2100, marks=pytest.mark.slow)],
+)
 def test_convolution_across_tiles_and_chunks(device, n, m):
     rng = np.random.default_rng(n)
     a, v = (rng.integers(-3, 4, size).astype("float32") for size in (2 * n, m))

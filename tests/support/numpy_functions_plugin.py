@@ -40,7 +40,9 @@ _calls = collections.Counter()
 def _is_left_out(value):
     if isinstance(value, np.ndarray | np.generic):
         is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
-        return is_subclass or value.dtype.newbyteorder("=") not in C_NAMES
+        return (
+            is_subclass or value.dtype.kind == "T" or value.dtype.newbyteorder("=") not in C_NAMES
+        )
     if isinstance(value, type | np.dtype) and value is not np.ndarray:
         return np.dtype(value).newbyteorder("=") not in C_NAMES
     if isinstance(value, list | tuple):
@@ -61,8 +63,12 @@ class _Ours:
     """A function, a ufunc or an index trick of ours, on NumPy's arrays."""
 
     def __init__(self, ours, theirs):
-        self._ours, self._theirs = ours, theirs
-        self.__name__ = getattr(theirs, "__name__", type(theirs).__name__)
+        name = getattr(theirs, "__name__", type(theirs).__name__)
+        vars(self).update(_ours=ours, _theirs=theirs, __name__=name, __doc__=ours.__doc__)
+
+    def __setattr__(self, name, value):
+        setattr(self._ours, name, value)
+        setattr(self._theirs, name, value)
 
     def __call__(self, *args, **kwargs):
         if _leaves_out(args, kwargs):
