@@ -16,7 +16,16 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 import clblas_py as clb
-from benchmarks import cases, linalg_accuracy, new_shapes, npbench, peers, report, startup
+from benchmarks import (
+    cases,
+    linalg_accuracy,
+    new_shapes,
+    npbench,
+    peers,
+    report,
+    startup,
+    whole_programs,
+)
 from benchmarks.measure import describe, measure
 from benchmarks.report import Record
 from clblas_py.graph import tiers
@@ -29,7 +38,7 @@ class Job(NamedTuple):
     measure: Callable[[], Record]
 
 
-def _jobs(on_gpu: bool, npbench_path: Path | None) -> Iterator[Job]:
+def _jobs(on_gpu: bool, npbench_path: Path | None, programs: list[Path]) -> Iterator[Job]:
     """The drawn shapes take longest and come last, so that a time limit cuts them first."""
     known = cases.gpu_cases() if on_gpu else cases.cpu_cases()
     timed = [Job("cases", c.family, c.name, functools.partial(measure, c)) for c in known]
@@ -38,6 +47,9 @@ def _jobs(on_gpu: bool, npbench_path: Path | None) -> Iterator[Job]:
     for family, names in npbench.FAMILIES.items() if npbench_path else ():
         for name in names:
             yield Job("cases", family, name, functools.partial(npbench.measure, npbench_path, name))
+    for path in (*sorted(whole_programs.OWN.glob("*.py")), *programs):
+        measured = functools.partial(whole_programs.measure, path)
+        yield Job("cases", "ordinary programs", path.stem, measured)
     for code in new_shapes.CALLS:
         yield Job("cases", "new shapes", code, functools.partial(new_shapes.measure, code))
     sizes = linalg_accuracy.GPU_SIZES if on_gpu else linalg_accuracy.CPU_SIZES
@@ -76,11 +88,12 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=Path("benchmark.json"))
     parser.add_argument("--keep", action="store_true", help="keep the output's other cases")
     parser.add_argument("--npbench", type=Path, help="a copy of spcl/npbench, to time its kernels")
+    parser.add_argument("--programs", type=Path, nargs="+", default=[], help="more with a `run`")
     arguments = parser.parse_args()
     tiers.BUILD_SECONDS = 0  # Figures are warm, and this shortens the warm-up.
 
     device = clb.current_device()
-    jobs = list(_jobs(on_gpu=device.kind != "cpu", npbench_path=arguments.npbench))
+    jobs = list(_jobs(device.kind != "cpu", arguments.npbench, arguments.programs))
     chosen = [
         job
         for job in jobs

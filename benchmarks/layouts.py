@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -152,6 +153,13 @@ def _case(family: str, line: str, peer: str, target: float | None) -> Case:
     )
 
 
+def _other_functions() -> Iterator[Case]:
+    """The files have a call on each line, and after a bar CuPy's nearest if it lacks that."""
+    for path in sorted(Path(__file__).with_name("calls").glob("*.txt")):
+        for line in filter(None, path.read_text("utf-8").splitlines()):
+            yield _case("other functions", line, "CuPy", 0.7)
+
+
 def _sizes() -> Iterator[Case]:
     """The stencil at several sizes, to show from which it beats NumPy."""
     stencil = _case("sizes", CHAINS.strip().splitlines()[0], "NumPy", None)
@@ -162,6 +170,7 @@ def _sizes() -> Iterator[Case]:
 
 def gpu_cases() -> Iterator[Case]:
     yield from (_case("layouts", line, "torch", 0.7) for line in CALLS.strip().splitlines())
+    yield from _other_functions()
     yield from _sizes()
 
 

@@ -17,12 +17,14 @@ HEADINGS = ("Work", "clblas_py", "Peer", "Ratio", "Target", "Error, ours and pee
 
 # The rows of the summary, and the families in each.
 GROUPS = {
-    "Whole programs": ("programs", "linalg programs"),
+    "Compiled programs": ("programs", "linalg programs"),
+    "Ordinary programs, unchanged": ("ordinary programs",),
     "NPBench, unchanged": ("NPBench kernels",),
     "NPBench's loops of small steps": ("small NPBench kernels",),
     "Compiled steps on small arrays": ("small steps",),
     "Small calls at new shapes": ("new shapes",),
     "Everyday layouts": ("layouts",),
+    "NumPy's other functions": ("other functions",),
     "Chains with no decorator": ("chains",),
     "Square products": ("gemm",),
     "float32 products of awkward data": ("kinds of data",),

@@ -1,42 +1,28 @@
-"""BLAS and FFT for NumPy on any OpenCL device."""
+"""NumPy's arrays, linear algebra and FFT on any OpenCL device."""
 
 import sys as _sys
 import typing as _typing
-from math import e, inf, nan, pi
 
 import numpy as _np
-from numpy import (
-    bool,
-    complex64,
-    complex128,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
 
 from clblas_py.runtime import collector as _collector
 
 with _collector.paused():  # These import most of the package, and pyopencl.
-    from clblas_py import blas, fft, linalg, random
+    from clblas_py import blas, fft, lib, linalg, random
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
 from clblas_py.core.missing import not_offered as _not_offered
 from clblas_py.core.selection import current_device, use_device
 from clblas_py.core.settings import pinned_empty, profile, set_memory_limit, show_progress
+from clblas_py.functions import array_methods as _array_methods
 from clblas_py.functions import creation as _creation
 from clblas_py.functions import dispatch as _dispatch
+from clblas_py.functions import memory_layout as _memory_layout
 from clblas_py.functions.averages import *
 from clblas_py.functions.bits import *
 from clblas_py.functions.choosing import *
+from clblas_py.functions.classes import *
 from clblas_py.functions.contraction import *
 from clblas_py.functions.conversion import *
 from clblas_py.functions.creation import *
@@ -45,12 +31,14 @@ from clblas_py.functions.differences import *
 from clblas_py.functions.distributions import *
 from clblas_py.functions.editing import *
 from clblas_py.functions.elementwise import *
+from clblas_py.functions.flat import *
 from clblas_py.functions.functional import *
 from clblas_py.functions.grids import *
 from clblas_py.functions.histograms import *
 from clblas_py.functions.index_arrays import *
 from clblas_py.functions.index_tricks import *
 from clblas_py.functions.indexing import *
+from clblas_py.functions.input_output import *
 from clblas_py.functions.inserting import *
 from clblas_py.functions.inspection import NamespaceInfo as _NamespaceInfo
 from clblas_py.functions.interop import *
@@ -58,6 +46,7 @@ from clblas_py.functions.joining import *
 from clblas_py.functions.linear_algebra import *
 from clblas_py.functions.manipulation import *
 from clblas_py.functions.nan_functions import *
+from clblas_py.functions.numpys_own import *
 from clblas_py.functions.padding import *
 from clblas_py.functions.partitioning import *
 from clblas_py.functions.polynomials import *
@@ -101,22 +90,23 @@ __version__ = "0.2.0"
 __array_api_version__ = "2024.12"
 __array_namespace_info__ = _NamespaceInfo
 
-newaxis = None
 amax, amin, around, concat, permute_dims = max, min, round, concatenate, transpose
 
 if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
+    _MODULES = {"blas", "dtypes", "emath", "exceptions", "fft", "lib", "linalg", "random"}
     __all__ = sorted(
         name
         for name, each in globals().items()
-        if name[0] != "_"
-        and (each in (blas, fft, linalg, random) or not isinstance(each, type(_sys)))
+        if name[0] != "_" and (name in _MODULES or not isinstance(each, type(_sys)))
     )
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
 
-    def __getattr__(name: str) -> None:
-        if name[0] != "_" and hasattr(_np, name):
+    def __getattr__(name: str) -> object:
+        if name in ("testing", "typing"):  # These are NumPy's own, and slow to import.
+            return getattr(_np, name)
+        if name[0] != "_" and name in dir(_np):
             raise AttributeError(_not_offered(name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

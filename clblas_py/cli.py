@@ -1,11 +1,14 @@
 """The command `clblas-py`."""
 
 import argparse
+import contextlib
 import sys
+import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import clblas_py as clb
-from clblas_py import blas, fft
+from clblas_py import blas, fft, runner
 from clblas_py.ops.driver_check import verified
 from clblas_py.ops.fft import execute
 from clblas_py.ops.level3 import gemm
@@ -75,6 +78,25 @@ def _tune(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _run(arguments: argparse.Namespace) -> int:
+    """The script's own errors come with their traceback, as under Python."""
+    arguments.script.open("rb").close()
+    with clb.profile() if arguments.profile else contextlib.nullcontext() as profile:
+        try:
+            runner.run_script(arguments.script, arguments.arguments)
+        except Exception as error:
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_globals.get("__name__") != "__main__":
+                frames = frames.tb_next
+            traceback.print_exception(error.with_traceback(frames))
+            return 1
+        finally:
+            if profile is not None:
+                clb.flush()
+                print(profile, file=sys.stderr)
+    return 0
+
+
 def _show_source(arguments: argparse.Namespace) -> int:
     name, dtype = arguments.routine, arguments.dtype
     if hasattr(typed := getattr(blas, name, name), "generic"):
@@ -100,6 +122,11 @@ def _parser() -> argparse.ArgumentParser:
     devices.set_defaults(run=_show_devices)
     demo = commands.add_parser("demo", help="run four kernels beside SciPy")
     demo.set_defaults(run=_demo)
+    run = commands.add_parser("run", help="run a script with `import numpy` giving clblas_py")
+    run.add_argument("--profile", action="store_true", help="show what each line has cost")
+    run.add_argument("script", type=Path)
+    run.add_argument("arguments", nargs=argparse.REMAINDER, help="the script's own")
+    run.set_defaults(run=_run)
     tune = commands.add_parser("tune", help="find the fastest kernels for the device in use")
     tune.add_argument("--budget", type=float, default=120, metavar="SECONDS", help="default: 120")
     tune.set_defaults(run=_tune)

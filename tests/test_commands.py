@@ -42,3 +42,39 @@ def test_source(capsys, routine):
 def test_source_takes_netlib_names(capsys):
     assert cli.main(["source", "dgemm", "--size", "64"]) == 0
     assert "typedef double number_t;" in capsys.readouterr().out
+
+
+SCRIPT = """
+import sys
+import numpy as np
+import numpy.linalg as la
+import scipy.special
+from numpy import *
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from beside import made
+
+if __name__ == "__main__":
+    x: NDArray[np.float32] = made() + ones(3, float32)
+    print(type(x).__name__, la.__name__, scipy.special._basic.np.__name__, sys.argv[1:])
+    print(sliding_window_view(x, 2).sum(axis=1))
+    sys.exit(3)
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--profile"]])
+def test_run_swaps_numpy_in_the_script_and_beside_it(tmp_path, options):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "beside.py").write_text("import numpy\nmade = lambda: numpy.arange(3, dtype='f')")
+    result = run_python("-m", "clblas_py", "run", *options, str(tmp_path / "script.py"), "--n", "1")
+    assert result.stdout == "Array clblas_py.linalg numpy ['--n', '1']\n[3. 5.]\n", result.stderr
+    assert result.returncode == 3
+    assert ("script.py:12" in result.stderr) == bool(options)
+
+
+def test_run_shows_the_scripts_own_error(tmp_path):
+    (tmp_path / "script.py").write_text("from numpy import matrix")
+    result = run_python("-m", "clblas_py", "run", str(tmp_path / "script.py"))
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[1].endswith('script.py", line 1, in <module>')
+    assert "matrix is not offered for Arrays: an Array has no subclasses" in result.stderr

@@ -12,6 +12,7 @@ import pytest
 import clblas_py as clb
 from clblas_py import blas, fft
 from clblas_py.core.manual import documented
+from clblas_py.core.missing import LEFT_OUT
 from clblas_py.jit.compile.compiled import Compiled
 from clblas_py.jit.elementwise import Elementwise
 from clblas_py.jit.kernel import Kernel
@@ -32,7 +33,7 @@ RETURNED_CLASSES = [
 
 
 def is_numpys(x):
-    return getattr(x, "__module__", "").startswith("numpy")
+    return (getattr(x, "__module__", None) or "").startswith("numpy")
 
 
 def public_objects():
@@ -43,8 +44,9 @@ def public_objects():
     found = {name: x for name, x in found.items() if not is_numpys(x)}
     for owner, each in list(found.items()):
         if isinstance(each, type):
-            names = (name for name in vars(each) if name[0] != "_")
-            found |= {f"{owner}.{name}": getattr(each, name) for name in names}
+            ours = (x for x in each.__mro__ if x.__module__.startswith("clblas_py"))
+            names = {name for x in ours for name in vars(x) if name[0] != "_"} - {*LEFT_OUT}
+            found |= {f"{owner}.{name}": getattr(each, name) for name in sorted(names)}
     properties = property | functools.cached_property
     return {name: x for name, x in found.items() if callable(x) or isinstance(x, properties)}
 

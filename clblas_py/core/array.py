@@ -6,37 +6,23 @@ Array
     On the same device.
 """
 
-import operator
 from collections.abc import Callable, Collection, Iterator
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from clblas_py.core import methods, printing
+from clblas_py.core import methods
 from clblas_py.core.host import array_likes
 from clblas_py.core.manual import documented
-from clblas_py.core.methods import Function, OnDevice, package
+from clblas_py.core.methods import Function, package
+from clblas_py.core.missing import LeftOut
+from clblas_py.core.on_device import OnDevice
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integers, resolve_shape, select_if_basic
-from clblas_py.ops import elementwise
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType, real_of, require_conversion
-from clblas_py.runtime.memory import sharing, transfers, zero_copy
 from clblas_py.runtime.memory.layout import Shape
-from clblas_py.runtime.memory.view import HostArray, View
-
-is_guarded: ContextVar[bool] = ContextVar("is_guarded", default=False)  # see `transfer_guard`
-
-DLPACK_CPU, _DLPACK_OPENCL = 1, 4
-
-
-def refuse_if_guarded() -> None:
-    if is_guarded.get():
-        raise TypeError(
-            "an Array would be copied to the host within transfer_guard; "
-            "use a function of clblas_py, or copy it yourself with get()"
-        )
+from clblas_py.runtime.memory.view import View
 
 
 @documented
@@ -63,7 +49,8 @@ class Array(OnDevice):
     [[10.0, 3.0], [20.0, 4.0]]
     """
 
-    __slots__ = ("__weakref__", "_view")
+    __slots__ = ("_was_writable",)  # `setflags` sets it.
+    _was_writable: bool
 
     def __init__(self, view: View) -> None:
         if type(view) is not View:
@@ -84,6 +71,24 @@ class Array(OnDevice):
     def shape(self) -> Shape:
         """The extent of each axis, as a tuple."""
         return self._view.shape
+
+    @shape.setter
+    def shape(self, shape: ShapeLike) -> None:
+        package.functions.memory_layout.set_shape(self, shape)
+
+    @property
+    def flags(self) -> Any:
+        """Whether it is `c_contiguous`, `f_contiguous` and `writeable`."""
+        return package.functions.memory_layout.Flags(self)
+
+    @property
+    def flat(self) -> Any:
+        """The elements as one vector in C order, to iterate over, index and assign to."""
+        return package.flatiter(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        self.flat[:] = values
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -184,7 +189,7 @@ class Array(OnDevice):
             raise ValueError(f"transpose: expected {self.ndim} axes, got {given}")
         return Array(self._view.transposed(order))
 
-    def reshape(self, *shape: ShapeLike, order: str = "C") -> "Array":
+    def reshape(self, *shape: ShapeLike, order: str = "C", copy: bool | None = None) -> "Array":
         """The same elements, in another shape.
 
         Parameters
@@ -193,6 +198,8 @@ class Array(OnDevice):
             The new extents. One may be -1, which stands for whatever makes the sizes equal.
         order : {"C", "F"}
             Whether the last axis or the first counts fastest.
+        copy : bool, optional
+            True always copies. False raises a `ValueError` where a copy is needed.
 
         Returns
         -------
@@ -200,28 +207,48 @@ class Array(OnDevice):
             A view where the strides allow one, else a copy.
         """
         wanted = as_integers("reshape", "shape", shape[0] if len(shape) == 1 else shape)
-        if order != "C":
-            return _call("reshape", self, wanted, order)
+        if order != "C" or copy is not None:
+            return _call("reshape", self, wanted, order, copy=copy)
         view = self._view.reshaped(resolve_shape(wanted, self.size))
         return self.copy().reshape(wanted) if view is None else Array(view)
 
-    def copy(self) -> "Array":
-        """A copy in C order.
+    def copy(self, order: str = "C") -> "Array":
+        """A copy.
+
+        Parameters
+        ----------
+        order : {"C", "F", "A", "K"}
+            That of its axes in memory. "K" keeps this Array's.
 
         Returns
         -------
         Array
             In new memory on the same device.
         """
+        if order != "C":
+            return _call("copy", self, order)
         return package.functions.data_types.in_c_order(self)  # type: ignore[no-any-return]
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: str = "K",
+        casting: Any = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> "Array":
         """The elements converted to a dtype.
 
         Parameters
         ----------
         dtype : dtype
             The dtype of the result. Complex never becomes real: take `real` or `abs` first.
+        order : {"K", "C", "F", "A"}
+            That of its axes in memory. "K" keeps this Array's.
+        casting : {"unsafe", "same_kind", "safe", "equiv", "no"}
+            Which conversions are allowed.
+        subok : bool
+            It has no effect.
         copy : bool
             If False, an Array that already has the dtype is returned itself.
 
@@ -231,32 +258,15 @@ class Array(OnDevice):
             On the same device.
         """
         wanted = np.dtype(dtype).newbyteorder("=")
+        if casting != "unsafe" and not np.can_cast(self.dtype, wanted, casting):
+            raise TypeError(f"astype: can't cast {self.dtype} to {wanted} by the rule {casting!r}")
+        if order != "K":
+            return _call("array", self, wanted, copy=copy or None, order=order)
         if not copy and wanted == self.dtype:
             return self
         self.device.require_dtype(wanted, "astype")
         require_conversion(self.dtype, wanted, "astype", "the array")
         return package.functions.data_types.converted(self, wanted)  # type: ignore[no-any-return]
-
-    def get(self) -> HostArray:
-        """Wait for the device, and copy the elements to the host.
-
-        Returns
-        -------
-        ndarray
-            A new array of the same shape and dtype.
-        """
-        view = self._view
-        return transfers.download(view if view.is_dense else elementwise.duplicate(view))
-
-    def tolist(self) -> Any:
-        """Wait for the device, and copy the elements to Python's lists.
-
-        Returns
-        -------
-        list or number
-            Nested once for each axis.
-        """
-        return self.get().tolist()
 
     def fill(self, value: complex) -> None:
         """Set every element.
@@ -284,33 +294,6 @@ class Array(OnDevice):
         if stream is not None:
             raise ValueError(f"to_device: stream must be None, got {stream!r}")
         return _call("asarray", self, None, device)
-
-    def to_pyopencl(self) -> "sharing.PyOpenCLArray":
-        """Share the elements with pyopencl, with no copy.
-
-        Returns
-        -------
-        pyopencl.array.Array
-            It has the same memory, offset, strides and queue.
-        """
-        return sharing.export(self._view)
-
-    def item(self) -> Any:
-        """Wait for the device, and fetch the only element.
-
-        Returns
-        -------
-        bool, int, float or complex
-            The element as Python's own number.
-
-        Raises
-        ------
-        ValueError
-            Unless there is exactly one element.
-        """
-        if self.size != 1:
-            raise ValueError(f"item: expected an Array of one element, got shape {self.shape}")
-        return transfers.read_element(self._view).item()
 
     def __getitem__(self, key: Any) -> "Array":
         key = key if isinstance(key, tuple) else (key,)
@@ -357,34 +340,16 @@ class Array(OnDevice):
     flatten = Function("views")
     partition = Function("partitioning", "partition_in_place")
     sort = Function("sorting", "sort_in_place")
+    choose, put = Function(), Function()
+    compress, dump, dumps, tobytes, tofile = (Function("array_methods") for _ in range(5))
+    byteswap, getfield, resize, setfield = (Function("memory_layout") for _ in range(4))
+    setflags, view = Function("memory_layout"), Function("memory_layout")
+    base, ctypes, data = LeftOut(), LeftOut(), LeftOut()
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
             raise ValueError(f"the array API standard is met up to 2024.12, got {api_version!r}")
         return package
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_CPU if self.device.specs.is_cpu else _DLPACK_OPENCL, 0
-
-    def __dlpack__(
-        self,
-        *,
-        stream: None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """A CPU device's memory is shared. Any other's is copied, if the host's is asked for."""
-        options: dict[str, Any] = {"stream": stream, "max_version": max_version}
-        if self.device.specs.is_cpu:
-            exposed = zero_copy.exposed(self._view)
-            return exposed.__dlpack__(dl_device=dl_device, copy=copy, **options)
-        if copy is False or (dl_device or self.__dlpack_device__())[0] != DLPACK_CPU:
-            raise BufferError(
-                f"the memory of {self.device.name} can only be copied to the host; ask for that, "
-                "as numpy.from_dlpack(x, device='cpu') does"
-            )
-        return self.get().__dlpack__(copy=True, **options)  # That marks the capsule as a copy.
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return package.functions.dispatch.call_ufunc(ufunc, method, inputs, kwargs)
@@ -406,12 +371,6 @@ class Array(OnDevice):
     def __iter__(self) -> Iterator["Array"]:
         return map(self.__getitem__, range(len(self)))
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        if copy is False:
-            raise ValueError("an Array can't become a NumPy array without a copy")
-        refuse_if_guarded()
-        return np.asarray(self.get(), dtype)
-
     def __copy__(self) -> "Array":
         return self.astype(self.dtype)
 
@@ -422,44 +381,9 @@ class Array(OnDevice):
         """By value: the elements alone, which go to the current device of whoever loads them."""
         return package.asarray, (self.get(),)
 
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(
-                f"the truth of an Array of shape {self.shape} is ambiguous; use any() or all()"
-            )
-        return bool(self.item())
 
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __round__(self, digits: int | None = None) -> Any:
-        return round(self.dtype.type(self.item()), digits)
-
-    def __complex__(self) -> complex:
-        return complex(self.item())
-
-    def __index__(self) -> int:
-        if self.shape or self.dtype.kind not in "iu":
-            raise TypeError(
-                f"only a 0-d integer Array can be an index, got {self.dtype} of shape {self.shape}"
-            )
-        return operator.index(self.item())
-
-    def __format__(self, spec: str) -> str:
-        return format(self.get()[()], spec)
-
-    def __str__(self) -> str:
-        return printing.to_str(self._view)
-
-    def __repr__(self) -> str:
-        return printing.to_repr(self._view)
-
-
-def _call(name: str, *arguments: Any) -> Array:
-    return getattr(package, name)(*arguments)  # type: ignore[no-any-return]
+def _call(name: str, *arguments: Any, **options: Any) -> Array:
+    return getattr(package, name)(*arguments, **options)  # type: ignore[no-any-return]
 
 
 def first_array(value: Any) -> Array | None:

@@ -42,11 +42,13 @@ class ArrayScalar(Array):
     def dtype(self) -> DType:
         return self._source.dtype
 
-    @property
+    @property  # type: ignore[misc]
     def shape(self) -> Shape:
         return ()
 
-    def item(self) -> Any:
+    def item(self, *args: Any) -> Any:
+        if args:
+            return super().item(*args)
         view = self._source
         while True:  # Once it has been copied, its array may change.
             before = (self._view if view.storage.size > LARGE_BYTES else view).read_only()
@@ -75,14 +77,21 @@ class ArrayScalar(Array):
     def transpose(self, *axes: ShapeLike | None) -> Array:
         return scalar_if_0d(super().transpose(*axes))
 
-    def reshape(self, *shape: ShapeLike, order: str = "C") -> Array:
+    def reshape(self, *shape: ShapeLike, order: str = "C", copy: bool | None = None) -> Array:
         return scalar_if_0d(self._mutable_copy().reshape(*shape, order=order))
 
-    def copy(self) -> Array:
+    def copy(self, order: str = "C") -> Array:
         return self
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
-        return scalar_if_0d(super().astype(dtype, copy=False))
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: str = "K",
+        casting: Any = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        return scalar_if_0d(super().astype(dtype, casting=casting, copy=False))
 
     def to_device(self, device: Any, /, *, stream: None = None) -> Array:
         return scalar_if_0d(super().to_device(device, stream=stream))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clblas_py.core.host import is_sparse
+from clblas_py.core.on_device import OnDevice
 
 if TYPE_CHECKING:
     from clblas_py.core.array import Array
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
 package: Any = sys.modules["clblas_py"]
 
 _Binary = Callable[["Array", Any], "Array"]
-
-
-class OnDevice:
-    """The base of `Array`."""
-
-    __slots__ = ()
 
 
 OPERAND_TYPES = (OnDevice, int, float, complex, np.ndarray, np.number, np.bool_, list, tuple, range)

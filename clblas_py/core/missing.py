@@ -1,29 +1,40 @@
-"""What to say of a name that NumPy has and this package lacks."""
+"""NumPy's names that are left out, and why."""
 
-# Each call of NumPy's, and ours that gives the same result.
-INSTEAD = {
-    "add.accumulate(x)": "cumsum(x, axis=0)",
-    "add.reduce(x)": "sum(x, axis=0)",
-    "append(x, y)": "concatenate([x, y], axis=None)",
-    "argwhere(x)": "stack(nonzero(x), axis=1)",
-    "average(x)": "mean(x)",
-    "column_stack([u, v])": "stack([u, v], axis=1)",
-    "digitize(x, rising)": "searchsorted(rising, x, 'right')",
-    "eig(hermitian)": "linalg.eigh(hermitian)",
-    "eigvals(hermitian)": "linalg.eigvalsh(hermitian)",
-    "identity(n)": "eye(n)",
-    "inner(x, y)": "tensordot(x, y, (-1, -1))",
-    "maximum.reduce(x)": "max(x, axis=0)",
-    "minimum.reduce(x)": "min(x, axis=0)",
-    "multiply.accumulate(x)": "cumprod(x, axis=0)",
-    "multiply.outer(x, y)": "tensordot(x, y, 0)",
-    "multiply.reduce(x)": "prod(x, axis=0)",
+_REASONS = {
+    "a device holds only numbers, and no strings": "bytes_ char character str_ strings",
+    "a device holds only numbers, and no dates": """busday_count busday_offset busdaycalendar
+        datetime64 datetime_as_string datetime_data is_busday isnat timedelta64""",
+    "a device holds only numbers, and no Python objects": "object_",
+    "a device holds only numbers, and no records": "flexible rec recarray record void",
+    "OpenCL has no long double": "clongdouble complex192 complex256 float96 float128 longdouble",
+    "an Array has no subclasses; use two axes and @": "asmatrix bmat matrix",
+    "an Array has no subclasses; use where, or the functions that skip NaN": "ma",
+    "polynomial classes hold their coefficients on the host; use polyfit and polyval": (
+        "poly1d polynomial"
+    ),
+    "it visits elements on the host; use whole arrays, or clblas_py.elementwise": (
+        "nditer nested_iters"
+    ),
+    "there is one bit generator, Philox, which runs on the device; use default_rng": (
+        "BitGenerator MT19937 PCG64 PCG64DXSM Philox SFC64 bit_generator"
+    ),
+    "it is a tool for building or testing NumPy": "core ctypeslib f2py get_include test",
+    "a device's memory has no address on the host; use DLPack or to_pyopencl": "ctypes data",
+    "no Array owns the memory that views share; use shares_memory": "base",
+    "only Hermitian matrices have a solver; use linalg.eigh or eigvalsh": "eig eigvals roots",
 }
+LEFT_OUT = {name: reason for reason, names in _REASONS.items() for name in names.split()}
 
 
 def not_offered(name: str) -> str:
-    """A name that merely looks like one of ours gets no hint, since it means something else."""
-    hints = (
-        f"for {x} use clblas_py's {y}, or " for x, y in INSTEAD.items() if x.startswith(f"{name}(")
-    )
-    return f"{name} is not offered for Arrays; {''.join(hints)}copy the data to the host with get()"
+    return f"{name} is not offered for Arrays: {LEFT_OUT.get(name, 'copy the data with get()')}"
+
+
+class LeftOut:
+    """An attribute of a class that raises, and says why."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> None:
+        raise AttributeError(not_offered(self._name))

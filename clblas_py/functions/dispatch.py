@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.core.array import Array, refuse_if_guarded
+from clblas_py.core.array import Array
 from clblas_py.core.methods import OPERAND_TYPES, package
 from clblas_py.core.missing import not_offered
+from clblas_py.core.on_device import refuse_if_guarded
 from clblas_py.runtime.programs.variables import Variable
 
 _TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from clblas_py.core.array import DLPACK_CPU, Array, is_guarded
+from clblas_py.core.array import Array
 from clblas_py.core.host import as_host_array, repeats_elements
 from clblas_py.core.manual import documented
+from clblas_py.core.on_device import DLPACK_CPU, is_guarded
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.ops import elementwise
 from clblas_py.runtime.memory import sharing, transfers, zero_copy

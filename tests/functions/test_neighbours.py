@@ -1,13 +1,12 @@
 """Other libraries on Arrays: DLPack, SciPy, Dask and NumPy's files."""
 
 import gc
-import re
 
 import numpy as np
 import pytest
 
 import clblas_py as clb
-from tests.support.checks import ROOT, assert_equal, integers, run_python
+from tests.support.checks import assert_equal, integers, run_python
 
 
 @pytest.mark.parametrize("code", ["x[1:, ::-2].T", "x > 0", "x[1, 2, ...]", "x[:0]"])
@@ -90,10 +89,3 @@ def test_dask_arrays_of_arrays(gpu):
     assert type(result) is clb.Array
     expected = program(x)
     np.testing.assert_allclose(result.get(), expected, atol=x.size * 2**-23 * abs(expected).max())
-
-
-def test_the_manual_lists_every_name():
-    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    table = page.partition("## What exists")[2].partition("\n## ")[0]
-    rows = [line.split("|")[2] for line in table.splitlines() if line.startswith("| ")]
-    assert sorted(" ".join(re.findall(r"`([^`]*)`", " ".join(rows))).split()) == clb.__all__

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
-from clblas_py.core.missing import INSTEAD
 from tests.conftest import disguised
-from tests.support.checks import assert_equal, integers, roundoff, run_python
+from tests.support.checks import assert_equal, roundoff, run_python
 from tests.support.programs import assert_as_numpy, evaluate, lines
 
 PROGRAMS = """
@@ -162,23 +161,6 @@ def test_like_chooses_the_device(simulator):
     x = clb.ones(1, "float32")
     with clb.use_device(disguised(fp64=False)):
         assert np.ones(3, like=x).device is np.arange(3, like=x).device is simulator
-
-
-@pytest.mark.parametrize("call", INSTEAD)
-def test_a_suggestion_gives_the_same_result(gpu, call):
-    x, y = integers((3, 2)), integers((3, 2), seed=1)
-    given = {"x": x, "y": y, "u": x[0], "v": y[0], "n": 2, "rising": np.float32([-1, 0, 2])}
-    given["hermitian"] = np.diag(np.float32([1, 2]))
-    expected = eval(call, vars(np.linalg) | vars(np) | given)
-    actual = eval(INSTEAD[call], vars(clb) | given)
-    for pair in zip(actual, expected, strict=True) if "eig(" in call else [(actual, expected)]:
-        assert_equal(*pair)
-
-
-@pytest.mark.parametrize("code", ["roots(x)"])
-def test_nothing_else_is_suggested(gpu, code):
-    with pytest.raises(TypeError, match="not offered for Arrays; copy the data"):
-        evaluate(f"np.{code}", clb)
 
 
 @pytest.mark.parametrize(

@@ -45,13 +45,14 @@ _PURE = [
     # The annotations of inner functions name these.
     *(Any, typing.Optional, typing.Union, types.UnionType),
     *(*NUMBERS, functools.partial, functools.reduce, np.dtype, np.ndarray, np.linalg.LinAlgError),
+    *(np.s_, np.index_exp, np.broadcast_shapes, np.issubdtype, np.ndindex, np.promote_types),
 ]
 _PURE_IDS = {*map(id, _PURE)}
 
-# These of NumPy's names and of the package's act on the host, or read its state.
-_WITH_EFFECTS = {"devices", "flush", "from_dlpack", "pinned_empty", "resident", "save", "savetxt"}
-_WITH_EFFECTS |= {"savez", "savez_compressed", "set_memory_limit", "show_progress", "synchronize"}
-_WITH_EFFECTS |= {"may_share_memory", "profile", "transfer_guard", "use_device"}
+# These of the package's names act on the host, or read its state.
+_WITH_EFFECTS = {"devices", "flush", "from_dlpack", "pinned_empty", "resident", "set_memory_limit"}
+_WITH_EFFECTS |= {"may_share_memory", "shares_memory", "profile", "show_progress", "synchronize"}
+_WITH_EFFECTS |= {"transfer_guard", "use_device"}
 
 # A body calls these only by naming the class, or by an instruction that is refused anyway.
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
@@ -137,7 +138,7 @@ class Proof:
     def _follow(self, value: Any, why: str) -> None:
         kind = type(value)
         if kind in ARRAY_TYPES:
-            self.storages.add(value._view.storage)
+            self.storages.add(self._bound(getattr, value, "_view").storage)  # `resize` replaces it.
         if kind in _CONSTANTS or value is _MISSING or id(value) in self.seen or _is_pure(value):
             return
         self.seen[id(value)] = value
@@ -277,8 +278,8 @@ def _is_pure(value: Any) -> bool:
     if isinstance(value, type) and _is_ours(value):
         return True
     is_numpys = callable(value) and str(getattr(value, "__module__", "")).startswith("numpy")
-    is_offered = is_numpys and isinstance(value, Hashable) and dispatch.counterpart(value)
-    return bool(is_offered) and value.__name__ not in _WITH_EFFECTS
+    ours = dispatch.counterpart(value) if is_numpys and isinstance(value, Hashable) else None
+    return ours is not None and ours is not value and _is_pure(ours)
 
 
 _Record = collections.namedtuple("_Record", "field")

@@ -1,0 +1,64 @@
+"""Ordinary NumPy programs with only the module swapped, beside CuPy or NumPy.
+
+A program is a file with a function `run(np, scale)`, which gives its results by name.
+"""
+
+import runpy
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.measure import with_tiers
+from benchmarks.report import Record
+from clblas_py.runtime.programs import builder
+
+OWN = Path(__file__).with_name("ordinary")
+_GPU_SCALES = {
+    "microscope": 32,
+    "plasma": 32,
+    "portfolio": 48,
+    "md": 16,
+    "navier": 40,
+    "kalman": 12,
+}
+_WARM_UPS, _RUNS = 2, 2
+_BUILD_SECONDS = 0.005  # It shortens the warm-up.
+
+
+def difference(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
+    """The largest of the results' relative norms."""
+    pairs = ((np.asarray(ours[name]), np.asarray(value)) for name, value in theirs.items())
+    return max(float(np.linalg.norm(1.0 * a - b) / (np.linalg.norm(b) or 1)) for a, b in pairs)
+
+
+def _run(path: Path, peer: peers.Peer, scale: int, warm_ups: int) -> tuple[float, dict[str, Any]]:
+    run, times = runpy.run_path(str(path))["run"], []
+    for _ in range(warm_ups + _RUNS):
+        start = time.perf_counter()
+        results = run(peer.module, scale)
+        peer.wait()
+        times.append(time.perf_counter() - start)
+        builder.wait()
+    on_host = {name: peer.get(peer.module.asarray(value)) for name, value in results.items()}
+    return min(times[warm_ups:]), on_host
+
+
+def measure(path: Path) -> Record:
+    """The peer's results are the reference."""
+    on_gpu = peers.find("CuPy") is not None
+    scale, results, outcomes = _GPU_SCALES.get(path.stem, 16) if on_gpu else 4, {}, []
+    for name in (peers.OURS, "CuPy" if on_gpu else "NumPy"):
+        peer = peers.find(name)
+        assert peer
+        with with_tiers(_BUILD_SECONDS):
+            seconds, outcome = _run(path, peer, scale, _WARM_UPS if name == peers.OURS else 1)
+        results[name] = {"error": 0.0, "version": peer.version, "seconds": seconds}
+        outcomes.append(outcome)
+    results[peers.OURS]["error"] = error = difference(*outcomes)
+    if not error <= np.finfo(float).eps ** 0.5:
+        raise ArithmeticError(f"{path.stem}: the results differ from the peer's by {error:.1e}")
+    peers.release_memory()
+    return {"target": 1.8 if on_gpu else None, "work": 1, "unit": "ms", "results": results}
