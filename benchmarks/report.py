@@ -320,7 +320,7 @@ def plot(run: Record, path: Path) -> None:
 
 def plot_programs(run: Record, path: Path) -> None:
     """Each program has a bar for each way of running it on NVIDIA's libraries."""
-    cases = _family(run, *GROUPS["Whole programs"])
+    cases = _family(run, *GROUPS["Compiled programs"])
     peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
     title = f"Whole programs on an {cases[0].get('device', run['device'])}"
     with _chart(path, title, [case["name"] for case in cases], 0.45) as axes:
