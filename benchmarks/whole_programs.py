@@ -34,11 +34,37 @@ def difference(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
     return max(float(np.linalg.norm(1.0 * a - b) / (np.linalg.norm(b) or 1)) for a, b in pairs)
 
 
+class _CuPy:
+    """CuPy, with the nearest equivalents of what it lacks or takes only as its own arrays."""
+
+    def __init__(self, cupy: Any) -> None:
+        import torch
+
+        def maximum(*operands: Any) -> Any:
+            return cupy.maximum(*operands)
+
+        def running_maximum(x: Any) -> Any:
+            """torch's scan is quick only along the last axis."""
+            rows = torch.from_dlpack(cupy.ascontiguousarray(x.T))
+            return cupy.from_dlpack(torch.cummax(rows, -1).values).T
+
+        vars(self).update(vars(cupy), maximum=maximum)
+        vars(maximum).update(accumulate=running_maximum)
+        self.block = lambda rows: cupy.vstack([cupy.hstack(row) for row in rows])
+        self.interp = lambda *arrays: cupy.interp(
+            *map(cupy.ascontiguousarray, map(cupy.asarray, arrays))
+        )
+        self.select = lambda masks, values, default: cupy.select(
+            masks, [*map(cupy.asarray, values)], default
+        )
+
+
 def _run(path: Path, peer: peers.Peer, scale: int, warm_ups: int) -> tuple[float, dict[str, Any]]:
     run, times = runpy.run_path(str(path))["run"], []
+    module = _CuPy(peer.module) if peer.module.__name__ == "cupy" else peer.module
     for _ in range(warm_ups + _RUNS):
         start = time.perf_counter()
-        results = run(peer.module, scale)
+        results = run(module, scale)
         peer.wait()
         times.append(time.perf_counter() - start)
         builder.wait()

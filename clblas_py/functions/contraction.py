@@ -213,7 +213,7 @@ def _einsum(
             raise TypeError(f"einsum: can't cast {old} to {new} by the rule {casting!r}")
     result = _summation(operands, inputs, output, dtype, optimize)
     if casting == "unsafe" and target:
-        result = result.astype(*target, copy=False)
+        result = result.astype(target[0], copy=False)
     return into("einsum", out, in_order(result, order, *operands))
 
 
