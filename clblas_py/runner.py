@@ -41,7 +41,9 @@ def run_script(script: Path, arguments: Sequence[str]) -> None:
         top, *inner = name.split(".")
         if top != "numpy" or level or not is_users((globals or {}).get("__file__")):
             return plain_import(name, globals, locals, fromlist, level)
-        if any(part.startswith("_") for part in inner):  # Those are NumPy's internals.
+        if inner[:1] == ["core"] or any(
+            part.startswith("_") for part in inner
+        ):  # Those are NumPy's internals.
             return plain_import(name, globals, locals, fromlist, level)
         try:
             module = functools.reduce(getattr, inner, clb)

@@ -15,10 +15,10 @@ _REASONS = {
     "it visits elements on the host; use whole arrays, or clblas_py.elementwise": (
         "nditer nested_iters"
     ),
-    "there is one bit generator, Philox, which runs on the device; use default_rng": (
+    "a bit generator makes numbers one by one on the host; pass the seed to default_rng": (
         "BitGenerator MT19937 PCG64 PCG64DXSM Philox SFC64 bit_generator"
     ),
-    "it is a tool for building or testing NumPy": "core ctypeslib f2py get_include test",
+    "it is a tool for building or testing NumPy": "ctypeslib f2py get_include test",
     "a device's memory has no address on the host; use DLPack or to_pyopencl": "ctypes data",
     "no Array owns the memory that views share; use shares_memory": "base",
     "only Hermitian matrices have a solver; use linalg.eigh or eigvalsh": "eig eigvals roots",

@@ -58,6 +58,8 @@ def with_uploads(
         if kind == Updated and not (isinstance(value, np.ndarray) and value.flags.writeable):
             error = ValueError if isinstance(value, np.ndarray) else TypeError
             raise error(f"{routine}: {name} must be an Array or a NumPy array that is writable")
+        if kind == Viewed and device and first_array(value) is None and _has_no_numbers(value):
+            return np.asarray(value)  # Matplotlib broadcasts its options with the data.
         is_own = name == first.name and routine in _CALL_A_METHOD and hasattr(value, routine)
         require_plain_data(routine, name, value, takes_labels=not is_own)
         if name in stays and first_array(value) is None:
@@ -109,6 +111,10 @@ def with_uploads(
         return mapped(_uploaded, result) if keeps_arrays and is_recorded else result
 
     return call
+
+
+def _has_no_numbers(value: Any) -> bool:
+    return np.asarray(value).dtype.kind in "OSU"
 
 
 def _uploaded(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """NumPy's protocols: its function of an Array is the package's function of the same name."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Collection
@@ -12,8 +13,6 @@ from clblas_py.core.methods import OPERAND_TYPES, package
 from clblas_py.core.missing import not_offered
 from clblas_py.core.on_device import refuse_if_guarded
 from clblas_py.runtime.programs.variables import Variable
-
-_TAKE_LIKE = {np.arange, np.array, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
@@ -46,38 +45,25 @@ def call_function(
         raise TypeError(not_offered(function.__name__))
     if isinstance(kwargs.get("out"), np.ndarray):
         refuse_if_guarded()
-    if function in _TAKE_LIKE:
-        kwargs = {**kwargs, "device": array.device}
-        if kwargs.get("order") == "C":  # NumPy passes its own default on.
-            del kwargs["order"]
-    if not args:  # NumPy's name for the first parameter may differ from ours.
-        first = next(iter(inspect.signature(function).parameters))
-        args = (kwargs.pop(first),) if first in kwargs else ()
+    if _takes_like(ours):  # NumPy has taken `like` out of the call.
+        kwargs = {**kwargs, "like": array}
     return ours(*args, **kwargs)
+
+
+@functools.cache
+def _takes_like(function: Callable[..., Any]) -> bool:
+    with contextlib.suppress(ValueError):  # NumPy has no signature for some of its readers.
+        return "like" in inspect.signature(function).parameters
+    return True
 
 
 @functools.lru_cache(maxsize=1024)
 def counterpart(function: Callable[..., Any]) -> Callable[..., Any] | None:
     """The function that serves Arrays in the place of one of NumPy's, if there is one."""
     name = getattr(function, "__name__", "")
-    modules = ((np, package), (np.lib.stride_tricks, package), (np.linalg, package.linalg))
-    for theirs, ours in (*modules, (np.fft, package.fft)):
+    homes = dict.fromkeys([np, np.lib.stride_tricks], package)
+    homes |= {np.emath: package.emath, np.fft: package.fft, np.linalg: package.linalg}
+    for theirs, ours in homes.items():
         if getattr(theirs, name, None) is function and name in ours.__all__:
             return getattr(ours, name)  # type: ignore[no-any-return]
-    return _OTHERS.get(function)
-
-
-def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For NumPy's functions whose purpose is to bring the values to the host."""
-
-    def copied(value: Any) -> Any:
-        return value.get() if isinstance(value, Array) else value
-
-    return lambda *args, **named: function(
-        *map(copied, args), **{name: copied(value) for name, value in named.items()}
-    )
-
-
-_OTHERS: dict[Any, Callable[..., Any]] = {
-    **{each: _on_host(each) for each in (np.save, np.savez, np.savez_compressed, np.savetxt)},
-}
+    return None

@@ -126,25 +126,25 @@ def _sorted_slices(x: Array) -> tuple[Array, Array, Array]:
 
 
 @routine
-def unique_all(x: Array, /) -> UniqueAll:
+def unique_all(x: Array) -> UniqueAll:
     """The `values`, their first `indices`, the `inverse_indices` and the `counts`."""
     return UniqueAll(*unique(x, True, True, True, equal_nan=False))
 
 
 @routine
-def unique_counts(x: Array, /) -> UniqueCounts:
+def unique_counts(x: Array) -> UniqueCounts:
     """The distinct `values`, and their `counts`."""
     return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
 
 
 @routine
-def unique_inverse(x: Array, /) -> UniqueInverse:
+def unique_inverse(x: Array) -> UniqueInverse:
     """The distinct `values`, and the `inverse_indices` that rebuild `x` from them."""
     return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
 
 
 @routine
-def unique_values(x: Array, /) -> Any:
+def unique_values(x: Array) -> Any:
     """The distinct elements. As in the array API standard, each NaN is distinct.
 
     Returns

@@ -58,10 +58,10 @@ import typing as _typing
 
 import numpy as _np
 
+from clblas_py.core.missing import not_offered as _not_offered
 from clblas_py.random.generator import Generator, default_rng
 from clblas_py.random.legacy import RandomState
 from clblas_py.random.legacy import shared_state as _shared_state
-from clblas_py.random.stream import NO_BIT_GENERATORS as _NO_BIT_GENERATORS
 
 if _typing.TYPE_CHECKING:
     from numpy.random import SeedSequence
@@ -85,5 +85,5 @@ def __getattr__(name: str) -> _typing.Any:
     if name == "SeedSequence":  # `numpy.random` is slow to import, so this waits for its first use.
         return _np.random.SeedSequence
     if name.endswith("bit_generator") or (name[0] != "_" and name in _np.random.__all__):
-        raise AttributeError(f"{name} is not offered: {_NO_BIT_GENERATORS}")
+        raise AttributeError(_not_offered(name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

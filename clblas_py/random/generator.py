@@ -6,17 +6,18 @@ axis : int
     The axis whose slices change places.
 """
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
+from clblas_py.core.missing import LeftOut
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.random import arrangements, continuous, discrete, multivariate
 from clblas_py.random.draw import NOT_NEGATIVE, Size, Source
-from clblas_py.random.stream import NO_BIT_GENERATORS, Stream, key_of, restored, seed_sequence
+from clblas_py.random.stream import Stream, key_of, restored, seed_sequence
 from clblas_py.runtime import dry_run
 
 
@@ -49,12 +50,7 @@ class Generator(continuous.Continuous, discrete.Discrete, multivariate.Multivari
         key, counter, *seeds = state  # Release 0.2.0 kept no seeds.
         self._stream, self._seeds = restored(key, counter), seeds[0] if seeds else None
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> None:
-            if name == "bit_generator":
-                raise AttributeError(f"{name} is not offered: {NO_BIT_GENERATORS}")
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+    bit_generator = LeftOut()
 
     def spawn(self, n_children: int) -> list[Self]:
         """New generators whose streams are independent. This one's stream doesn't advance.

@@ -8,6 +8,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
+from clblas_py.core.missing import LEFT_OUT
 from clblas_py.core.selection import current_device
 from clblas_py.core.trees import mapped
 from clblas_py.functions.creation import empty, full
@@ -17,10 +18,6 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.memory.layout import Shape
 
-NO_BIT_GENERATORS = (
-    "a bit generator makes its numbers one by one on the host, and a device makes each from its "
-    "place in a Philox stream; pass the seed itself to default_rng"
-)
 _BLOCKS_FOR_A_DEVICE = 1 << 56
 
 
@@ -103,7 +100,7 @@ def seed_sequence(seed: Any) -> "np.random.SeedSequence":
     if seed is None and dry_run.is_active():
         raise dry_run.NeedsData("it makes a generator with no seed")
     if isinstance(seed, np.random.BitGenerator):
-        raise TypeError(f"the seed can't be a {type(seed).__name__}: {NO_BIT_GENERATORS}")
+        raise TypeError(f"the seed can't be a {type(seed).__name__}: {LEFT_OUT['BitGenerator']}")
     if isinstance(seed, np.random.Generator | np.random.RandomState):
         seed = int.from_bytes(seed.bytes(16))
     if isinstance(seed, np.random.SeedSequence):

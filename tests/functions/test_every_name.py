@@ -25,7 +25,7 @@ NAMES = [
     f"{space}.{name}"
     for space, (theirs, _) in NAMESPACES.items()
     for name in sorted(getattr(theirs, "__all__", None) or dir(theirs))
-    if name[0] != "_"
+    if name[0] != "_" and name != "core"  # That is the old name of NumPy's internals.
 ]
 BY_KEYWORD = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 

@@ -1,4 +1,4 @@
-"""Other libraries on Arrays: DLPack, SciPy, Dask and NumPy's files."""
+"""Other libraries on Arrays: DLPack, SciPy, Dask, Matplotlib, pandas, xarray and scikit-learn."""
 
 import gc
 
@@ -89,3 +89,48 @@ def test_dask_arrays_of_arrays(gpu):
     assert type(result) is clb.Array
     expected = program(x)
     np.testing.assert_allclose(result.get(), expected, atol=x.size * 2**-23 * abs(expected).max())
+
+
+PLOTS = {
+    "plot": lambda axes, x, m: axes.plot(x, m),
+    "imshow": lambda axes, x, m: axes.imshow(m, vmin=m.min(), extent=[x[0], x[-1], 0, 1]),
+    "hist": lambda axes, x, m: axes.hist(m.ravel(), bins=x),
+    "scatter": lambda axes, x, m: axes.scatter(x, m[1], s=50 * x, c=x),
+    "contour": lambda axes, x, m: axes.contour(x, x, m, levels=x),
+    "bar": lambda axes, x, m: axes.bar(x, m[1], 0.125, hatch="/"),
+    "errorbar": lambda axes, x, m: axes.errorbar(x, x, m[1]),
+    "pcolormesh": lambda axes, x, m: axes.pcolormesh(x, x, m),
+}
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_matplotlib_draws_the_same_picture(name):
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    def picture(xp):
+        x, figure = xp.arange(8, dtype="float32") / 8, Figure((2, 2), 40)
+        PLOTS[name](figure.subplots(), x, xp.outer(x, x))
+        return FigureCanvasAgg(figure).print_to_buffer()
+
+    assert picture(clb) == picture(np)
+
+
+def test_pandas_takes_arrays():
+    pd = pytest.importorskip("pandas")
+    for make in (
+        pd.DataFrame,
+        lambda m: pd.Series(m[0], m[1]),
+        lambda m: pd.DataFrame({"a": m[0]}),
+    ):
+        assert make(clb.asarray(integers((3, 4)))).equals(make(integers((3, 4))))
+
+
+def test_xarray_keeps_arrays_on_the_device():
+    xr = pytest.importorskip("xarray")
+    data = np.float32([[1, 2, np.nan], [3, 6, 5]])
+    with clb.transfer_guard():
+        labelled = xr.DataArray(clb.asarray(data), dims=["time", "place"])
+        mean, deviation = labelled.mean("time").data, labelled.std("time").data
+    assert type(mean) is type(deviation) is clb.Array
+    assert (mean.tolist(), deviation.tolist()) == ([2, 4, 5], [1, 2, 0])
