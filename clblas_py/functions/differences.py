@@ -121,9 +121,10 @@ def unwrap(
     jumps = diff(p, axis=axis)
     dtype = promotion.common(p.device, result_type(jumps, period))
     half = period // 2 if dtype.kind in "iu" else period / 2
-    wrapped = (jumps + half) % period - half
+    low = -half
+    wrapped = (jumps - low) % period + low
     # A jump of exactly half a period keeps its sign.
-    wrapped = where((wrapped == -half) & (jumps > 0) & (2 * half == period), half, wrapped)
+    wrapped = where((wrapped == low) & (jumps > 0) & (2 * half == period), half, wrapped)
     is_kept = abs(jumps) < (period / 2 if discont is None else discont)
     shifts = where(is_kept, 0, wrapped - jumps).cumsum(axis)
     result = empty_like(p, dtype)

@@ -20,19 +20,23 @@ Array, ndarray or scalar
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clblas_py.core.array import Array
-from clblas_py.core.call import Output
+from clblas_py.core.call import Call, Output
 from clblas_py.core.result_types import DTypeOption
-from clblas_py.core.routine import routine
+from clblas_py.core.routine import publish, routine
 from clblas_py.core.shapes import ShapeLike
 from clblas_py.core.uploads import ArrayOrNumber
 from clblas_py.functions import moments, searching, statistical
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.runtime.memory import transfers
+from clblas_py.functions.composing import into, part
+from clblas_py.functions.reduction import reduction
+from clblas_py.ops import reductions
 
 __all__ = [
     "nanargmax",
@@ -59,13 +63,24 @@ def _require_floats(routine: str, a: Array, dtype: DTypeOption, out: Any) -> Non
             raise TypeError(f"{routine}: the result may be NaN, so it can't be {np.dtype(each)}")
 
 
-def _require_numbers(routine: str, a: Array, axis: int | None) -> None:
-    def examine(lacks_number: Any) -> None:
-        if lacks_number:
-            raise ValueError(f"{routine}: a slice holds nothing but NaN")
+def _place(routine: str, a: Array, axis: int | None, out: Any, keepdims: bool) -> Array:
+    seeks_least = routine == "nanargmin"
+    search = searching.argmin if seeks_least else searching.argmax
+    if a.dtype.kind not in "fc" or not a.size:
+        return cast("Array", search(a, axis, out, keepdims=keepdims))
+    places = search(_replaced(a, math.inf if seeks_least else -math.inf), axis, keepdims=keepdims)
+    first = a[(0,) * a.ndim] if axis is None or not a.ndim else part(a, axis % a.ndim, 0)
+    # A slice of NaN alone gives the place 0, so the second pass is rarely needed.
+    if ((places.reshape(first.shape) == 0) & (first != first)).any() and (a != a).all(axis).any():
+        raise ValueError(f"{routine}: a slice holds nothing but NaN")
+    return into(routine, out, places)
 
-    if a.dtype.kind in "fc" and a.size:
-        transfers.check((a != a).all(axis).any()._view, examine)
+
+def _in_one_pass(call: Call, a: ArrayLike, axis: Any, keepdims: bool) -> Any:
+    return reduction(call, reductions.NANMEAN, a, axis, None, None, keepdims)
+
+
+_mean_of_reals: Callable[..., Array] = publish(_in_one_pass, "nanmean")
 
 
 @routine
@@ -145,8 +160,7 @@ def nanargmin(
     axis : <one_axis>
     out : <indices_out>
     """
-    _require_numbers("nanargmin", a, axis)
-    return searching.argmin(_replaced(a, math.inf), axis, out, keepdims=keepdims)
+    return _place("nanargmin", a, axis, out, keepdims)
 
 
 @routine
@@ -160,8 +174,7 @@ def nanargmax(
     axis : <one_axis>
     out : <indices_out>
     """
-    _require_numbers("nanargmax", a, axis)
-    return searching.argmax(_replaced(a, -math.inf), axis, out, keepdims=keepdims)
+    return _place("nanargmax", a, axis, out, keepdims)
 
 
 @routine
@@ -184,6 +197,8 @@ def nanmean(
     if a.dtype.kind not in "fc":
         return statistical.mean(a, axis, dtype, out, keepdims, where=where)
     _require_floats("nanmean", a, dtype, out)
+    if where is True and a.dtype.kind == "f" and dtype is None and out is None:
+        return _mean_of_reals(a, axis, keepdims)
     return moments.masked_mean("nanmean", a, axis, dtype, out, keepdims, where)
 
 

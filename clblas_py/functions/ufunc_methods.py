@@ -26,6 +26,7 @@ from clblas_py.ops import reductions, scan, segments, ufuncs
 from clblas_py.ops.linker import Function
 from clblas_py.runtime.dtypes import INT64, DType
 from clblas_py.runtime.memory.layout import pick
+from clblas_py.runtime.programs.variables import decide
 
 _SAME_AS: dict[str, Any] = {
     "add": statistical.sum,
@@ -105,19 +106,29 @@ def _reduce(
             raise ValueError(f"{name} depends on the order, so it takes one axis, got {axis!r}")
         return cast_into(name, out, _in_order(name, loop, array, axes, start, mask).reshape(shape))
     work = loop[0]
-    neutral = work.type(ufuncs.neutral(name, work))
     if is_empty:
         result = empty(shape, work, array.device)
-        result[...] = neutral if start is None else start
+        result[...] = np.array(named(name).identity).astype(work) if start is None else start
         return cast_into(name, out, result)
     if mask is not None:
+        neutral = work.type(ufuncs.neutral(name, work))
         array = searching.where(mask, array.astype(work, copy=False), neutral)
-    result = _regrouped(array, name, axes, work, keepdims)
+    # The plain sum starts from 0, which would hide an initial -0.
+    is_signed = name == "add" and work.kind in "fc" and decide(_is_negative_zero, initial)
+    result = _regrouped(array, name, is_signed, axes, work, keepdims)
     return cast_into(name, out, result if start is None else named(name)(start, result))
 
 
-def _in_any_order(call: Call, x: ArrayLike, name: str, axes: Any, work: DType, keep: bool) -> Any:
-    return reduction(call, reductions.of_ufunc(name, work), x, axes, work, None, keep)
+def _is_negative_zero(number: Any) -> bool:
+    is_zero = isinstance(number, float | complex | np.inexact) and number == 0
+    return bool(is_zero and np.signbit(number.real))
+
+
+def _in_any_order(
+    call: Call, x: ArrayLike, name: str, is_fold: bool, axes: Any, work: DType, keepdims: bool
+) -> Any:
+    what = reductions.fold(name) if is_fold else reductions.of_ufunc(name, work)
+    return reduction(call, what, x, axes, work, None, keepdims)
 
 
 _regrouped = publish(_in_any_order, "reduce")

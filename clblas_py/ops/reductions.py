@@ -23,7 +23,7 @@ class Reduction:
     """`reduce/states/<state>.cl.j2` defines its state, how two merge, and how the last finishes."""
 
     name: str
-    state: Literal["sum", "product", "extreme", "place", "norm", "variance", "fold"]
+    state: Literal["sum", "product", "extreme", "place", "norm", "variance", "nanmean", "fold"]
     term: str = "x"  # the C for what is summed or compared, from an element of each input
     finish: str = "total"  # the C for the result of a sum
     seeks_least: bool = False
@@ -54,6 +54,7 @@ def definition(reduction: Reduction, dtype: DType) -> str:
 
 SUM = Reduction("sum", "sum", accumulates=True)
 MEAN = replace(SUM, name="mean", finish="total / (real_t)count", is_inexact=True)
+NANMEAN = Reduction("nanmean", "nanmean", is_inexact=True)  # of real numbers
 DOT = Reduction("dot", "sum", "multiply(x, y)")
 DOTC = Reduction("dotc", "sum", "multiply(conjugate(x), y)")
 ASUM = Reduction("asum", "sum", "magnitude(x)", is_real=True)
@@ -79,9 +80,10 @@ def of_ufunc(name: str, dtype: DType) -> Reduction:
     known |= {"logical_or": ANY, "logical_and": ALL}
     if dtype.kind in "biu":
         known |= {"fmax": MAX, "fmin": MIN}
-    return known.get(name) or _fold(name)
+    return known.get(name) or fold(name)
 
 
 @functools.cache
-def _fold(name: str) -> Reduction:
+def fold(name: str) -> Reduction:
+    """That by the C of an associative ufunc."""
     return Reduction(f"fold_{name}", "fold")

@@ -67,6 +67,8 @@ def neutral(name: str, dtype: DType) -> complex:
             return complex(worst, worst) if dtype.kind == "c" else worst
         limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         return limits["min" in name]
+    if name == "add" and dtype.kind in "fc":  # Adding 0 would lose the sign of -0.
+        return complex(-0.0, -0.0) if dtype.kind == "c" else -0.0
     return np.array(getattr(np, name).identity).astype(dtype).item()  # type: ignore[no-any-return]
 
 
@@ -84,7 +86,7 @@ def monoid(name: str, dtype: DType) -> Monoid:
     source = "\n".join(dict.fromkeys(_definitions(symbol)))
     names = re.findall(r"^INLINE \w+ (\w+)", source, re.MULTILINE)
     number = neutral(name, dtype).real
-    special = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}
+    special = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY", "-0.0": "-0.0f"}
     literal = special.get(str(number)) or f"{int(number) % 2**64}UL"
     return Monoid(with_suffix(source, names, suffix), f"{symbol}_{suffix}", literal)
 

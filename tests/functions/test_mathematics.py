@@ -36,6 +36,7 @@ PROGRAMS = f"""
     {N}; xp.nanmin(n, 1), xp.nanmin(n, 1, initial=1.5), xp.nanmin(n, where=n > 1, initial=9)
     {N}; xp.nanargmax(n), xp.nanargmin(n, 0, keepdims=True), xp.nanmax(A([1, 2]))
     {N}; xp.nanargmax(n, 1)
+    xp.nanargmax(A([nan, -inf])), xp.nanargmin(x[0]), xp.nanargmax(m, -1, A([0, 0]))
     {N}; xp.nanmean(n, dtype=int)
     {N}; xp.nancumsum(n, 1)
     xp.argwhere(m > 1), xp.argwhere(x), xp.argwhere(x[0]), xp.argwhere(m > 9)
@@ -63,6 +64,7 @@ WITH_BUILDS = """
     z = A([1j, 2, nan], "c8"); xp.iscomplex(z), xp.nansum(z), xp.nanvar(z), xp.nanmean(z)
     xp.real_if_close(A([1 + 1e-15j])), xp.real_if_close(A([1 + 1e-13j]))
     xp.isposinf(A([1j]))
+    [xp.signbit(xp.sum(-0.0 * x, initial=k, where=x > 1)) for k in (0.0, -0.0, -0.0, 0.0)]
     xp.nancumprod(A([2, nan, 3])), xp.nanmax(A([nan, -1], "f2")), xp.var(m, dtype="c8")
     xp.emath.sqrt(A([-4, 9], "i1")), xp.emath.log(-x).dtype, xp.emath.arccos(A([2])).dtype
 """
@@ -106,3 +108,9 @@ def test_examples_of_the_methods(name):
     text = getattr(clb.add, name).__doc__
     examples = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
     assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+def test_nanmean_in_each_schedule(device):
+    x = np.arange(6000, dtype="float32").reshape(2, -1) % 7
+    x[x == 6] = np.nan
+    np.testing.assert_allclose(clb.nanmean(x, 1), np.nanmean(x, 1), 4 * roundoff("float32"))

@@ -160,3 +160,22 @@ def test_methods_without_fp64():
         a = clb.zeros(2)
         clb.add.at(a, [1, 1], 0.5)
         assert_equal(clb.add.reduce(a, initial=1, where=a > 0), np.float32(2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [40, 10**5])
+def test_methods_under_compile(size):
+    def step(a, x, i, start):
+        clb.add.at(a, i, x)
+        clb.multiply.at(a, i[:3], -1)
+        folds = clb.fmax.reduce(clb.fmax(x, 1)), clb.fmin.reduce(x * 2), clb.nanmean(x * 0)
+        parts = clb.divmod(x + 1, 4), clb.add.reduceat(x, i[:9]), clb.maximum.accumulate(x)
+        return *folds, *parts[0], *parts[1:], clb.sum(x, where=x > 0, initial=start), a
+
+    x, i = clb.asarray(whole_numbers(size, "float32")), clb.arange(size) % 7
+    compiled = clb.compile(step)
+    for start in (1.0, 2.0, 3.0):
+        results = [f(clb.zeros(7, "float32"), x, i, start) for f in (compiled, step)]
+        for actual, expected in zip(*results, strict=True):
+            assert_equal(actual, expected.get())
+    assert compiled._histories.recordings
