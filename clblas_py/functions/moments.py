@@ -76,6 +76,11 @@ def _variance(call: Call, x: ArrayLike, axis: Any, dtype: DTypeOption, keepdims:
     return reduction(call, reductions.VARIANCE, x, axis, dtype, None, keepdims)
 
 
+@routine
+def _nanvar(call: Call, x: ArrayLike, axis: Any, dtype: DTypeOption, keepdims: bool) -> Any:
+    return reduction(call, reductions.NANVARIANCE, x, axis, dtype, None, keepdims)
+
+
 def spread(
     name: str,
     x: Streamed,
@@ -93,13 +98,20 @@ def spread(
     if dtype is not None:
         wanted = promotion.requested(dtype)
     work = None if wanted is None else working(real_of(wanted))
-    if where is True and center is None and not name.startswith("nan"):
+    is_plain = where is True and center is None
+    if is_plain and not name.startswith("nan"):
         result: Any = _variance(x.real, axes, work, keepdims)
         if x.dtype.kind == "c":
             result = xp.add(result, _variance(x.imag, axes, work, keepdims))
         if ddof:
             count = math.prod(pick(x.shape, axes))
             result = xp.multiply(result, math.inf if count <= ddof else count / (count - ddof))
+    elif is_plain and x.dtype.kind == "f":
+        result = _nanvar(x, axes, work, keepdims)
+        if ddof:
+            counts = package.sum(x == x, axes, keepdims=keepdims)
+            factor = package.where(counts > ddof, counts / (counts - ddof), math.nan)
+            result = xp.multiply(result, factor, dtype=result.dtype)
     else:
         result = _in_two_passes(name, package.asarray(x), axes, work, ddof, keepdims, where, center)
     result = xp.sqrt(result) if name.endswith("std") else result

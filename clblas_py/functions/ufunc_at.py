@@ -1,11 +1,10 @@
 """The work of a ufunc's `at`. No result depends on timing.
 
-Sums and extremes go to bins by integer atomics. Otherwise the indices are sorted, and the values
-of each are folded into its element.
+A CPU takes the indices in turn. On a GPU, sums and extremes go to bins by integer atomics.
+Otherwise the indices are sorted, and the values of each are folded into its element.
 """
 
-import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,13 +16,14 @@ from clblas_py.core.shapes import select
 from clblas_py.core.uploads import Updated
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import arange
+from clblas_py.functions.creation import arange, zeros
 from clblas_py.functions.searching import where
 from clblas_py.functions.ufunc_methods import can_regroup, function_of, named
-from clblas_py.functions.views import broadcast_to
+from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.ops import bins, elementwise, gather, segments, sort
 from clblas_py.runtime.dtypes import INT64, DType
 from clblas_py.runtime.memory.layout import other_axes, pick
+from clblas_py.runtime.memory.view import View
 
 __all__: list[str] = []
 
@@ -49,42 +49,36 @@ def at(name: str, a: Updated, indices: Any, b: Array | None) -> None:
         raise ValueError(f"at: fewer than 2^32 indices are needed, got {places.indices.size:,}")
 
     # The indexed axes go first, so that each index has a row of values and a row of the target.
-    start, rank = places.axes.start, len(places.array.shape)
-    others = other_axes(tuple(places.axes), rank)
-    target, row = (
-        Array(places.array.transposed([*places.axes, *others])),
-        pick(places.array.shape, others),
-    )
-    flat = Array(places.indices).reshape(-1)
-    given = Array(elementwise.copy_if_overlap(view, b._view)) if b is not None else None
-    if given is None:  # The kernel of a unary ufunc reads no values.
-        rows = Array(flat._view.restrided((flat.size, *row), (0,) * (1 + len(row))))
+    others = other_axes(tuple(places.axes), len(places.array.shape))
+    target = Array(places.array.transposed([*places.axes, *others]))
+    flat, row = Array(places.indices).reshape(-1), pick(places.array.shape, others)
+    if b is None:  # A unary ufunc ignores its values.
+        rows = broadcast_to(zeros((), a.dtype, device=a.device), (flat.size, *row))
     else:
-        listed = broadcast_to(given, places.shape)
-        rows = listed.reshape((*row[:start], flat.size, *row[start:]))
-        rows = rows.transpose(start, *other_axes((start,), rows.ndim))
-    if not rows.size:
-        return
+        values, start = Array(elementwise.copy_if_overlap(view, b._view)), places.axes.start
+        listed = broadcast_to(values, places.shape).reshape((*row[:start], flat.size, *row[start:]))
+        rows = moveaxis(listed, start, 0)
+    if rows.size and a.device.specs.is_cpu:
+        segments.at_in_turn(function_of(name, loop, rows), rows._view, target._view, flat._view)
+    elif rows.size:
+        _in_parallel(name, loop, target, flat, rows)
 
-    is_dense = target.size <= _FEW_BINS + 8 * rows.size
-    suits_bins = is_dense and (math.prod(row) < _LONG_ROW or rows.size <= _FEW_BINS)
+
+def _in_parallel(name: str, loop: tuple[DType, ...], a: Array, indices: Array, rows: Array) -> None:
+    width, is_alike = rows.size // indices.size, _is_alike(name, a.dtype, loop)
+    is_dense = a.size <= _FEW_BINS + 8 * rows.size
+    suits_bins = is_dense and (width < _LONG_ROW or rows.size <= _FEW_BINS)
     if suits_bins and name in ("add", "subtract") and _sums_alike(a.dtype, rows.dtype):
-        _add(target, _elements(flat, row), rows.reshape(-1), name == "subtract")
-    elif (
-        suits_bins and name in _EXTREMES and _is_alike(name, a.dtype, loop) and loop[0].kind != "c"
-    ):
-        best = bins.extremes(name, _elements(flat, row)._view, target.size, _flat(rows), loop[0])
-        ufunc(target, Array(best).reshape(target.shape), out=target, casting="unsafe")
+        _add(a, _elements(indices, width), rows.reshape(-1), name == "subtract")
+    elif suits_bins and name in _EXTREMES and is_alike and loop[0].kind != "c":
+        places, values = _elements(indices, width)._view, rows.reshape(-1)._view
+        best = Array(bins.extremes(name, places, a.size, values, loop[0]))
+        named(name)(a, best.reshape(a.shape), out=a, casting="unsafe")
     else:
-        extent = target.size // math.prod(row)
-        keys, order = sort.sort(where(flat < 0, flat + extent, flat)._view, False, True)
-        has_tree = can_regroup(name, loop[0]) and _is_alike(name, a.dtype, loop)
-        function = function_of(name, loop, rows)
-        segments.at(function, has_tree, rows._view, target._view, keys, order or keys)
-
-
-def _flat(rows: Array) -> Any:
-    return rows.reshape(-1)._view
+        wrapped = where(indices < 0, indices + a.size // width, indices)
+        keys, order = sort.sort(wrapped._view, descending=False, tracks=True)
+        function, has_tree = function_of(name, loop, rows), is_alike and can_regroup(name, loop[0])
+        segments.at(function, has_tree, rows._view, a._view, keys, cast("View", order))
 
 
 def _is_alike(name: str, stored: DType, loop: tuple[DType, ...]) -> bool:
@@ -98,9 +92,9 @@ def _sums_alike(stored: DType, values: DType) -> bool:
     return values.kind in {"i": "biu", "u": "biu", "f": "biuf", "c": "biufc", "b": ""}[stored.kind]
 
 
-def _elements(indices: Array, row: tuple[int, ...]) -> Array:
+def _elements(indices: Array, width: int) -> Array:
     """The place of each element of the indexed rows. A negative one still counts from the end."""
-    if (width := math.prod(row)) == 1:
+    if width == 1:
         return indices
     return (indices[:, None] * width + arange(width, device=indices.device)).reshape(-1)
 

@@ -122,8 +122,8 @@ class Methods:
     def at(self, a: Any, indices: Any, b: ArrayLike | None = None, /) -> None:
         """Update `a[indices]` in place, once for each time that an index occurs.
 
-        Every run gives the same bits. `add` and `subtract` may sum the floats of one index in fixed
-        point, to 2^-62 of the largest, and round once.
+        Every run gives the same bits. A GPU may combine the values of one index first, and so round
+        differently: it sums floats pairwise, or in fixed point to 2^-62 of the largest.
 
         Parameters
         ----------

@@ -62,6 +62,7 @@ PROD = Reduction("prod", "product", accumulates=True)
 NRM2 = Reduction("nrm2", "norm", is_real=True, is_inexact=True)
 # Merging two variances takes a division, so fewer partial results are quicker.
 VARIANCE = Reduction("variance", "variance", is_inexact=True, groups_per_unit=8)
+NANVARIANCE = replace(VARIANCE, name="nanvariance", skips_nan=True)
 
 ANY = Reduction("any", "extreme")  # Like the next, it works in bool.
 ALL = Reduction("all", "extreme", seeks_least=True)

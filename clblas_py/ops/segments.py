@@ -1,10 +1,10 @@
-"""Folds of a view's rows by any ufunc, in segments: `scan/segments.cl.j2`.
+"""Folds of segments of a view's rows by any ufunc: `scan/segments.cl.j2` and `in_turn.cl.j2`.
 
 The first axis counts the rows, and the others make the columns. With `has_tree`, the function is
 associative and has one dtype. Otherwise the rows are taken one after another.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from clblas_py.ops.linker import Function
 from clblas_py.ops.sizes import ceil_div, clamp
@@ -22,6 +22,7 @@ from clblas_py.runtime.programs.program import build, planner
 Method = Literal["reduce", "accumulate", "reduceat", "at"]
 
 _RADIX_BITS = 4
+_LEAST_COLUMNS = 64  # Work-items with fewer would write to the same cache lines.
 
 
 class Geometry(NamedTuple):
@@ -59,10 +60,44 @@ def at(
     _fold("at", function, has_tree, source, target, keys, order)
 
 
+def at_in_turn(function: Function, source: View, target: View, keys: View) -> None:
+    """As `at`, for a CPU. The keys are dense and in any order, and may count from the end."""
+    device, geometry = source.device, _geometry("at", source, target, keys, None)
+    width = geometry.columns.size
+    options = {"has_tree": False, "is_vector": width == 1}
+    kernels = _kernels("scan/in_turn", function, source, target, geometry, **options)
+    share = max(ceil_div(width, device.specs.compute_units), _LEAST_COLUMNS)
+    operands = (reads(source), updates(target), reads(keys))
+    kernels["update"](ceil_div(width, share), *operands, geometry, share)
+
+
+def _geometry(
+    method: Method, source: View, target: View, keys: View | None, mask: View | None
+) -> Geometry:
+    length, *shape = source.shape
+    leading, selects = len(target.shape) - len(shape), (mask or source).strides
+    columns = StridedIterator.over(
+        tuple(shape), [source.strides[1:], target.strides[leading:], selects[1:]]
+    )
+    extents = target.shape[:leading] if method == "at" else ()
+    places = StridedIterator.over(extents, [dense_strides(extents), target.strides[: len(extents)]])
+    across = method == "at" or abs(columns.strides[0][0]) < abs(source.strides[0])
+    steps = (source.strides[0], target.strides[0] if leading else 0, selects[0])
+    return Geometry(length, keys.size if keys else 1, int(across), *steps, columns, places)
+
+
+def _kernels(
+    template: str, function: Function, source: View, target: View, geometry: Geometry, **rest: Any
+) -> dict[str, Kernel]:
+    dtypes = {"source_dtype": source.dtype, "target_dtype": target.dtype}
+    ranks = {"rank": geometry.columns.rank, "places_rank": geometry.places.rank}
+    return _plan(source.device, template, function=function, **dtypes, **ranks, **rest)
+
+
 @planner
-def _plan(device: Device, specs: Specs, /, **parameters: object) -> tuple[dict[str, Kernel], int]:
+def _plan(device: Device, specs: Specs, template: str, /, **parameters: Any) -> dict[str, Kernel]:
     constants = {"group_size": specs.group_size, "radix_bits": _RADIX_BITS, "Geometry": Geometry}
-    return build(device, "scan/segments", **constants, **parameters), specs.group_size
+    return build(device, template, **constants, **parameters)
 
 
 def _fold(
@@ -77,38 +112,21 @@ def _fold(
 ) -> None:
     if not source.size or not target.size:
         return
-    device, (length, *shape) = source.device, source.shape
-    leading = len(target.shape) - len(shape)
-    selects = (mask or source).strides
-    columns = StridedIterator.over(
-        tuple(shape), [source.strides[1:], target.strides[leading:], selects[1:]]
-    )
-    extents = target.shape[:leading] if method == "at" else ()
-    places = StridedIterator.over(extents, [dense_strides(extents), target.strides[: len(extents)]])
-    across = method == "at" or abs(columns.strides[0][0]) < abs(source.strides[0])
-    steps = (source.strides[0], target.strides[0] if leading else 0, selects[0])
-    geometry = Geometry(length, keys.size if keys else 1, int(across), *steps, columns, places)
-    kernels, group_size = _plan(
-        device,
-        method=method,
-        function=function,
-        has_tree=has_tree,
-        source_dtype=source.dtype,
-        target_dtype=target.dtype,
-        rank=columns.rank,
-        places_rank=places.rank,
-    )
+    geometry = _geometry(method, source, target, keys, mask)
+    specs, length, width = source.device.specs, geometry.length, geometry.columns.size
+    options = {"method": method, "has_tree": has_tree}
+    kernels = _kernels("scan/segments", function, source, target, geometry, **options)
 
-    def launch(name: str, items: int, *arguments: object) -> None:
-        tasks, specs = items * columns.size, device.specs
+    def launch(name: str, items: int, *arguments: Any) -> None:
+        tasks = items * width
         share = clamp(tasks // (8 * specs.compute_units), 1, 4096) if specs.is_cpu else 1
         common = (reads(source), reads(order.storage) if order else None, geometry, share)
-        kernels[name](ceil_div(tasks, group_size * share), *common, *arguments)  # type: ignore[arg-type]
+        kernels[name](ceil_div(tasks, specs.group_size * share), *common, *arguments)
 
     tree = None
     if has_tree and (shifts := range(_RADIX_BITS, length.bit_length(), _RADIX_BITS)):
-        nodes = sum(length >> shift for shift in shifts) * columns.size
-        tree = pool.allocate(device, nodes * working(function.dtypes[-1]).itemsize)
+        nodes = sum(length >> shift for shift in shifts) * width
+        tree = pool.allocate(source.device, nodes * working(function.dtypes[-1]).itemsize)
         for shift in shifts:
             launch("grow", length >> shift, updates(tree), shift)
     known = (reads(tree) if tree else None, updates(target), reads(keys.storage) if keys else None)

@@ -110,7 +110,11 @@ def test_examples_of_the_methods(name):
     assert doctest.DocTestRunner().run(examples).failed == 0
 
 
-def test_nanmean_in_each_schedule(device):
+def test_nan_moments_in_each_schedule(device):
     x = np.arange(6000, dtype="float32").reshape(2, -1) % 7
     x[x == 6] = np.nan
     np.testing.assert_allclose(clb.nanmean(x, 1), np.nanmean(x, 1), 4 * roundoff("float32"))
+    expected = np.nanvar(x, 1, float, ddof=1)
+    np.testing.assert_allclose(
+        clb.nanvar(x, 1, ddof=1), expected, x.shape[1] ** 0.5 * roundoff(x.dtype)
+    )

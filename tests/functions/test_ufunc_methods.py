@@ -97,6 +97,12 @@ def test_as_numpy(code):
     assert_as_numpy(code)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("code", [x for x in lines(PROGRAMS) + lines(WITH_BUILDS) if ".at(" in x])
+def test_at_in_gpu_kernels(simulator, code):
+    assert_as_numpy(code)
+
+
 def whole_numbers(shape, dtype, seed=0):
     return np.random.default_rng(seed).integers(-99, 99, shape).astype(dtype)
 
@@ -141,7 +147,7 @@ def test_folds_in_order_and_scans_in_gpu_kernels(simulator):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("shape", "count"), [((10**5,), 50), ((7, 40), 5000)])
-def test_add_at_by_sorting(shape, count):
+def test_add_at_by_sorting(gpu_shaped, shape, count):
     a, values = whole_numbers(shape, "float32"), whole_numbers((count, *shape[1:]), "float32", 1)
     indices = np.random.default_rng(2).integers(-3, 3, count)
     with clb.transfer_guard():
@@ -155,7 +161,7 @@ def test_at_refuses_a_host_array_under_the_guard():
         np.add.at(np.zeros(2), clb.asarray([0]), 1)
 
 
-def test_methods_without_fp64():
+def test_methods_without_fp64(device):
     with clb.use_device(disguised(fp64=False)):
         a = clb.zeros(2)
         clb.add.at(a, [1, 1], 0.5)
