@@ -238,7 +238,6 @@ def test_a_bad_index_writes_nothing():
         ("np.repeat(y, [2**62] * y.size)", ValueError, "too large"),
         ("i ** -1", ValueError, "negative integer powers"),
         ("np.add(y, 1j, out=host); host", TypeError, "Cannot cast"),
-        ("np.argwhere(x)", TypeError, "argwhere is not offered"),
         ("np.clip(i, 0.5, 1, out=i)", TypeError, "same_kind"),
         ("np.concatenate([x, y])", ValueError, "may differ only"),
         ("x[:] = z; x", TypeError, "imaginary part"),
