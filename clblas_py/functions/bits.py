@@ -15,32 +15,44 @@ import numpy as np
 from clblas_py.core.array import Array
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import as_integer
-from clblas_py.functions.composing import flat_or_along, part
-from clblas_py.functions.creation import arange, zeros
-from clblas_py.functions.views import expand_dims
+from clblas_py.functions.composing import flat_or_along
+from clblas_py.functions.creation import empty
+from clblas_py.functions.views import moveaxis
+from clblas_py.runtime.devices.device import Device
+from clblas_py.runtime.dtypes import BOOL, DType
+from clblas_py.runtime.memory import pool
+from clblas_py.runtime.memory.layout import Shape
 
 __all__ = ["packbits", "unpackbits"]
 
 _BitOrder = Literal["big", "little"]
 
 
-def _shifts(routine: str, bitorder: _BitOrder, x: Array, axis: int) -> Array:
-    """The place in a byte of each of eight bits, which run along a new axis after `axis`."""
+# Eight bytes are one little-endian word. A product with a constant that has one bit in each byte
+# is the sum of eight shifted copies, which moves all eight bits at once.
+_LOWEST = 0x0101010101010101
+_NINE_APART, _SEVEN_APART = 0x8040201008040201, 0x0102040810204080
+
+
+def _is_big(routine: str, bitorder: _BitOrder) -> bool:
     if not isinstance(bitorder, str):
         raise TypeError(f"{routine}: bitorder must be a string, got {bitorder!r}")
     if bitorder not in ("big", "little"):
         raise ValueError(f"{routine}: bitorder must be 'big' or 'little', got {bitorder!r}")
-    places = (7, -1, -1) if bitorder == "big" else (0, 8, 1)
-    return arange(*places, np.uint8, x.device).reshape((8, *[1] * (x.ndim - 1 - axis)))
+    return bitorder == "big"
 
 
-def _with_length(x: Array, axis: int, length: int) -> Array:
-    """Cut short along an axis, or lengthened by zeros."""
-    if length <= x.shape[axis]:
-        return part(x, axis, slice(length))
-    result = zeros((*x.shape[:axis], length, *x.shape[axis + 1 :]), x.dtype, device=x.device)
-    part(result, axis, slice(x.shape[axis]))[...] = x
-    return result
+def _words(shape: Shape, byte: DType, device: Device) -> tuple[Array, Array]:
+    """A new Array of words, and a view of its bytes along the last axis."""
+    words, longer = empty(shape, np.uint64, device=device), (*shape[:-1], 8 * shape[-1])
+    return words, Array(pool.empty(device, longer, byte, storage=words._view.storage))
+
+
+def _copy_with_zeros(source: Array, target: Array) -> Array:
+    """The target is at least as long along the last axis."""
+    target[..., : source.shape[-1]] = source
+    target[..., source.shape[-1] :] = 0
+    return target
 
 
 @routine
@@ -48,11 +60,12 @@ def packbits(a: Array, /, axis: int | None = None, bitorder: _BitOrder = "big") 
     """Bools or integers as the bits of uint8, which are set where they are nonzero."""
     if a.dtype.kind not in "biu":
         raise TypeError(f"packbits: a must hold bools or integers, got {a.dtype}")
+    factor = _NINE_APART if _is_big("packbits", bitorder) else _SEVEN_APART
     a, axis = flat_or_along("packbits", a if a.ndim else a[None], axis)
-    count = -(-a.shape[axis] // 8)
-    bits = _with_length(a.astype(bool, copy=False), axis, 8 * count)
-    eights = bits.reshape((*a.shape[:axis], count, 8, *a.shape[axis + 1 :]))
-    return (eights << _shifts("packbits", bitorder, a, axis)).sum(axis + 1, np.uint8)
+    rows = moveaxis(a, axis, -1)
+    words, bits = _words((*rows.shape[:-1], -(-rows.shape[-1] // 8)), BOOL, a.device)
+    _copy_with_zeros(rows, bits)
+    return moveaxis((words * factor >> 56).astype(np.uint8), -1, axis)
 
 
 @routine
@@ -73,6 +86,13 @@ def unpackbits(
     length = total if count is None else as_integer("unpackbits", "count", count)
     if length < -total:
         raise ValueError(f"unpackbits: count is {length}, but there are only {total} bits")
-    eights = (expand_dims(a, axis + 1) >> _shifts("unpackbits", bitorder, a, axis)) & 1
-    bits = eights.reshape((*a.shape[:axis], total, *a.shape[axis + 1 :]))
-    return _with_length(bits, axis, length + total * (length < 0))
+    rows = moveaxis(a, axis, -1).astype(np.uint64)
+    if _is_big("unpackbits", bitorder):
+        in_highest = rows * _NINE_APART
+    else:  # Each byte keeps its own bit, and the sum carries that to the top.
+        in_highest = (rows * _LOWEST & _NINE_APART) + 0x7F * _LOWEST
+    words, bits = _words(rows.shape, a.dtype, a.device)
+    words[...] = in_highest >> 7 & _LOWEST
+    if length > total:
+        bits = _copy_with_zeros(bits, empty((*rows.shape[:-1], length), a.dtype, device=a.device))
+    return moveaxis(bits[..., :length], -1, axis)

@@ -46,7 +46,7 @@ from clblas_py.functions.interop import from_pyopencl
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import INT64, DType, working
+from clblas_py.runtime.dtypes import INT64, DType, real_of, working
 from clblas_py.runtime.errors import name_routine
 from clblas_py.runtime.memory import pool, sharing, transfers
 from clblas_py.runtime.memory.layout import dense_strides
@@ -481,8 +481,8 @@ def arange(
     step : int or float
         The distance between values. It may be negative, but not 0.
     dtype : dtype, optional
-        An integer or a float. By default int64 if all three numbers are integers; else float64, or
-        float32 on a device without it.
+        Any but bool. By default int64 if all three numbers are integers; else float64, or float32
+        on a device without it.
 
     Examples
     --------
@@ -499,8 +499,10 @@ def arange(
     else:
         size, default = math.ceil((stop - start) / step), target.default_float
     wanted: DType = default if dtype is None else promotion.requested(dtype)
+    if wanted.kind == "c":
+        return arange(start, stop, step, real_of(wanted), target).astype(wanted)
     if wanted.kind not in "iuf":
-        raise TypeError(f"arange: dtype must be an integer or a float, got {wanted}")
+        raise TypeError(f"arange: dtype must be one of numbers, got {wanted}")
     result = empty(max(size, 0), wanted, device=target)
 
     # As in NumPy, the spacing is that of the first two values once they are rounded to the dtype.

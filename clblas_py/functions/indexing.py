@@ -360,8 +360,10 @@ def take(
     >>> print(clb.take(clb.arange(5) * 10, [4, 0, 7], mode="clip"))
     [40  0 40]
     """
-    a, axis = flat_or_along("take", a, axis)
+    a, axis = flat_or_along("take", a if a.ndim else a[None], axis)
     inside = in_range("take", indices, a.shape[axis], mode)
+    if mode == "raise" and not axis and _is_vector_of_places(inside, a._view):
+        return into("take", out, a[inside])  # Indexing has a quicker way to the tape.
     return into("take", out, take_unchecked(a, axis, inside))
 
 

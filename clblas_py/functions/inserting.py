@@ -51,6 +51,8 @@ def _cycled(values: Array, shape: Shape) -> Array:
 
 
 def _scatter(values: Array, places: gather.Places) -> None:
+    if not any(values._view.strides):  # It doesn't matter which writer of one value is the last.
+        places = places._replace(are_distinct=True)
     if places.indices.size > gather.MOST_SCATTERED and not places.are_distinct:
         raise ValueError(f"assignment: at most 2^32 indices, got {places.indices.size:,}")
     gather.scatter(values._view, places)

@@ -249,7 +249,7 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
     >>> print(clb.repeat([1, 2], 2), clb.repeat([1, 2], [3, 1]))
     [1 1 2 2] [1 1 1 2]
     """
-    a, axis = flat_or_along("repeat", a, axis)
+    a, axis = flat_or_along("repeat", a if a.ndim else a[None], axis)
     before, n, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     if not np.ndim(repeats):
         (count,) = as_integers("repeat", "repeats", repeats)

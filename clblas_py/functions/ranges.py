@@ -27,17 +27,19 @@ from numpy.typing import DTypeLike
 
 from clblas_py.core import promotion
 from clblas_py.core.array import Array, first_array
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.host import NUMBERS, PYTHON_NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
 from clblas_py.core.shapes import as_integer
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import arange, asarray, full
+from clblas_py.functions.creation import arange, asarray, empty, full
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import expand_dims, moveaxis
+from clblas_py.ops.ramp import ramp
 from clblas_py.runtime.devices.device import Device
-from clblas_py.runtime.dtypes import INT64, DType
-from clblas_py.runtime.programs.variables import sample
+from clblas_py.runtime.dtypes import FLOAT32, FLOAT64, INT64, DType
+from clblas_py.runtime.programs.variables import derive, sample
 
 __all__ = ["geomspace", "linspace", "logspace"]
 
@@ -63,7 +65,7 @@ def _promoted(*values: Any) -> DType:
 def _placed(x: Any, dtype: DType, device: Device) -> Array:
     if x.__class__ in NUMBERS:
         return full((), cast("complex", x), dtype, device=device)
-    return asarray(x, dtype, device=device)
+    return x.astype(dtype, copy=False) if isinstance(x, Array) else asarray(x, dtype, device=device)
 
 
 @documented
@@ -100,24 +102,45 @@ def linspace(
     device, (start, stop) = _operands("linspace", device, start, stop)
     promoted = _promoted(1.0, start, stop)
     work, gaps = promotion.common(device, promoted), count - bool(endpoint)
-    first, last = (_placed(x, work, device) for x in (start, stop))
-    span = last - first
-    step = span / (divisor := max(gaps, 1))
-    places = arange(count, device=device).reshape((count, *[1] * step.ndim))
-    counts = places.astype(np.finfo(work).dtype)
-    underflows = (step == 0).any()
-    values = where(underflows, counts / divisor * span, counts * step) + first
-    values[:1] = first  # An infinite step would have made it NaN.
+    divisor = max(gaps, 1)
+    values, step = _spaced(start, stop, count, divisor, work, device)
     if endpoint and count > 1:
-        values[-1] = last
+        values[-1] = stop if stop.__class__ in NUMBERS else _placed(stop, work, device)
     wanted = work if dtype is None else np.dtype(dtype)
     if wanted.kind in "iu" and work != promoted:
-        values = _whole_steps(start, stop, places, divisor)
+        values = _whole_steps(start, stop, _places(count, values.ndim, device), divisor)
     elif wanted.kind in "iu":
         values = xp.floor(values)
     values = values.astype(wanted, copy=False)
     values = moveaxis(values, 0, axis) if axis else values
-    return (values, step if gaps > 0 else math.nan) if retstep else values
+    if not retstep:
+        return values
+    return values, scalar_if_0d(_placed(step, work, device)) if gaps > 0 else math.nan
+
+
+def _places(count: int, rank: int, device: Device) -> Array:
+    return arange(count, device=device).reshape((count, *[1] * (rank - 1)))
+
+
+def _spaced(
+    start: Any, stop: Any, count: int, gaps: int, work: DType, device: Device
+) -> tuple[Any, Any]:
+    """The values along a new first axis, and their step."""
+    if {start.__class__, stop.__class__} <= NUMBERS and work in (FLOAT32, FLOAT64):
+        origin: Any = derive(work.type, start)
+        with np.errstate(all="ignore"):
+            step = (derive(work.type, stop) - origin) / gaps
+        if float(np.finfo(work).tiny) <= abs(step) < math.inf:  # One pass over memory will do.
+            ramp(origin, step, (values := empty(count, work, device=device))._view)
+            return values, step
+    first, last = (_placed(x, work, device) for x in (start, stop))
+    span = last - first
+    step = span / gaps
+    counts = _places(count, step.ndim + 1, device).astype(np.finfo(work).dtype)
+    underflows = (step == 0).any()
+    values = where(underflows, counts / gaps * span, counts * step) + first
+    values[:1] = first  # An infinite step would have made it NaN.
+    return values, step
 
 
 def _whole_steps(start: Any, stop: Any, places: Array, gaps: int) -> Any:

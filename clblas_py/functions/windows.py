@@ -15,12 +15,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import arange, ones
+from clblas_py.functions.creation import arange, as_values, ones
+from clblas_py.functions.elementwise import i0
 
-__all__ = ["bartlett", "blackman", "hamming", "hanning"]
+__all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
 
 def _window(M: float, device: DeviceLike | None, formula: Callable[[Any, float], Any]) -> Any:
@@ -58,3 +60,20 @@ def blackman(M: int, *, device: DeviceLike | None = None) -> Any:
 def bartlett(M: int, *, device: DeviceLike | None = None) -> Any:
     """Bartlett's window, a triangle that ends at zero."""
     return _window(M, device, lambda n, end: 1 - abs(n) / end)
+
+
+@documented
+def kaiser(M: int, beta: float, *, device: DeviceLike | None = None) -> Any:
+    """Kaiser's window, made of a Bessel function.
+
+    Parameters
+    ----------
+    beta : float
+        A larger one gives a narrower window, and 0 a flat one.
+    """
+
+    def formula(places: Array, end: float) -> Any:
+        peak = as_values("kaiser", beta, places)
+        return i0(peak * xp.sqrt(1 - (places / end) ** 2)) / i0(peak)
+
+    return _window(M, device, formula)

@@ -105,7 +105,7 @@ def test_scalars_wait_and_convert():
         (lambda d: clb.asarray(["a"]), TypeError, "must hold numbers"),
         (lambda d: clb.asarray([[1], [1, 2]]), ValueError, "not a rectangular"),
         (lambda d: clb.asarray([1j], "float32"), TypeError, "imaginary part"),
-        (lambda d: clb.full(2, [1, 2]), ValueError, "must be a scalar"),
+        (lambda d: clb.full(2, [1, 2, 3]), ValueError, "broadcast"),
     ],
 )
 def test_bad_arguments(call, error, message):

@@ -1,11 +1,14 @@
 """Creation, manipulation and indexing routines, against NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 
 import clblas_py as clb
 from tests.conftest import disguised
 from tests.support.checks import roundoff
+from tests.support.forcing import TIERS, tier
 from tests.support.programs import assert_as_numpy, assert_same, evaluate, lines
 
 CUBE = "c = xp.arange(24).reshape(2, 3, 4); "
@@ -35,9 +38,13 @@ CREATION = """
     xp.fromfunction(lambda i: i, (2,), dtype=int)
     xp.fromiter(range(9), "i1", 3), xp.fromiter(iter(x), float), xp.fromiter([(1, 2)], (int, 2))
     xp.fromiter(iter(x), float, 4)
+    xp.arange(3, dtype=complex)
     xp.identity(2), xp.identity(0, int), xp.tri(3, 4, -1), xp.tri(2, dtype=bool), xp.diagflat(m, -1)
     xp.vander(x), xp.vander([2, 3], 4, True), xp.vander(x, 0), xp.vander(x[:0], 2), xp.vander(x, 1)
     xp.linspace(x, [[4], [5]], 3, axis=-1), xp.linspace(x, 5, 4, False, True, axis=1)
+    xp.linspace(0.1, 7.3, 999), xp.linspace(np.float32(0.1), 7, 99, False, True)
+    xp.linspace(2, 2, 3), xp.linspace(-3, 9, 1), xp.linspace(0, 1, 0)
+    xp.linspace(-9, 9, 8, dtype="i1")
     xp.geomspace(0, 1)
     c[0][xp.meshgrid([0, 1], [2, 3], indexing="ij")]
     [getattr(xp, name)(n) for name in ("bartlett", "blackman", "hamming") for n in (-1, 0, 1)]
@@ -161,6 +168,7 @@ INDEXING = """
     xp.fill_diagonal(c, 0)
     [*xp.ndenumerate(m.T)]
     xp.take(a=x, indices=A([True, False])), xp.take(c, A([[-1]], "i1"), 1), xp.take(x, [])
+    xp.take(A(2), [0], 0), xp.repeat(A(2), 2, -1)
 """
 
 ROUNDED = """
@@ -168,6 +176,7 @@ ROUNDED = """
     xp.logspace([0, 1], 3, 4, False, [[2], [3]], axis=-1)
     xp.geomspace(-1, [-8, -1000], 4, axis=1)
     xp.geomspace(x, 100, 3)
+    xp.kaiser(7, 2.5)
     xp.blackman(9) + xp.hamming(9) + xp.hanning(9)
 """
 
@@ -179,13 +188,22 @@ REPEATED = """
     xp.delete(m, [0, 3])
     xp.pad(m, 2, "reflect") + xp.pad(m, 2, constant_values=0.5)
     m[xp.triu_indices(2)]
-    x * xp.mgrid[0:1:3j]
+    xp.unpackbits(xp.packbits(xp.tile(x, 7) > 2) + 1, bitorder="little") * 2
+    x * xp.mgrid[0:1:3j] + xp.linspace(0.5, 2, 3)
 """
 
 
-@pytest.mark.parametrize(
-    "code", [*lines(CREATION), *lines(MANIPULATION), *lines(PADDING), *lines(INDEXING)]
-)
+def programs(*tables):
+    """Those that need kernels beyond the interpreter are slow."""
+    builds = r"insert|delete|trim_zeros|median|_ramp|stat_length|pad\(c|vander|_indices|place\("
+    return [
+        pytest.param(code, marks=[pytest.mark.slow] * bool(re.search(builds, code)))
+        for table in tables
+        for code in lines(table)
+    ]
+
+
+@pytest.mark.parametrize("code", programs(CREATION, MANIPULATION, PADDING, INDEXING))
 def test_as_numpy_with_no_copy_to_the_host(gpu, code):
     assert_as_numpy(CUBE + code)
     try:
@@ -196,7 +214,7 @@ def test_as_numpy_with_no_copy_to_the_host(gpu, code):
         evaluate(CUBE + code, clb)
 
 
-@pytest.mark.parametrize("has_fp64", [True, False])
+@pytest.mark.parametrize("has_fp64", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("code", lines(ROUNDED))
 def test_close_to_numpy(gpu, code, has_fp64):
     with clb.use_device(gpu if has_fp64 else disguised(fp64=False)):
@@ -206,6 +224,7 @@ def test_close_to_numpy(gpu, code, has_fp64):
     np.testing.assert_allclose(actual.get(), evaluate(code, np), 64 * roundoff(actual.dtype))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", lines(REPEATED))
 def test_replayed_and_compiled(gpu, code):
     names = {"xp": clb}
@@ -280,3 +299,40 @@ def test_a_view_that_repeats_elements_is_read_only(gpu):
     for view in (clb.as_strided(d, (2, 2), (8, 8)), clb.sliding_window_view(d, 2, writeable=True)):
         with pytest.raises(ValueError, match="read-only"):
             view += 1
+
+
+def test_one_value_may_go_to_a_place_twice(device):
+    d = clb.zeros(300, "int32", device=device)
+    clb.put(d, clb.arange(600, device=device) % 7 * 2, 1)
+    assert d.tolist() == [1, 0] * 7 + [0] * 286
+
+
+def test_compiled_linspace_takes_its_ends_at_each_call(gpu):
+    function = clb.compile(lambda d, stop: d + clb.linspace(0.5, stop, 4))
+    for stop in (1.0, 2.0, 3.0, 0.5, -7.1):
+        assert_same(function(clb.zeros(4), stop), np.linspace(0.5, stop, 4))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TIERS)
+def test_bytes_and_words_share_memory_in_every_tier(gpu, name):
+    host = np.random.default_rng(0).integers(256, size=(3, 16), dtype="uint8")
+    with tier(name):
+        for _ in range(4):
+            d = clb.asarray(host := host * 3 + 1)
+            assert_same(clb.packbits(d > 99, 1) + 1, np.packbits(host > 99, 1) + 1)
+            assert_same(clb.unpackbits(d + 1) * 2, np.unpackbits(host + 1) * 2)
+
+
+@pytest.mark.parametrize(
+    "code",
+    lines("""
+        put(m, A([0, 5]), x, "wrap")
+        putmask(m, m > 2, x)
+        fill_diagonal(m, x[0] * 0.5)
+        copyto(m, 0.5, where=m > 2)
+    """),
+)
+def test_a_replayed_call_writes_too(gpu, code):
+    for scale in range(1, 5):
+        assert_as_numpy(f"m *= {scale}; x += {scale}; xp.{code}; m")
