@@ -135,7 +135,7 @@ def asarray(
         a = from_pyopencl(a, device)
     stays = isinstance(a, Array) and (device is None or find_device(device) is a.device)
     if copy is False and not (stays and type(a) is Array and (dtype is None or dtype == a.dtype)):
-        raise ValueError("asarray: copy is False, but that device and dtype need a copy")
+        raise ValueError("asarray: copy is False, but a must be copied to that device and dtype")
     if isinstance(a, Array) and stays:
         if type(a) is ArrayScalar:
             a, copy = Array(a._view), True
