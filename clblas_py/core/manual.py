@@ -63,8 +63,9 @@ _ENTRY = re.compile(r"^(\S.*?) : (.*(?:\n+ .*)*)", re.MULTILINE)
 def documented(public: _Public) -> _Public:
     """Complete the help of a function, or of a class and its methods. Nothing is wrapped."""
     if isinstance(public, type):
+        if "__new__" in vars(public):
+            _shorten(public.__new__)
         for name, member in vars(public).items():
-            member = member.__func__ if name == "__new__" else member
             # An alias of a method must not complete its docstring again.
             if isinstance(member, FunctionType) and "__signature__" not in vars(member):
                 is_public = name == "__call__" or not name.startswith("_")

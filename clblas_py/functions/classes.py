@@ -37,6 +37,8 @@ class ndarray(metaclass=_Union):
 
     Parameters
     ----------
+    shape : int or tuple of ints
+        The extent of each axis.
     dtype : dtype, optional
         By default float64, or float32 on a device without it.
     buffer, offset, strides : optional

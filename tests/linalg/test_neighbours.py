@@ -38,12 +38,43 @@ for estimator in (
         check_sample_weight=True,
     )
 """
+EVERY_ESTIMATOR = """
+from inspect import signature
+
+from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
+from sklearn.utils import all_estimators, get_tags
+from sklearn.utils.estimator_checks import check_array_api_input
+
+checked = []
+for name, kind in all_estimators():
+    parameters = signature(kind).parameters.values()
+    needed = [x.name for x in parameters if x.default is x.empty or x.name == "estimator"]
+    others = {"estimator": Ridge(), "param_grid": {"alpha": [1, 2]}}
+    others |= {"param_distributions": others["param_grid"], "transformer_list": [("pca", PCA(2))]}
+    if not {*needed} <= {*others} or ("estimator" in needed and "Search" not in name):
+        continue
+    estimator = kind(**{each: others[each] for each in needed})
+    if name == "GaussianMixture":
+        estimator.set_params(init_params="random")
+    if (tags := get_tags(estimator)).array_api_support and tags.input_tags.two_d_array:
+        check_array_api_input(name, estimator, "clblas_py", dtype_name="float32")
+        checked.append(name)
+assert len(checked) > 15, checked
+"""
 
 
 @pytest.mark.slow
 def test_scikit_learns_own_checks(gpu):
     pytest.importorskip("sklearn", "1.9")
     result = run_python("-c", SCIKIT_LEARN, SCIPY_ARRAY_API="1", CLBLAS_PY_DEVICE=gpu.name)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.slow
+def test_every_estimator_that_claims_the_array_api():
+    pytest.importorskip("sklearn", "1.9")
+    result = run_python("-c", EVERY_ESTIMATOR, SCIPY_ARRAY_API="1")
     assert result.returncode == 0, result.stderr
 
 

@@ -24,8 +24,9 @@ BIT_GENERATORS = {"BitGenerator", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SF
 @pytest.mark.parametrize("kind", CLASSES)
 def test_the_methods_have_numpys_signatures(kind):
     ours, theirs = getattr(clb.random, kind), getattr(np.random, kind)
-    names = {name for name in dir(theirs) if name[0] != "_"} - {"bit_generator"}
+    names = {name for name in dir(theirs) if name[0] != "_"}
     assert {name for name in dir(ours) if name[0] != "_"} == names
+    names.discard("bit_generator")
     for name in names if np.__version__ >= "2.4" else ():  # Earlier ones have no signatures.
         assert inspect.signature(getattr(ours, name)) == inspect.signature(getattr(theirs, name))
 
