@@ -54,7 +54,7 @@ def clip(
     *,
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
-    **kwargs: Any,
+    **kwargs: object,
 ) -> Any:
     """`a` held between two bounds, either of which may be None, as `numpy.clip`.
 
@@ -74,11 +74,12 @@ def clip(
     if (a_min is not None and min is not None) or (a_max is not None and max is not None):
         raise ValueError("clip: a bound was passed under both of its names")
     low, high = a_min if min is None else min, a_max if max is None else max
-    where, casting = kwargs.pop("where", True), kwargs.pop("casting", "same_kind")
+    options: dict[str, Any] = kwargs  # An Any in the signature would hide the result's static type.
+    where, casting = options.pop("where", True), options.pop("casting", "same_kind")
     if where is not True:
-        whole = clip(a, low, high, casting=casting, **kwargs)
+        whole = clip(a, low, high, casting=casting, **options)
         return masked_result("clip", whole, out, where, casting)
-    if unknown := kwargs.keys() - {"order", "dtype", "subok"}:
+    if unknown := options.keys() - {"order", "dtype", "subok"}:
         raise TypeError(f"clip: got an unexpected keyword argument {unknown.pop()!r}")
     source = call.input("a", a)
     if source.dtype.kind in "iu":  # A bound that the dtype can't reach is no bound.
@@ -88,11 +89,13 @@ def clip(
     given = {name: bound for name, bound in (("min", low), ("max", high)) if bound is not None}
     inputs = [source, *(call.input_or_number(*named) for named in given.items())]
     target = None if out is None else call.output("out", out, is_read=False)
-    dtype = promotion.numpy_cast(call, inputs, kwargs.get("dtype"), casting, target)
+    dtype = promotion.numpy_cast(call, inputs, options.get("dtype"), casting, target)
     name = "minimum" if low is None else "maximum" if high is None else "clip"
     inputs = inputs if given else [source, source]
     shape = mapping.common_shape(call)
-    output = target or call.new_output(shape, dtype, result_order(call, shape, kwargs.get("order")))
+    output = target or call.new_output(
+        shape, dtype, result_order(call, shape, options.get("order"))
+    )
     mapping.computed(call, ufuncs.function(name, (dtype,) * (len(inputs) + 1)), inputs, output)
     return call.result(output) if target else call.scalar_result(output)
 

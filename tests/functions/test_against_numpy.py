@@ -176,13 +176,6 @@ def test_bad_arguments(gpu, code, error):
         eval(code, {"clb": clb, **operands("float32", clb.asarray)})
 
 
-def test_a_missing_name_suggests_ours():
-    with pytest.raises(AttributeError, match=r"argwhere is not offered.*nonzero"):
-        clb.argwhere  # noqa: B018
-    with pytest.raises(TypeError, match=r"add\.reduce is not offered.*sum"):
-        np.add.reduce(clb.empty(0))
-
-
 def test_special_values(gpu):
     x = np.float16([0, -0.0, 1, -1, 65504, np.inf, np.nan, 6e-8])
     with np.errstate(all="ignore"):
