@@ -1,6 +1,7 @@
 """Single calls on large arrays in everyday layouts, beside torch; and chains on a CPU."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -123,6 +124,12 @@ def _scattered(target: Any, indices: Any, values: Any) -> Any:
     return target
 
 
+def _moments(draws: np.ndarray) -> np.ndarray:
+    """Streams differ, so these are compared. The logarithm tames heavy tails."""
+    tamed = np.log1p(abs(draws.astype(float)))
+    return np.array([tamed.mean(), tamed.std()])
+
+
 def _case(family: str, line: str, peer: str, target: float | None) -> Case:
     ours, _, theirs = line.strip().partition(" | ")
     names = sorted(_OPERANDS.keys() & compile(ours, "", "eval").co_names)
@@ -131,13 +138,15 @@ def _case(family: str, line: str, peer: str, target: float | None) -> Case:
         return eval(f"lambda xp, {', '.join(names)}: {code}", {"scattered": _scattered})
 
     def exact(*operands: np.ndarray) -> Any:
-        widens = "round" not in ours  # A tie depends on the precision.
+        widens = not re.search("round|histogram2d|unwrap", ours)  # Ties depend on the precision.
         result = function(ours)(
             np, *(wide(x) if widens and x.dtype.kind == "f" else x for x in operands)
         )
-        return np.asarray(result if sample is None else result[sample], float)
+        return summary(np.asarray(result if sample is None else result[sample], float))
 
     sample = None if ours.endswith(("sum()", "max()", "nonzero(x)")) else slice(None, None, 61)
+    is_random = ".random." in ours
+    summary = _moments if is_random else np.asarray
     return Case(
         family=family,
         name=ours,
@@ -146,9 +155,10 @@ def _case(family: str, line: str, peer: str, target: float | None) -> Case:
         unit="ms",
         inputs=lambda: tuple(map(_operand, names)),
         exact=exact,
-        tolerance=EPSILON * _SIZE**0.25,
+        tolerance=8 * (_SIZE / 61) ** -0.5 if is_random else EPSILON * _SIZE**0.25,
         calls={OURS: function(ours), peer: function(theirs or ours)},
         sample=sample,
+        summary=summary,
         in_arrays=True,
     )
 
