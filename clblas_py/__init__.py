@@ -26,6 +26,7 @@ from clblas_py.functions.classes import *
 from clblas_py.functions.contraction import *
 from clblas_py.functions.conversion import *
 from clblas_py.functions.creation import *
+from clblas_py.functions.creation_like import *
 from clblas_py.functions.data_types import *
 from clblas_py.functions.differences import *
 from clblas_py.functions.distributions import *

@@ -293,7 +293,7 @@ class Array(OnDevice):
         """
         if stream is not None:
             raise ValueError(f"to_device: stream must be None, got {stream!r}")
-        return _call("asarray", self, None, device)
+        return _call("asarray", self, device=device)
 
     def __getitem__(self, key: Any) -> "Array":
         key = key if isinstance(key, tuple) else (key,)

@@ -64,7 +64,7 @@ def with_uploads(
         require_plain_data(routine, name, value, takes_labels=not is_own)
         if name in stays and first_array(value) is None:
             return np.asarray(value)
-        return package.asarray(value, None, device)
+        return package.asarray(value, None, device=device)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], Array) and operands == single == [first.name]:

@@ -12,14 +12,8 @@ like : Array, optional
     Gives the device, unless `device` does.
 subok : bool
     It has no effect.
-a, prototype : array_like
-    The model. If it is on the host, the result is on the current device.
 dtype_of_x : dtype, optional
     Replaces the dtype of the input.
-shape_of_x : int or tuple of ints, optional
-    Replaces the shape of the input.
-device_of_x : Device, str, int or pyopencl.CommandQueue, optional
-    Replaces the device of the input.
 
 Returns
 -------
@@ -36,12 +30,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core import promotion
 from clblas_py.core.array import Array, first_array
 from clblas_py.core.array_scalar import ArrayScalar
-from clblas_py.core.call import Call
 from clblas_py.core.host import NUMBERS, as_host_array, require_plain_data
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, current_device, find_device
 from clblas_py.core.shapes import ShapeLike, as_integers
-from clblas_py.functions.composing import Order, as_order, is_contiguous, is_fortran, resolved_order
+from clblas_py.functions.composing import Order, as_order, is_contiguous, resolved_order
 from clblas_py.functions.interop import from_pyopencl
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.ops.ramp import ramp
@@ -49,7 +42,6 @@ from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64, DType, real_of, working
 from clblas_py.runtime.errors import name_routine
 from clblas_py.runtime.memory import pool, sharing, transfers
-from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import HostArray
 from clblas_py.runtime.programs.variables import derive, sample
 
@@ -58,16 +50,10 @@ __all__ = [
     "array",
     "asarray",
     "empty",
-    "empty_like",
     "full",
-    "full_like",
     "ones",
-    "ones_like",
     "zeros",
-    "zeros_like",
 ]
-
-_OrderOrDevice = Order | DeviceLike
 
 
 def device_for(device: DeviceLike | None, like: Any) -> DeviceLike | None:
@@ -75,18 +61,11 @@ def device_for(device: DeviceLike | None, like: Any) -> DeviceLike | None:
     return like.device if device is None and isinstance(like, Array) else device
 
 
-def _placement(order: Any, device: DeviceLike | None, like: Any) -> tuple[Any, DeviceLike | None]:
-    """The order and the device. A device may be passed in the order's place."""
-    if device is None and order is not None and not (isinstance(order, str) and len(order) == 1):
-        return None, order
-    return order, device_for(device, like)
-
-
 @documented
 def asarray(
     a: "ArrayLike | sharing.PyOpenCLArray",
     dtype: DTypeLike | None = None,
-    order: _OrderOrDevice = None,
+    order: Order = None,
     *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
@@ -128,7 +107,7 @@ def asarray(
     True
     """
     if order is not None or like is not None:
-        order, device = _placement(order, device, like)
+        device = device_for(device, like)
         if as_order("asarray", order, "KACF", "K") != "K":
             return _in_order(a, dtype, order, device, copy)
     if sharing.is_pyopencl_array(a):
@@ -211,20 +190,20 @@ def array(
 def empty(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
-    order: _OrderOrDevice = "C",
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
     like: Any = None,
 ) -> Array:
     """An Array of arbitrary values."""
-    return _allocate("empty", shape, dtype, order, device, like)
+    return allocate("empty", shape, dtype, order, device, like)
 
 
 @documented
 def zeros(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
-    order: _OrderOrDevice = "C",
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
     like: Any = None,
@@ -237,14 +216,14 @@ def zeros(
     [[0 0 0]
      [0 0 0]]
     """
-    return _filled(_allocate("zeros", shape, dtype, order, device, like), 0)
+    return filled(allocate("zeros", shape, dtype, order, device, like), 0)
 
 
 @documented
 def ones(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
-    order: _OrderOrDevice = "C",
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
     like: Any = None,
@@ -256,7 +235,7 @@ def ones(
     >>> print(clb.ones(3))
     [1. 1. 1.]
     """
-    return _filled(_allocate("ones", shape, dtype, order, device, like), 1)
+    return filled(allocate("ones", shape, dtype, order, device, like), 1)
 
 
 @documented
@@ -264,7 +243,7 @@ def full(
     shape: ShapeLike,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
-    order: _OrderOrDevice = "C",
+    order: Order = "C",
     *,
     device: DeviceLike | None = None,
     like: Any = None,
@@ -284,11 +263,11 @@ def full(
     [[7 8]
      [7 8]]
     """
-    order, device = _placement(order, device, like)
+    device = device_for(device, like)
     require_plain_data("full", "fill_value", sample(fill_value))
     if fill_value.__class__ not in NUMBERS:
         values = asarray(fill_value, dtype, device=device)
-        return _filled(_allocate("full", shape, values.dtype, order, values.device), values)
+        return filled(allocate("full", shape, values.dtype, order, values.device), values)
     target = find_device(device)
 
     def converted(number: Any) -> Any:
@@ -296,13 +275,13 @@ def full(
         return value.astype(wanted)[()]
 
     value = derive(converted, fill_value)
-    return _filled(_allocate("full", shape, value.dtype, order, target), value)
+    return filled(allocate("full", shape, value.dtype, order, target), value)
 
 
 def as_values(routine: str, values: Any, x: Array) -> Array:
     """Numbers or an array as an Array with the dtype and the device of `x`."""
     if values.__class__ in NUMBERS:
-        return _filled(empty((), x.dtype, device=x.device), values)
+        return filled(empty((), x.dtype, device=x.device), values)
     require_plain_data(routine, "the value", values, takes_labels=True)
     return asarray(values, x.dtype, device=x.device)
 
@@ -321,7 +300,7 @@ def _host_data(
     return as_host_array(routine, name, given, wanted), wanted
 
 
-def _allocate(
+def allocate(
     routine: str,
     shape: ShapeLike,
     dtype: DTypeLike | None,
@@ -330,8 +309,7 @@ def _allocate(
     like: Any = None,
 ) -> Array:
     if order != "C" or like is not None:
-        order, device = _placement(order, device, like)
-        order = as_order(routine, order, "CF")
+        order, device = as_order(routine, order, "CF"), device_for(device, like)
     target = current_device() if device is None else find_device(device)
     extents = as_integers(routine, "shape", shape)
     if extents and min(extents) < 0:
@@ -346,120 +324,9 @@ def _allocate(
     return Array(pool.empty(target, extents, wanted, axes))
 
 
-def _filled(array: Array, value: Any) -> Array:
+def filled(array: Array, value: Any) -> Array:
     array[()] = value
     return array
-
-
-@documented
-def empty_like(
-    prototype: ArrayLike,
-    /,
-    dtype: DTypeLike | None = None,
-    order: Order = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> Array:
-    """An Array of arbitrary values, with the shape, dtype, memory order and device of another.
-
-    Parameters
-    ----------
-    dtype : <dtype_of_x>
-    order : <any_order>
-    shape : <shape_of_x>
-    device : <device_of_x>
-    """
-    call = Call("empty_like", converts=True)
-    model = call.input("prototype", prototype)
-    target = call.device if device is None else find_device(device)
-    if dtype is None:
-        dtype = promotion.of_data(prototype, model.dtype, target)
-    extents = model.shape if shape is None else shape
-    letter = as_order("empty_like", order, "KACF", "K")
-    if letter == "A":
-        letter = "CF"[is_fortran(Array(model.view)) if model.host is None else model.host.flags.fnc]
-    if letter != "K":
-        return _allocate("empty_like", extents, dtype, letter, target)
-    view = _allocate("empty_like", extents, dtype, "C", target)._view
-    if len(view.shape) == len(model.shape):
-        view = view.restrided(view.shape, dense_strides(view.shape, model.memory_order))
-    return Array(view)
-
-
-@documented
-def full_like(
-    a: ArrayLike,
-    fill_value: ArrayLike,
-    dtype: DTypeLike | None = None,
-    order: Order = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> Array:
-    """An Array of one value, with the shape, dtype, memory order and device of another.
-
-    Parameters
-    ----------
-    fill_value : array_like
-        The value of each element. An array is broadcast.
-    dtype : <dtype_of_x>
-    order : <any_order>
-    shape : <shape_of_x>
-    device : <device_of_x>
-    """
-    return _filled(empty_like(a, dtype, order, subok, shape, device=device), fill_value)
-
-
-@documented
-def zeros_like(
-    a: ArrayLike,
-    dtype: DTypeLike | None = None,
-    order: Order = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> Array:
-    """An Array of zeros, with the shape, dtype, memory order and device of another.
-
-    Parameters
-    ----------
-    dtype : <dtype_of_x>
-    order : <any_order>
-    shape : <shape_of_x>
-    device : <device_of_x>
-
-    Examples
-    --------
-    >>> print(clb.zeros_like(clb.arange(3)))
-    [0 0 0]
-    """
-    return full_like(a, 0, dtype, order, subok, shape, device=device)
-
-
-@documented
-def ones_like(
-    a: ArrayLike,
-    dtype: DTypeLike | None = None,
-    order: Order = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceLike | None = None,
-) -> Array:
-    """An Array of ones, with the shape, dtype, memory order and device of another.
-
-    Parameters
-    ----------
-    dtype : <dtype_of_x>
-    order : <any_order>
-    shape : <shape_of_x>
-    device : <device_of_x>
-    """
-    return full_like(a, 1, dtype, order, subok, shape, device=device)
 
 
 @documented

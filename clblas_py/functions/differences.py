@@ -11,7 +11,8 @@ from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer
 from clblas_py.core.uploads import ArrayOrNumber
 from clblas_py.functions.composing import one_axis, part
-from clblas_py.functions.creation import asarray, empty_like
+from clblas_py.functions.creation import asarray
+from clblas_py.functions.creation_like import empty_like
 from clblas_py.functions.data_types import result_type
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import where
@@ -181,7 +182,7 @@ def _distances(f: Array, spacing: Any) -> Any:
         and len(gaps := np.unique(np.diff(np.asarray(spacing, float)))) == 1
     ):
         return gaps.item()
-    return diff(asarray(spacing, f.device.default_float, f.device))
+    return diff(asarray(spacing, f.device.default_float, device=f.device))
 
 
 def _differentiate(f: Array, spacing: Any, edge_order: int, out: Array) -> None:

@@ -69,7 +69,7 @@ class flatiter:
         else:
             target = Array(view)
         if package.ndim(value):
-            values = asarray(value, target.dtype, target.device)
+            values = asarray(value, target.dtype, device=target.device)
             shape = target[places].shape
             if not shape and values.size != 1:
                 raise ValueError(f"flat: can't assign {values.size} values to one element")

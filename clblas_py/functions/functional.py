@@ -22,7 +22,8 @@ from clblas_py.core.selection import current_device
 from clblas_py.core.shapes import ShapeLike, as_integers
 from clblas_py.core.trees import mapped
 from clblas_py.functions.composing import into, one_axis
-from clblas_py.functions.creation import asarray, empty, zeros_like
+from clblas_py.functions.creation import asarray, empty
+from clblas_py.functions.creation_like import zeros_like
 from clblas_py.functions.views import expand_dims, moveaxis
 
 __all__ = ["apply_along_axis", "apply_over_axes", "frompyfunc", "piecewise", "vectorize"]

@@ -33,7 +33,7 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.averages import raise_if_any
 from clblas_py.functions.bin_edges import edges_for, on_host, outer_edges, thresholds
 from clblas_py.functions.creation import asarray, empty
-from clblas_py.functions.joining import pad
+from clblas_py.functions.padding import pad
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import searchsorted
 from clblas_py.ops import reduce

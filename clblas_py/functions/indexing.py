@@ -58,10 +58,10 @@ def get_item(array: Array, key: tuple[Any, ...], basic: View | None) -> Array:
         reduce.check_range(places._view, functools.partial(_require_in_range, view.shape[0]))
         return _rows(places if _can_stay(places._view, view) else _as_int64(places), array)
     has_ellipsis = any(item is Ellipsis for item in key)
-    if any(map(_is_array, key)):
+    if any(map(is_array, key)):
         with Call("indexing", converts=True) as call:
-            view, indices = _parsed(call, call.input("the Array", array).view, key)
-            picked = Array(gather.gather(_places(view, indices)))
+            view, indices = parsed(call, call.input("the Array", array).view, key)
+            picked = Array(gather.gather(places_of(view, indices)))
         is_view = all(
             type(x.operand.given) is ArrayScalar and x.operand.dtype != BOOL for x in indices
         )
@@ -96,7 +96,7 @@ def _as_int64(indices: Array) -> Array:
 def set_item(array: Array, key: tuple[Any, ...], value: Any) -> None:
     value = _stacked(value) if isinstance(value, list | tuple) else value
     target = select_if_basic(array._view, key)
-    if target is None and not any(map(_is_array, key)):
+    if target is None and not any(map(is_array, key)):
         target = select(array._view, key)
     if target is not None:
         is_done = type(value) is Array and value._view.coincides(target)  # as after `x[key] += y`
@@ -104,12 +104,12 @@ def set_item(array: Array, key: tuple[Any, ...], value: Any) -> None:
             _assign(value, out=Array(target))
         return
     with Call("assignment", converts=True) as call:
-        view, indices = _parsed(call, call.output("the Array", array).view, key)
+        view, indices = parsed(call, call.output("the Array", array).view, key)
         source = _declare_value(call, value, array.dtype)
         if len(indices) == 1 and indices[0].operand.dtype == BOOL and not source.shape:
             _fill_where(view, indices[0], _placed(call, source, (), array.dtype))
             return
-        places = _places(view, indices)
+        places = places_of(view, indices)
         if places.indices.size > gather.MOST_SCATTERED and not places.are_distinct:
             raise ValueError(f"assignment: at most 2^32 indices, got {places.indices.size:,}")
         gather.scatter(_placed(call, source, places.shape, array.dtype), places)
@@ -177,7 +177,7 @@ def _stacked(value: Any) -> Any:
     return asarray(value) if is_nested else value
 
 
-def _is_array(item: Any) -> bool:
+def is_array(item: Any) -> bool:
     """A 0-d array of integers is a plain index, unless it can't be read on the host."""
     if isinstance(item, Array | np.ndarray):
         return (
@@ -188,10 +188,10 @@ def _is_array(item: Any) -> bool:
     return isinstance(item, list | tuple | range | bool | np.bool_)
 
 
-def _parsed(call: Call, view: View, key: tuple[Any, ...]) -> tuple[View, list[_Index]]:
+def parsed(call: Call, view: View, key: tuple[Any, ...]) -> tuple[View, list[_Index]]:
     """The view that the rest of a key picks, with the indexed axes side by side; and its arrays."""
     arrays = {
-        i: call.input("an index", _stacked(item)) for i, item in enumerate(key) if _is_array(item)
+        i: call.input("an index", _stacked(item)) for i, item in enumerate(key) if is_array(item)
     }
     ranks = {i: len(x.shape) if x.dtype == BOOL else 1 for i, x in arrays.items()}
     basic = [
@@ -218,7 +218,7 @@ def _parsed(call: Call, view: View, key: tuple[Any, ...]) -> tuple[View, list[_I
     return picked, indices
 
 
-def _places(view: View, indices: list[_Index]) -> gather.Places:
+def places_of(view: View, indices: list[_Index]) -> gather.Places:
     extents = [math.prod(pick(view.shape, axes)) for _, axes in indices]
     flat = [
         _masked(view, x) if x.dtype == BOOL else _checked(view, x, extent)

@@ -58,7 +58,7 @@ def _uploaded(value: Any, device: Any, parses: bool = False) -> Any:
     """Strings, records and mapped files stay NumPy's."""
     if type(value) is not np.ndarray or (dtype := value.dtype.newbyteorder("=")) not in C_NAMES:
         return value
-    return asarray(value, available(dtype, device.specs.fp64) if parses else None, device)
+    return asarray(value, available(dtype, device.specs.fp64) if parses else None, device=device)
 
 
 class _Archive(NpzFile):

@@ -26,7 +26,6 @@ from clblas_py.functions import indexing
 from clblas_py.functions.composing import Order, flat_or_along, is_contiguous, is_fortran
 from clblas_py.functions.creation import arange, asarray, empty
 from clblas_py.functions.manipulation import Casting, concatenate
-from clblas_py.functions.padding import pad as pad
 from clblas_py.functions.sorting import searchsorted
 from clblas_py.functions.statistical import cumsum
 from clblas_py.functions.views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, expand_dims

@@ -23,7 +23,7 @@ def require_mask(routine: str, where: Any) -> None:
 def mask_for(routine: str, where: Any, x: Array) -> Array:
     """`where` with the shape and the device of `x`."""
     require_mask(routine, where)
-    return package.broadcast_to(package.asarray(where, BOOL, x.device), x.shape)  # type: ignore[no-any-return]
+    return package.broadcast_to(package.asarray(where, BOOL, device=x.device), x.shape)  # type: ignore[no-any-return]
 
 
 def masked_result(routine: str, result: Any, out: Any, where: Any, casting: Any) -> Any:

@@ -93,14 +93,14 @@ def _tournament(x: Array, count: int, takes_greatest: bool) -> Array:
     *batch, n = x.shape
     size = power_of_two_at_least(math.isqrt(n // count))
     (heats, rest), last = divmod(n, size), x.ndim - 1
-    winners = empty((*batch, heats), x.dtype, x.device)
+    winners = empty((*batch, heats), x.dtype, device=x.device)
     dealt = x[..., rest:].reshape((*batch, heats, size))
     best = MAX if takes_greatest else FMIN if x.dtype.kind == "f" else MIN
     reduce.reduce(best, x.dtype, (dealt._view,), (last + 1,), winners._view)
 
     # The best come first in these views, whichever end they are wanted at.
     direction = slice(None, None, -1 if takes_greatest else 1)
-    result = empty(x.shape, INT64, x.device)
+    result = empty(x.shape, INT64, device=x.device)
     ordered, starts = result[..., direction], argsort(winners)[..., direction, None] * size
     ordered[..., :rest] = arange(rest, device=x.device)
     members = ordered[..., rest:].reshape((*batch, heats, size))

@@ -18,7 +18,8 @@ from clblas_py.core.array import Array
 from clblas_py.core.methods import package
 from clblas_py.core.routine import long_routine, routine
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import arange, empty, zeros, zeros_like
+from clblas_py.functions.creation import arange, empty, zeros
+from clblas_py.functions.creation_like import zeros_like
 from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.signals import convolve
 from clblas_py.functions.sorting import sort

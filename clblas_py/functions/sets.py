@@ -91,13 +91,13 @@ def unique(
     else:
         ordered, order, differs = _sorted_slices(moveaxis(ar, one_axis("unique", ar, axis), 0))
     count, device = len(ordered), ar.device
-    is_first = concatenate([ones(min(count, 1), bool, device), differs])
+    is_first = concatenate([ones(min(count, 1), bool, device=device), differs])
     starts = flatnonzero(is_first)
     results = [moveaxis(indexing.take_unchecked(ordered, 0, starts), 0, axis or 0)]
     if return_index:
         results.append(indexing.take_unchecked(order, 0, starts))
     if return_inverse:
-        inverse = empty(count, "int64", device)
+        inverse = empty(count, "int64", device=device)
         inverse[order] = cumsum(is_first) - 1
         results.append(inverse.reshape(ar.shape) if axis is None else inverse)
     if return_counts:
@@ -108,7 +108,7 @@ def unique(
 def differs_from_next(x: Array) -> Array:
     if x.dtype.kind not in "fc":
         return x[1:] != x[:-1]
-    differs = empty(x[1:].shape, BOOL, x.device)
+    differs = empty(x[1:].shape, BOOL, device=x.device)
     function = ufuncs.function("differ", (x.dtype, x.dtype, BOOL))
     elementwise.run(function, (x[1:]._view, x[:-1]._view), (differs._view,))
     return differs

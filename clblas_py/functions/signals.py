@@ -145,7 +145,7 @@ def interp(
 
     if dtype == real:
         return scalar_if_0d(of_part("real"))
-    result = empty(x.shape, dtype, x.device)
+    result = empty(x.shape, dtype, device=x.device)
     result.real = of_part("real")
     result.imag = where(x == x, of_part("imag"), 0) if len(xp) > 1 else of_part("imag")
     return scalar_if_0d(result)

@@ -259,7 +259,7 @@ def _accumulated(
     wanted, is_product = np.dtype(default if dtype is None else dtype), routine.endswith("prod")
     require_conversion(x.dtype, wanted, routine, "x")
     shape = [n + (include_initial and i == axis) for i, n in enumerate(x.shape)]
-    result = running = empty(shape, wanted, x.device)
+    result = running = empty(shape, wanted, device=x.device)
     if include_initial:
         part(result, axis, 0)[...] = is_product
         running = part(result, axis, slice(1, None))

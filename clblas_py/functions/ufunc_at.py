@@ -40,11 +40,11 @@ def at(name: str, a: Updated, indices: Any, b: Array | None) -> None:
     loop = promotion.numpy_at(ufunc.model, a.device, *(each.dtype for each in (a, *operands)))
     with Call("at", converts=True) as call:
         view = call.output("a", a).view
-        if not any(map(indexing._is_array, key)):
+        if not any(map(indexing.is_array, key)):
             target = Array(select(view, key))
             ufunc(target, *operands, out=target, casting="unsafe")
             return
-        places = indexing._places(*indexing._parsed(call, view, key))
+        places = indexing.places_of(*indexing.parsed(call, view, key))
     if places.indices.size >= gather.MOST_SCATTERED:
         raise ValueError(f"at: fewer than 2^32 indices are needed, got {places.indices.size:,}")
 

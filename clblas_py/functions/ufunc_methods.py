@@ -96,7 +96,7 @@ def _reduce(
     is_empty, start = 0 in pick(array.shape, axes), None
     mask = None if where is True else mask_for(name, where, array)
     if initial is not None:
-        start = empty((), loop[0], array.device)
+        start = empty((), loop[0], device=array.device)
         start[()] = initial
     elif named(name).identity is None and (is_empty or mask is not None):
         raise ValueError(f"{name} has no identity, so with `where` or no elements, pass `initial`")
@@ -107,7 +107,7 @@ def _reduce(
         return cast_into(name, out, _in_order(name, loop, array, axes, start, mask).reshape(shape))
     work = loop[0]
     if is_empty:
-        result = empty(shape, work, array.device)
+        result = empty(shape, work, device=array.device)
         result[...] = np.array(named(name).identity).astype(work) if start is None else start
         return cast_into(name, out, result)
     if mask is not None:
@@ -148,7 +148,7 @@ def _in_order(
     rows = as_rows(x)
     if start is None:
         start, rows = rows[0, ...], rows[1:]
-    result, selected = empty(rows.shape[1:], loop[0], x.device), None
+    result, selected = empty(rows.shape[1:], loop[0], device=x.device), None
     result[...] = start.astype(loop[0], copy=False)
     if mask is not None:
         selected = as_rows(mask)._view
@@ -162,7 +162,7 @@ def accumulate(name: str, array: Array, axis: Any, dtype: DTypeOption, out: Outp
     if name in ("add", "multiply"):
         running = statistical.cumsum if name == "add" else statistical.cumprod
         return cast_into(name, out, running(array, along, loop[0]))
-    result = empty(array.shape, loop[0], array.device)
+    result = empty(array.shape, loop[0], device=array.device)
     if name in ufuncs.ASSOCIATIVE:
         scan.scan(name, *(moveaxis(each, along, -1)._view for each in (array, result)))
     # The first element stays as it is, where hypot or gcd with the identity would drop its sign.
@@ -190,7 +190,7 @@ def reduceat(
                 raise IndexError(f"reduceat: index {index} is outside an axis of length {length}")
 
     shape = (*array.shape[:along], indices.size, *array.shape[along + 1 :])
-    result = empty(shape, loop[0], array.device)
+    result = empty(shape, loop[0], device=array.device)
     if indices.size:
         reduce_op.check_range(indices._view, require_in_range)
         rows, target = moveaxis(array, along, 0), moveaxis(result, along, 0)

@@ -24,6 +24,8 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.host import repeats_elements
+from clblas_py.core.manual import documented
+from clblas_py.core.methods import package
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer, as_integers, resolve_shape
 from clblas_py.core.uploads import Viewed
@@ -382,13 +384,13 @@ def diagonal(a: Viewed, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Arra
     return Array(writable_diagonal(a, offset, axis1, axis2)._view.read_only())
 
 
-@routine
-def real(val: Viewed) -> Array:
-    """The real parts."""
-    return val.real
+@documented
+def real(val: Any) -> Any:
+    """A view of the real parts. Of a number, it is a number."""
+    return (val if hasattr(val, "real") else package.asarray(val)).real
 
 
-@routine
-def imag(val: Viewed) -> Array:
-    """The imaginary parts."""
-    return val.imag
+@documented
+def imag(val: Any) -> Any:
+    """A view of the imaginary parts. Of a number, it is a number."""
+    return (val if hasattr(val, "imag") else package.asarray(val)).imag

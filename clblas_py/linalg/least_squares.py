@@ -36,7 +36,7 @@ def _noise(a: Array) -> float:
 
 
 def _per_matrix(tolerance: Any, values: Array) -> Array:
-    return asarray(tolerance, values.dtype, values.device)[..., None]
+    return asarray(tolerance, values.dtype, device=values.device)[..., None]
 
 
 def _divided(x: Array, values: Array, cutoff: Any, sizes: Array | None = None) -> Any:

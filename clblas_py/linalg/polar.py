@@ -32,8 +32,10 @@ def _weights(low: float) -> tuple[float, float, float]:
 def _random_rotation(like: Array) -> qr.Reflectors:
     """Stewart's random orthogonal matrix, the same at each call."""
     count, n, _ = like.shape
-    gaussian = empty((n, n), like.real.dtype, like.device)
-    philox.generate("normal", np.uint64(0), zeros((), "uint64", like.device)._view, gaussian._view)
+    gaussian = empty((n, n), like.real.dtype, device=like.device)
+    philox.generate(
+        "normal", np.uint64(0), zeros((), "uint64", device=like.device)._view, gaussian._view
+    )
     v = tril(gaussian)
     writable_diagonal(v, 0)[...] = abs(diagonal(v)) + euclidean_norm(v, 0)
     inverses = (v * v).sum(0, keepdims=True) / 2

@@ -7,7 +7,8 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.creation import arange, zeros_like
+from clblas_py.functions.creation import arange
+from clblas_py.functions.creation_like import zeros_like
 from clblas_py.functions.indexing import take_unchecked
 from clblas_py.functions.searching import where
 from clblas_py.linalg.stacks import block, new_flag, recorded, unit_scale

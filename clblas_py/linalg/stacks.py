@@ -165,7 +165,7 @@ def adjoint(a: Array) -> Array:
 
 def new_flag(a: Array) -> Array:
     """Kernels set it if they fail on any matrix."""
-    return zeros(1, np.int32, a.device)
+    return zeros(1, np.int32, device=a.device)
 
 
 def raise_if(flag: Array, message: str, error: type[Exception] = LinAlgError) -> None:

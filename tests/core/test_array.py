@@ -59,7 +59,7 @@ def test_asarray_copies_host_data_and_passes_arrays_on():
     x[:] = 5
     d.get()[:] = 7
     assert_equal(d, [1, 1, 1])
-    assert clb.asarray(d) is clb.asarray(d, "float32", d.device) is d
+    assert clb.asarray(d) is clb.asarray(d, "float32", device=d.device) is d
     assert clb.asarray(d, "complex128").dtype == "complex128"
     assert_equal(clb.asarray(np.broadcast_to(np.arange(3, dtype=">f4"), (2, 3))), [[0, 1, 2]] * 2)
 

@@ -105,16 +105,16 @@ def test_buffers_that_would_go_wrong(queue):
 def test_a_queue_is_adopted_once(foreign):
     ours = clb.asarray(cla.to_device(foreign, X))
     with clb.use_device(foreign) as device:
-        assert device is ours.device is clb.empty(1, "float32", foreign).device
+        assert device is ours.device is clb.empty(1, "float32", device=foreign).device
         assert device.queue == foreign
         assert_equal(blas.axpy(1, clb.asarray(X), ours).to_pyopencl().get(), 2 * X)
     with pytest.raises(ValueError, match=r"adopted queue.*device=\.\.\."):
         blas.axpy(1, clb.asarray(X), ours)
-    assert clb.empty(1, "float32", clb.current_device().queue).device is clb.current_device()
+    assert clb.empty(1, "float32", device=clb.current_device().queue).device is clb.current_device()
 
 
 def test_another_device_or_dtype_gets_a_copy(foreign):
-    moved = clb.asarray(cla.to_device(foreign, X), "complex64", clb.current_device())
+    moved = clb.asarray(cla.to_device(foreign, X), "complex64", device=clb.current_device())
     assert (moved.device, moved.dtype) == (clb.current_device(), np.complex64)
     assert_equal(moved, X)
 

@@ -256,9 +256,9 @@ def test_numpys_arrays_are_updated(gpu, code):
     lines("""
         zeros(2, like=d)
         full(2, 1, like=d)
-        ones(2, None, d.device)
+        ones(2, device=d.device)
         array([1], like=d)
-        asarray([1], None, d.device)
+        asarray([1], device=d.device)
         arange(2, like=d)
         identity(2, like=d)
         tri(2, like=d)

@@ -66,7 +66,7 @@ def test_arrays_on_either_side(device, module, put):
 
 def test_it_builds_for_the_device_of_the_arrays(module, simulator):
     with clb.use_device(clb.devices()[0]):
-        y = clb.ones(8, "float32", simulator)
+        y = clb.ones(8, "float32", device=simulator)
         module.axpy.over(8)(1, floats(), y)
         assert_equal(y, floats() + 1)
         if clb.current_device() is not simulator:

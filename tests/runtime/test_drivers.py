@@ -107,9 +107,11 @@ def test_a_failed_tensor_kernel_gives_way_to_the_next(monkeypatch, sm, works, ti
 
 
 FIRST_USES = {
-    "norm": lambda device: clb.ones(3, "float32", device),
-    "FFT": lambda device: clb.fft.fft(clb.asarray([1, 2], "complex64", device)),
-    "product": lambda device: blas.gemm(1, *[clb.asarray(np.eye(99), "float32", device)] * 2),
+    "norm": lambda device: clb.ones(3, "float32", device=device),
+    "FFT": lambda device: clb.fft.fft(clb.asarray([1, 2], "complex64", device=device)),
+    "product": lambda device: blas.gemm(
+        1, *[clb.asarray(np.eye(99), "float32", device=device)] * 2
+    ),
 }
 
 

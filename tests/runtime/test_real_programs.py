@@ -56,7 +56,7 @@ def keep_busy(device, seconds):
     if not device.specs.nvidia_sm:
         threading.Timer(seconds, hold_up(device)).start()
         return
-    a = clb.ones((4096, 4096), "float32", device)
+    a = clb.ones((4096, 4096), "float32", device=device)
     for _ in range(2):
         start = time.perf_counter()
         float(blas.gemm(1, a, a, precision="plain")[0, 0])
@@ -108,7 +108,10 @@ def test_threads_share_cold_builds():
 @pytest.mark.parametrize("waiting", ["synchronize", "far ahead"])
 def test_ctrl_c_ends_a_wait(waiting):
     device = new_device()
-    x, y = clb.asarray([1] * 8, "float32", device), clb.asarray([0] * 8, "float32", device)
+    x, y = (
+        clb.asarray([1] * 8, "float32", device=device),
+        clb.asarray([0] * 8, "float32", device=device),
+    )
     blas.axpy(1, x, y)
     release = hold_up(device)
     rescue = threading.Timer(30, release)
@@ -158,7 +161,7 @@ def test_ctrl_c_during_a_build(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    x = clb.asarray([1, 2], "float32", new_device())
+    x = clb.asarray([1, 2], "float32", device=new_device())
     with monkeypatch.context() as patch:
         patch.setattr(program, "compile_source", interrupt)
         with pytest.raises(KeyboardInterrupt):
@@ -270,7 +273,10 @@ def _growth(device, first, second):
 
 def test_small_calls_level_off():
     device = new_device()
-    x, y = clb.asarray([1] * 8, "float32", device), clb.asarray([0] * 8, "float32", device)
+    x, y = (
+        clb.asarray([1] * 8, "float32", device=device),
+        clb.asarray([0] * 8, "float32", device=device),
+    )
     blas.axpy(1, x, y)
 
     def calls(alphas):

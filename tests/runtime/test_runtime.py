@@ -47,7 +47,7 @@ def test_a_block_holds_for_its_thread_and_the_main_threads_call_for_all():
 def test_one_device_then_another_then_the_first():
     first, second = clb.current_device(), disguised(compute_units=1)
     for device in (first, second, first):
-        x = clb.ones(100, "float32", device)
+        x = clb.ones(100, "float32", device=device)
         assert blas.dot(x, x).device is device
         assert_equal(blas.dot(x, x), 100)
     with pytest.raises(ValueError, match=r"dot: y is on .* but another operand is on"):

@@ -4,5 +4,4 @@ FAILURES = {
     "TestNanFunctions_MeanVarStd::test_(ddof_too_big|empty)$": "kernels give no warnings",
     "test_function_base::TestDiff::test_n$": "it asks for its own list back",
     "Test_I0::test_non_array$": "it asks for a class of its own, through __array_wrap__",
-    "test_type_check::Test(Real|Imag)::test_(real|cmplx)$": "a Python number gives a 0-d Array",
 }
