@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.measure import with_tiers
 from benchmarks.report import Record
-from clblas_py.runtime.programs import builder
 
 OWN = Path(__file__).with_name("ordinary")
 _GPU_SCALES = {
@@ -59,17 +57,16 @@ class _CuPy:
         )
 
 
-def _run(path: Path, peer: peers.Peer, scale: int, warm_ups: int) -> tuple[float, dict[str, Any]]:
-    run, times = runpy.run_path(str(path))["run"], []
+def _run(path: Path, peer: peers.Peer, scale: int) -> tuple[float, dict[str, Any]]:
+    run, times = runpy.run_path(str(path))["run"], list[float]()
     module = _CuPy(peer.module) if peer.module.__name__ == "cupy" else peer.module
-    for _ in range(warm_ups + _RUNS):
+    while len(times) < _MOST_RUNS and (len(times) < 2 or min(times) < _ENOUGH_SECONDS):
         start = time.perf_counter()
         results = run(module, scale)
         peer.wait()
         times.append(time.perf_counter() - start)
-        builder.wait()
     on_host = {name: peer.get(peer.module.asarray(value)) for name, value in results.items()}
-    return min(times[warm_ups:]), on_host
+    return min(times[1:]), on_host
 
 
 def measure(path: Path) -> Record:
@@ -79,8 +76,7 @@ def measure(path: Path) -> Record:
     for name in (peers.OURS, "CuPy" if on_gpu else "NumPy"):
         peer = peers.find(name)
         assert peer
-        with with_tiers(_BUILD_SECONDS):
-            seconds, outcome = _run(path, peer, scale, _WARM_UPS if name == peers.OURS else 1)
+        seconds, outcome = _run(path, peer, scale)
         results[name] = {"error": 0.0, "version": peer.version, "seconds": seconds}
         outcomes.append(outcome)
     results[peers.OURS]["error"] = error = difference(*outcomes)

@@ -208,10 +208,8 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
     if x.ndim != 1:
         raise ValueError(f"vander: x must be a vector, got shape {x.shape}")
     dtype = promotion.common(x.device, x.dtype, np.int64)
-    result = empty((len(x), len(x) if N is None else N), dtype, device=x.device)
-    rising = result if increasing else result[:, ::-1]
-    rising[:, :1] = 1
-    powers = rising[:, 1:]
-    if powers.size:
-        cumprod(broadcast_to(x[:, None], powers.shape), 1, dtype, powers)
-    return result
+    powers = empty((len(x) if N is None else N, len(x)), dtype, device=x.device)
+    powers[:1] = 1
+    if powers[1:].size:  # A scan down columns is faster than one along short rows.
+        cumprod(broadcast_to(x, powers[1:].shape), 0, dtype, powers[1:])
+    return (powers if increasing else powers[::-1]).T.copy()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clblas_py.ops import elementwise, ufuncs
+from clblas_py.ops.one_group import group_size_of
 from clblas_py.ops.sizes import ceil_div, clamp
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
@@ -23,6 +24,9 @@ def _plan(
 ) -> tuple[dict[str, Kernel], int]:
     group_size = 1 if specs.is_cpu else specs.group_size
     local_words = min(_LOCAL_WORDS * (1 + 7 * specs.is_cpu), specs.local_bytes // 8)
+    if specs.nvidia_sm and _LOCAL_WORDS // 2 < words <= 2 * _LOCAL_WORDS:
+        # Few groups fit so many bins or repay merging them, so each must be large.
+        group_size, local_words = group_size_of(specs), 2 * _LOCAL_WORDS
     options = {"is_local": words <= local_words, "local_words": local_words}
     return build(device, "bins/bins", group_size=group_size, **options, **types), group_size
 
@@ -43,9 +47,10 @@ def tally(
     With `wraps`, a negative number of a bin counts from the end.
     """
     device, is_float = x.device, weights is not None and weights.dtype.kind == "f"
-    result = _zeros(device, bins, device.default_float if is_float else INT64)
+    dtype = device.default_float if is_float else INT64
     if not x.size or not bins:
-        return result
+        return _zeros(device, bins, dtype)
+    result = pool.empty(device, (bins,), dtype) if is_float else _zeros(device, bins, dtype)
     kernels, group_size = _plan(
         device,
         bins * (2 + is_float),
@@ -62,7 +67,7 @@ def tally(
     operands = (reads(x), reads(weights or x), reads(edges.storage) if edges else None, scales)
     sizes = (x.strides[0], (weights or x).strides[0], x.size, bins)
     groups = clamp(
-        x.size // (16 * max(group_size, min(bins, 4096))), 1, 8 * device.specs.compute_units
+        x.size // max(16 * group_size, 8 * min(bins, 4096)), 1, 8 * device.specs.compute_units
     )
     if is_float:
         kernels["find_scales"](groups, *operands, None, *sizes)

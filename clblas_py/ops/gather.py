@@ -62,7 +62,10 @@ def scatter(values: View, places: Places) -> None:
     """`values` broadcast to the list. Where an index repeats, its last value stays."""
     if values.dtype != places.array.dtype or values.may_overlap(places.array):
         values = elementwise.duplicate(values, places.array.dtype)
-    _move(values.broadcast(places.shape), places, scatters=True)
+    listed, first = values.broadcast(places.shape), places.axes.start
+    if not any(listed.strides[first : first + len(places.indices.shape)]):
+        places = places._replace(are_distinct=True)  # All indices have the same values.
+    _move(listed, places, scatters=True)
 
 
 @planner

@@ -74,10 +74,13 @@ def _stirling_error(k: int) -> float:
 
 
 @planner
-def _plan_sampler(device: Device, specs: Specs, sampler: str, dtype: DType) -> tuple[Kernel, int]:
-    config = elementwise.Config(specs.is_cpu, specs.group_size, 1 << 10 if specs.is_cpu else 4)
+def _plan_sampler(
+    device: Device, specs: Specs, sampler: str, dtype: DType, has_arrays: bool
+) -> tuple[Kernel, int]:
+    config = elementwise.Config(specs.is_cpu, specs.group_size, 1 << 10 if specs.is_cpu else 8)
     *parameters, result = sampler_dtypes(sampler, dtype)
     named = {"sampler": sampler, "dtype": dtype, "parameters": tuple(parameters), "result": result}
+    named["has_arrays"] = has_arrays
     errors = tuple(map(_stirling_error, range(1, 16)))
     kernels = build(device, "random/samplers", config=config, stirling_errors=errors, **named)
     return kernels["sample"], config.group_size * config.items
@@ -101,7 +104,7 @@ def sample(
             arguments += [reads(view), wanted.type(0)]
         else:
             arguments += [None, 0, derive(wanted.type, each)]
-    kernel, share = _plan_sampler(out.device, sampler, dtype)
+    kernel, share = _plan_sampler(out.device, sampler, dtype, View in map(type, parameters))
     groups = ceil_div(out.size, share)
     kernel(groups, writes(out.storage), out.size, *arguments, reads(counter.storage), key)
     _advance(counter, out.size)
