@@ -14,16 +14,8 @@ from benchmarks import peers
 from benchmarks.report import Record
 
 OWN = Path(__file__).with_name("ordinary")
-_GPU_SCALES = {
-    "microscope": 32,
-    "plasma": 32,
-    "portfolio": 48,
-    "md": 16,
-    "navier": 40,
-    "kalman": 12,
-}
-_WARM_UPS, _RUNS = 2, 2
-_BUILD_SECONDS = 0.005  # It shortens the warm-up.
+_GPU_SCALES = {"microscope": 64, "plasma": 48, "portfolio": 64, "navier": 64, "kalman": 12}
+_MOST_RUNS, _ENOUGH_SECONDS = 5, 1.5  # The first run is a warm-up, and doesn't count.
 
 
 def difference(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
