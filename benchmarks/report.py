@@ -43,6 +43,7 @@ GROUPS = {
 
 # A family whose name ends in one of these words has its mean reported.
 _JUDGED_AS_A_WHOLE = ("shapes", "calls", "data", "stacks", "solves", "layouts", "NPBench kernels")
+_JUDGED_AS_A_WHOLE += ("ordinary programs", "other functions")
 
 Record = dict[str, Any]
 

@@ -15,7 +15,7 @@ from benchmarks.report import Record
 
 OWN = Path(__file__).with_name("ordinary")
 _GPU_SCALES = {"microscope": 64, "plasma": 48, "portfolio": 64, "navier": 64, "kalman": 12}
-_MOST_RUNS, _ENOUGH_SECONDS = 5, 1.5  # The first run is a warm-up, and doesn't count.
+_MOST_RUNS, _ENOUGH_SECONDS = 5, 1.5  # The first run builds, and the second fuses.
 
 
 def difference(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
@@ -52,7 +52,7 @@ class _CuPy:
 def _run(path: Path, peer: peers.Peer, scale: int) -> tuple[float, dict[str, Any]]:
     run, times = runpy.run_path(str(path))["run"], list[float]()
     module = _CuPy(peer.module) if peer.module.__name__ == "cupy" else peer.module
-    while len(times) < _MOST_RUNS and (len(times) < 2 or min(times) < _ENOUGH_SECONDS):
+    while len(times) < _MOST_RUNS and (len(times) < 3 or min(times) < _ENOUGH_SECONDS):
         start = time.perf_counter()
         results = run(module, scale)
         peer.wait()
