@@ -8,19 +8,13 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.array_scalar import to_host
-from clblas_py.core.trees import mapped
+from clblas_py.functions.composing import downloaded
 from clblas_py.functions.creation import empty
 from clblas_py.functions.distributions import percentile
 from clblas_py.functions.sorting import searchsorted, sort
 from clblas_py.ops import reduce
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.memory.view import HostArray
-from clblas_py.runtime.programs.variables import pinned
-
-
-def on_host(option: Any) -> Any:
-    """An option such as `bins` or `range`, which may be or hold Arrays."""
-    return mapped(lambda x: to_host(x) if isinstance(x, Array) else pinned(x), option)
 
 
 def _extremes(x: Array) -> HostArray:
@@ -40,7 +34,7 @@ def edges_for(x: Array, bins: Any, limits: Any, is_weighted: bool) -> HostArray:
     """For the arguments of `histogram`."""
     if x.dtype.kind == "c":
         raise TypeError(f"a must be real, got {x.dtype}")
-    bins, limits = on_host((bins, limits))
+    bins, limits = downloaded((bins, limits))
     if isinstance(bins, str):
         if bins not in (names := [*_WIDTHS, "stone"]):
             raise ValueError(f"bins must be a number, edges or one of {names}, got {bins!r}")

@@ -5,11 +5,13 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import scalar_if_0d
+from clblas_py.core.array_scalar import scalar_if_0d, to_host
 from clblas_py.core.host import require_plain_data
 from clblas_py.core.shapes import as_axes, as_integer
+from clblas_py.core.trees import mapped
 from clblas_py.core.uploads import Streamed
 from clblas_py.runtime.memory.layout import dense_strides
+from clblas_py.runtime.programs.variables import pinned
 
 Order = Literal["C", "F", "A", "K"] | None
 
@@ -31,6 +33,11 @@ def into(routine: str, out: Any, result: Streamed) -> Array:
         raise TypeError(f"{routine}: can't cast {result.dtype} to out of {out.dtype}")
     out[...] = result.get() if isinstance(result, Array) and not isinstance(out, Array) else result
     return cast("Array", out)
+
+
+def downloaded(tree: Any) -> Any:
+    """Arguments that are needed on the host, with NumPy's arrays and scalars for their Arrays."""
+    return mapped(lambda x: to_host(x) if isinstance(x, Array) else pinned(x), tree)
 
 
 def one_axis(routine: str, x: Streamed, axis: Any) -> int:

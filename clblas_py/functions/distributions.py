@@ -27,14 +27,12 @@ from numpy.typing import ArrayLike
 
 from clblas_py.core import promotion
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import to_host
 from clblas_py.core.call import Output
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes
-from clblas_py.core.trees import mapped
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.averages import aligned_weights, raise_if_any
-from clblas_py.functions.composing import into
+from clblas_py.functions.composing import downloaded, into
 from clblas_py.functions.creation import asarray, full, zeros
 from clblas_py.functions.indexing import take_along_unchecked, take_unchecked
 from clblas_py.functions.searching import where
@@ -43,7 +41,6 @@ from clblas_py.functions.views import broadcast_to, moveaxis
 from clblas_py.runtime.dtypes import INT64, DType, working
 from clblas_py.runtime.memory.layout import pick
 from clblas_py.runtime.memory.view import HostArray
-from clblas_py.runtime.programs.variables import pinned
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
@@ -163,7 +160,7 @@ def _quantiles(
     weights: Array | None,
 ) -> Array:
     """The body of all four functions, which differ as their names say."""
-    q = mapped(lambda x: to_host(x) if isinstance(x, Array) else pinned(x), q)
+    q = downloaded(q)
     whole = 100 if routine.endswith("percentile") else 1
     shares = np.asarray(np.divide(q, whole) if whole > 1 else q)
     if a.dtype.kind == "c":

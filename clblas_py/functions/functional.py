@@ -14,14 +14,13 @@ import numpy as np
 
 from clblas_py.core import promotion
 from clblas_py.core.array import Array, first_array
-from clblas_py.core.array_scalar import scalar_if_0d, to_host
+from clblas_py.core.array_scalar import scalar_if_0d
 from clblas_py.core.host import NUMBERS, is_python_data
 from clblas_py.core.manual import documented
 from clblas_py.core.routine import long_routine
 from clblas_py.core.selection import current_device
 from clblas_py.core.shapes import ShapeLike, as_integers
-from clblas_py.core.trees import mapped
-from clblas_py.functions.composing import into, one_axis
+from clblas_py.functions.composing import downloaded, into, one_axis
 from clblas_py.functions.creation import asarray, empty
 from clblas_py.functions.creation_like import zeros_like
 from clblas_py.functions.views import expand_dims, moveaxis
@@ -116,16 +115,12 @@ def piecewise(x: Array, condlist: Array, funclist: Sequence[Any], *args: Any, **
     return result
 
 
-def _downloaded(tree: Any) -> Any:
-    return mapped(lambda x: to_host(x) if isinstance(x, Array) else x, tree)
-
-
 def _with_host_results(function: _Callable) -> _Callable:
     """The function may get Arrays from elsewhere than its arguments."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
-        return result if type(result) in NUMBERS else _downloaded(result)
+        return result if type(result) in NUMBERS else downloaded(result)
 
     return call
 
@@ -134,7 +129,7 @@ def _by_way_of_host(loop: _Callable, *args: Any, **kwargs: Any) -> Any:
     """Each Array is copied to the host once, and each result is copied back if one was."""
     given = [*args, *kwargs.values()]
     beside = first_array(given)
-    results = loop(*_downloaded(args), **_downloaded(kwargs))
+    results = loop(*downloaded(args), **downloaded(kwargs))
     if beside is None and not is_python_data([x for x in given if not callable(x)]):
         return results
 

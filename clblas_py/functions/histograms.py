@@ -31,7 +31,8 @@ from clblas_py.core.shapes import as_integer
 from clblas_py.core.uploads import Arrays
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.averages import raise_if_any
-from clblas_py.functions.bin_edges import edges_for, on_host, outer_edges, thresholds
+from clblas_py.functions.bin_edges import edges_for, outer_edges, thresholds
+from clblas_py.functions.composing import downloaded
 from clblas_py.functions.creation import asarray, empty
 from clblas_py.functions.padding import pad
 from clblas_py.functions.searching import where
@@ -185,7 +186,7 @@ def _histogramdd(
     dtype = promotion.common(device, *(x.dtype for x in sample))
     if dtype.kind == "c":
         raise TypeError(f"the coordinates must be real, got {dtype}")
-    bins, limits = on_host((bins, [None] * rank if limits is None else limits))
+    bins, limits = downloaded((bins, [None] * rank if limits is None else limits))
     bins = bins if np.iterable(bins) else [bins] * rank
     if len(bins) != rank or len(limits) != rank:
         raise ValueError(f"bins and range must have an entry for each of {rank} axes")
@@ -250,7 +251,7 @@ def histogram2d(
     >>> clb.histogram2d(clb.asarray([0, 0, 1]), [0, 1, 1], 2)[0].tolist()
     [[1.0, 1.0], [0.0, 1.0]]
     """
-    bins = on_host(bins)
+    bins = downloaded(bins)
     if np.iterable(bins) and len(bins) > 2:  # type: ignore[arg-type]
         bins = [bins, bins]
     counts, edges = _histogramdd([x, y], bins, range, density, weights)

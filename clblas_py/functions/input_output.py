@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import to_host
 from clblas_py.core.selection import current_device
 from clblas_py.core.trees import mapped
+from clblas_py.functions.composing import downloaded
 from clblas_py.functions.creation import asarray
 from clblas_py.runtime.dtypes import C_NAMES, available
 
@@ -30,7 +30,7 @@ def _noted(wrapper: Callable[..., Any], function: Any, note: str) -> Callable[..
 
 def on_host(function: Any) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = mapped(lambda x: to_host(x) if isinstance(x, Array) else x, (args, kwargs))
+        args, kwargs = downloaded((args, kwargs))
         return function(*args, **kwargs)
 
     return _noted(call, function, "Arrays are copied to the host for it.")

@@ -21,10 +21,10 @@ from clblas_py.core.array_scalar import IS_IMMUTABLE, ArrayScalar, scalar_if_0d
 from clblas_py.core.manual import documented
 from clblas_py.core.shapes import as_integers, resolve_shape
 from clblas_py.functions.classes import ndarray
+from clblas_py.functions.composing import is_contiguous, is_fortran
 from clblas_py.functions.creation import asarray, zeros
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import DType, parts_of
-from clblas_py.runtime.memory.layout import dense_strides
 from clblas_py.runtime.memory.view import View
 
 _ARRAY_CLASSES = (ndarray, np.ndarray, Array)
@@ -41,11 +41,11 @@ class Flags:
 
     @property
     def c_contiguous(self) -> bool:
-        return _is_in_c_order(self._array._view)
+        return is_contiguous(self._array, "C")
 
     @property
     def f_contiguous(self) -> bool:
-        return _is_in_c_order(self._array._view.transposed())
+        return is_contiguous(self._array, "F")
 
     contiguous, fortran = c_contiguous, f_contiguous
 
@@ -55,7 +55,7 @@ class Flags:
 
     @property
     def fnc(self) -> bool:
-        return self.f_contiguous and not self.c_contiguous
+        return is_fortran(self._array)
 
     @property
     def writeable(self) -> bool:
@@ -83,11 +83,6 @@ def _attribute_of(key: str) -> str:
     if not hasattr(Flags, name.lower()):
         raise KeyError(f"an Array has no flag {key!r}")
     return name.lower()
-
-
-def _is_in_c_order(view: View) -> bool:
-    axes = zip(view.shape, view.strides, dense_strides(view.shape), strict=True)
-    return not view.size or all(n == 1 or step == dense for n, step, dense in axes)
 
 
 def _become(array: Array, view: View) -> None:
@@ -139,13 +134,13 @@ def resize(a: Array, /, *new_shape: Any, refcheck: bool = True) -> None:
     shape = as_integers("resize", "shape", new_shape[0] if len(new_shape) == 1 else new_shape)
     if not Flags(a).forc:
         raise ValueError("resize: the elements must be contiguous")
-    turn = slice(None, None, -1 if Flags(a).fnc else 1)
-    elements = (a.T if Flags(a).fnc else a).reshape(-1)
+    turn = slice(None, None, -1 if is_fortran(a) else 1)
+    elements = (a.T if is_fortran(a) else a).reshape(-1)
     if min(shape, default=0) < 0 or math.prod(shape) != a.size:
         kept, elements = elements, zeros(shape, a.dtype, device=a.device).reshape(-1)
         elements[: kept.size] = kept[: elements.size]
     result = elements.reshape(shape[turn])
-    _become(a, (result.T if Flags(a).fnc else result)._view)
+    _become(a, (result.T if is_fortran(a) else result)._view)
 
 
 @documented

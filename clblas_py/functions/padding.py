@@ -10,7 +10,7 @@ from clblas_py.core.array import Array, first_array
 from clblas_py.core.methods import package
 from clblas_py.core.routine import routine
 from clblas_py.functions import ufunc_names as xp
-from clblas_py.functions.composing import is_fortran, one_axis
+from clblas_py.functions.composing import downloaded, is_fortran, one_axis
 from clblas_py.functions.creation import asarray, empty, zeros
 from clblas_py.functions.ranges import linspace
 from clblas_py.functions.views import broadcast_to, moveaxis
@@ -77,14 +77,10 @@ def _widths(x: Array, given: Any) -> Any:
     if isinstance(given, dict):
         by_axis = {one_axis("pad", x, axis): pair for axis, pair in given.items()}
         given = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(x.ndim)]
-    widths = _on_host(given)
+    widths = np.asarray(downloaded(given))
     if widths.dtype.kind not in "iu":
         raise TypeError(f"pad: pad_width must hold integers, got {widths.dtype}")
     return _lengths("pad_width", widths, x.ndim)
-
-
-def _on_host(given: Any) -> Any:
-    return np.asarray(given) if first_array(given) is None else asarray(given).get()
 
 
 def _lengths(name: str, given: Any, rank: int) -> Any:
@@ -103,7 +99,7 @@ def _options(x: Array, mode: str, given: dict[str, Any]) -> list[Any]:
     if option is None or isinstance(option, str):
         return [(option, option)] * x.ndim
     if mode in _STATISTICS:
-        lengths = np.round(_on_host(option)).astype(np.int64)
+        lengths = np.round(downloaded(option)).astype(np.int64)
         return _lengths("stat_length", lengths, x.ndim)  # type: ignore[no-any-return]
     if first_array(option) is None:
         return [*np.broadcast_to(option, (x.ndim, 2))]

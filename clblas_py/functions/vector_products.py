@@ -32,7 +32,6 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.composing import into
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.views import moveaxis
-from clblas_py.runtime.memory.layout import dense_strides
 
 __all__ = ["matvec", "vecdot", "vecmat"]
 
@@ -48,14 +47,9 @@ def in_order(result: Any, order: Any, *operands: Any) -> Any:
         raise ValueError(f"order must be 'K', 'A', 'C' or 'F', got {order!r}")
     if letter == "K" or result.ndim < 2:
         return result
-    if letter == "F" or (letter == "A" and all(_is_in_c_order(x.T) for x in operands)):
-        return result if _is_in_c_order(result.T) else result.T.copy().T
-    return result if _is_in_c_order(result) else result.copy()
-
-
-def _is_in_c_order(x: Streamed) -> bool:
-    axes = zip(x.shape, x.strides, dense_strides(x.shape), strict=True)
-    return all(n == 1 or step == dense * x.itemsize for n, step, dense in axes)
+    if letter == "F" or (letter == "A" and all(x.flags.f_contiguous for x in operands)):
+        return result if result.flags.f_contiguous else result.T.copy().T
+    return result if result.flags.c_contiguous else result.copy()
 
 
 def _core_axes(name: str, ranks: tuple[int, ...], axes: Any, axis: Any, keepdims: bool) -> Any:

@@ -17,16 +17,17 @@ from numpy.typing import ArrayLike, DTypeLike
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
 from clblas_py.core.selection import DeviceLike, find_device
+from clblas_py.functions.composing import downloaded
 from clblas_py.random import arrangements, continuous, discrete, multivariate
 from clblas_py.random.draw import POSITIVE, Size
-from clblas_py.random.stream import Stream, key_of, on_host, restored, seed_sequence
+from clblas_py.random.stream import Stream, key_of, restored, seed_sequence
 
 _ALGORITHM = "Philox4x32"
 
 
 def _key(seed: Any) -> np.uint64:
     if seed is not None and not isinstance(seed, np.random.BitGenerator):
-        words = np.asarray(on_host(seed))
+        words = np.asarray(downloaded(seed))
         if words.size and words.dtype.kind not in "biuO":
             raise TypeError(f"the seed must hold integers, got {words.dtype}")
         if not words.size or words.ndim > 1 or not np.all((words >= 0) & (words < 2**32)):

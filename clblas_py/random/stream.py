@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core.array import Array
-from clblas_py.core.array_scalar import to_host
 from clblas_py.core.missing import LEFT_OUT
 from clblas_py.core.selection import current_device
-from clblas_py.core.trees import mapped
+from clblas_py.functions.composing import downloaded
 from clblas_py.functions.creation import empty, full
 from clblas_py.ops import philox
 from clblas_py.runtime import dry_run
@@ -105,11 +104,7 @@ def seed_sequence(seed: Any) -> "np.random.SeedSequence":
         seed = int.from_bytes(seed.bytes(16))
     if isinstance(seed, np.random.SeedSequence):
         return seed
-    return np.random.SeedSequence(on_host(seed))
-
-
-def on_host(seed: Any) -> Any:
-    return mapped(lambda x: to_host(x) if isinstance(x, Array) else x, seed)
+    return np.random.SeedSequence(downloaded(seed))
 
 
 def key_of(seeds: "np.random.SeedSequence") -> np.uint64:
