@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clblas_py.core import promotion
-from clblas_py.core.array import Array
+from clblas_py.core.array import Array, first_array
 from clblas_py.core.routine import routine
 from clblas_py.core.shapes import ShapeLike, as_axes, as_integer
 from clblas_py.core.uploads import ArrayOrNumber
@@ -177,12 +177,16 @@ def _distances(f: Array, spacing: Any) -> Any:
         )
     if np.shape(spacing) != f.shape[-1:]:
         raise ValueError(f"gradient: expected {f.shape[-1]} coordinates, got {np.shape(spacing)}")
-    if (
-        not isinstance(spacing, Array)
-        and len(gaps := np.unique(np.diff(np.asarray(spacing, float)))) == 1
-    ):
-        return gaps.item()
-    return diff(asarray(spacing, f.device.default_float, device=f.device))
+    # The gaps are taken before they are rounded, since float32 can't tell timestamps apart.
+    real = f.device.default_float
+    if first_array(spacing) is None:
+        gaps = np.diff(np.asarray(spacing, float))
+        return gaps[0].item() if (gaps == gaps[0]).all() else asarray(gaps, real, device=f.device)
+    points = asarray(spacing, device=f.device)
+    is_rounded = points.dtype.kind in "iu" and not f.device.specs.fp64
+    return diff(points.astype(np.int64 if is_rounded else real, copy=False)).astype(
+        real, copy=False
+    )
 
 
 def _differentiate(f: Array, spacing: Any, edge_order: int, out: Array) -> None:

@@ -190,13 +190,17 @@ def _histogramdd(
     bins = bins if np.iterable(bins) else [bins] * rank
     if len(bins) != rank or len(limits) != rank:
         raise ValueError(f"bins and range must have an entry for each of {rank} axes")
-    columns = [x.astype(dtype, copy=False) for x in sample]
+    # Where float32 stands in for float64, it would move integers to other bins.
+    is_rounded = dtype != np.result_type(*(x.dtype for x in sample))
+    columns = [
+        x if is_rounded and x.dtype.kind in "iu" else x.astype(dtype, copy=False) for x in sample
+    ]
     grid = [*map(_edges_of_axis, columns, bins, limits)]
     shape = [len(edges) - 1 for edges in grid]
 
     cells: Any = 0  # It is negative for a point outside the grid.
     for x, edges, extent in zip(columns, grid, shape, strict=True):
-        past, is_open = thresholds(edges, dtype)
+        past, is_open = thresholds(edges, x.dtype)
         own = searchsorted(asarray(past, device=device), x, "right") - 1
         own = where(x == x, xp.minimum(own, len(past) - 2), -1) if is_open else own
         cells = where((own >= 0) & (own < extent), cells * extent + own, -1)

@@ -60,7 +60,12 @@ def masked_mean(
     work = working(wanted)
     if dtype is None and hasattr(out, "dtype"):
         wanted = work = promotion.accumulator(x.device, work, out.dtype)
-    average = _total(x, mask, axes, work, keepdims) / _count(x, mask, axes, keepdims)
+    total, count = _total(x, mask, axes, work, keepdims), _count(x, mask, axes, keepdims)
+    if work.kind in "iu" and not x.device.specs.fp64:  # float32 would lose digits.
+        count = package.asarray(count, f"{work.kind}8", device=x.device)
+        average = (total - xp.fmod(total, count)) // count
+    else:
+        average = total / count
     return cast_into(name, out, average.astype(wanted, copy=False))
 
 

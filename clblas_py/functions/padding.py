@@ -124,15 +124,26 @@ def _fill(x: Array, start: int, n: int, mode: str, options: Any) -> None:
         elif mode in _STATISTICS:
             length = n if option is None else min(option, n)
             nearest = middle[n - length :] if is_after else middle[:length]
-            value = getattr(package, _STATISTICS[mode])(nearest, axis=0, keepdims=True)
-            border[...] = (
-                xp.rint(value) if x.dtype.kind in "iu" and value.dtype.kind == "f" else value
-            )
+            border[...] = _statistic(_STATISTICS[mode], nearest)
         elif mode == "linear_ramp":
             ramp = linspace(option, middle[-is_after], len(border), False, dtype=x.dtype)
             border[...] = ramp[::-1] if is_after else ramp
         else:
             border[...] = middle[-is_after, ...]
+
+
+def _statistic(name: str, x: Array) -> Any:
+    """Along the first axis. That of integers is rounded, with ties to even."""
+    is_rounded, n = x.dtype.kind in "iu" and name in ("mean", "median"), len(x)
+    if x.device.specs.fp64 or not (is_rounded and n):
+        value = getattr(package, name)(x, axis=0, keepdims=True)
+        return xp.rint(value) if is_rounded else value
+    # float32 would lose digits. The terms are divided first, so that their sum can't overflow.
+    terms = x if name == "mean" else package.sort(x, 0)[(n - 1) // 2 : n // 2 + 1]
+    n = len(terms)
+    shares, rests = (each.sum(0) for each in divmod(terms.astype(f"{x.dtype.kind}8"), n))
+    floor = shares + rests // n
+    return floor + (2 * (rests % n) + floor % 2 > n)
 
 
 def _continue(x: Array, start: int, n: int, mode: str, *, is_odd: bool) -> None:

@@ -103,6 +103,12 @@ def test_at_in_gpu_kernels(simulator, code):
     assert_as_numpy(code)
 
 
+@pytest.mark.parametrize("name", ["logical_and", "logical_or", "logical_xor"])
+def test_the_truth_of_complex_numbers_is_one(simulator, name):
+    operands = 'z = A([0, 1j, 2, 0], "c8"); w = A([1j, 0, 1, 0], "c8")'
+    assert_as_numpy(f"{operands}; xp.{name}.at(z, [0, 1, 2], w[:3]); z")
+
+
 def whole_numbers(shape, dtype, seed=0):
     return np.random.default_rng(seed).integers(-99, 99, shape).astype(dtype)
 
