@@ -1,13 +1,19 @@
 """The two-stream instability by particle in cell. Scale squared multiplies the particles."""
 
+import functools
+
 import numpy
+
+
+@functools.cache
+def noise(count):
+    return numpy.random.default_rng(0).standard_normal(count)
 
 
 def run(np, scale=1):
     count, cells, length, dt = 4000 * scale**2, 64 * scale, 50.0, 0.2
-    rng = numpy.random.default_rng(0)
     x = np.linspace(0, length, count, endpoint=False)
-    v = np.asarray(0.3 * rng.standard_normal(count)) + np.resize(np.array([3.0, -3.0]), count)
+    v = 0.3 * np.asarray(noise(count)) + np.resize(np.array([3.0, -3.0]), count)
     v *= 1 + 0.05 * np.sin(2 * np.pi * x / length)
     dx = length / cells
     k = 2 * np.pi * np.fft.rfftfreq(cells, dx)
