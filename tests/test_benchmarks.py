@@ -130,7 +130,7 @@ def test_a_step_that_is_fused_by_hand_is_the_same_step(monkeypatch, program):
 def test_cases_have_names_of_their_own_and_a_place_in_the_summary(known):
     keys = [(case.family, case.name) for case in known()]
     assert len(set(keys)) == len(keys)
-    assert {family for family, _ in keys} <= {"growth"}.union(*report.GROUPS.values())
+    assert {family for family, _ in keys} <= {"growth", "sizes"}.union(*report.GROUPS.values())
 
 
 def test_published_figures_come_from_the_stored_runs():

@@ -142,6 +142,9 @@ def numpy_fold(
 
 def numpy_at(ufunc: np.ufunc, device: Device, *dtypes: DType) -> tuple[DType, ...]:
     """The loop of a ufunc's `at`, whose first operand is also its output."""
+    if not device.specs.fp64 and all(each.kind in "iu" for each in dtypes):
+        is_mixed = np.result_type(*dtypes).kind == "f"  # float32 would round uint64 beside int64.
+        dtypes = dtypes[:1] * len(dtypes) if is_mixed else dtypes
     return _loop(ufunc, device, None, "unsafe", False, *dtypes, dtypes[0])
 
 

@@ -24,7 +24,7 @@ from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import sorted_with_order
 from clblas_py.functions.views import sliding_window_view
 from clblas_py.ops import signal
-from clblas_py.runtime.dtypes import complex_of, require_conversion, working
+from clblas_py.runtime.dtypes import INT64, complex_of, require_conversion, working
 
 __all__ = ["convolve", "correlate", "interp"]
 
@@ -122,6 +122,9 @@ def interp(
     real = x.device.default_float
     dtype = complex_of(real) if fp.dtype.kind == "c" else real
     require_conversion(x.dtype, real, "interp", "x")
+    if not x.device.specs.fp64 and period is None and {x.dtype.kind, xp.dtype.kind} <= {*"iu"}:
+        origin = xp[0].astype(INT64)  # float32 would round timestamps, but not their distances.
+        x, xp = asarray(x.astype(INT64) - origin), xp.astype(INT64) - origin
     xp, fp = xp.astype(real, copy=False), fp.astype(dtype, copy=False)
     if period is not None:
         if period == 0:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clblas_py.ops.linker import Function, define, with_suffix
+from clblas_py.ops.linker import Function, define
 from clblas_py.runtime.dtypes import DType, working
 from clblas_py.runtime.programs.templates import render
 
@@ -88,7 +88,9 @@ def monoid(name: str, dtype: DType) -> Monoid:
     number = neutral(name, dtype).real
     special = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY", "-0.0": "-0.0f"}
     literal = special.get(str(number)) or f"{int(number) % 2**64}UL"
-    return Monoid(with_suffix(source, names, suffix), f"{symbol}_{suffix}", literal)
+    # Macros that renamed them would clash with those of a shared program.
+    renamed = re.sub(rf"\b({'|'.join(names)})\b", rf"\1_{suffix}", source)
+    return Monoid(renamed, f"{symbol}_{suffix}", literal)
 
 
 @functools.cache

@@ -25,3 +25,11 @@ PROGRAMS = """
 def test_as_numpy(code):
     with clb.use_device(disguised(fp64=False)):
         assert_same(*(evaluate(f"{TIMES}; {code}", xp) for xp in (clb, np)))
+
+
+def test_unsigned_sums_at_places_and_timestamps():
+    with clb.use_device(disguised(fp64=False)):
+        sums, times = clb.asarray([2**24], "uint64"), clb.asarray([0, 2, 4]) + 1_700_000_000
+        clb.add.at(sums, [0, 0, 0], 1)
+        assert sums.tolist() == [2**24 + 3]
+        assert clb.interp(times + 1, times, [0, 10, 20]).tolist() == [5, 15, 20]

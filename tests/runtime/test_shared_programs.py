@@ -233,3 +233,10 @@ def test_a_familys_check_shares_the_program_of_its_first_call(builds, monkeypatc
         call()
     assert len(builds) == 1
     assert len([*proofs.iterdir()]) == 2
+
+
+def test_the_passes_of_a_running_maximum_build_once(builds, monkeypatch):
+    with new_device(**GPU):
+        plan_only(monkeypatch)
+        clb.maximum.accumulate(clb.asarray(np.ones(100_000, "float32")))
+    assert len(builds) == 1
