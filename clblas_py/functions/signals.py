@@ -114,7 +114,7 @@ def interp(
     >>> print(clb.interp(clb.asarray([-1, 1, 3]), [0, 2, 4], [0, 10, 0]))
     [0. 5. 5.]
     """
-    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
+    if xp.ndim != 1 or xp.shape != fp.shape or (x.size and not xp.size):
         raise ValueError(
             f"interp: xp and fp must be vectors of one length, at least 1, got {xp.shape} and "
             f"{fp.shape}"
@@ -122,6 +122,8 @@ def interp(
     real = x.device.default_float
     dtype = complex_of(real) if fp.dtype.kind == "c" else real
     require_conversion(x.dtype, real, "interp", "x")
+    if not x.size:
+        return empty(x.shape, dtype, device=x.device)
     if not x.device.specs.fp64 and period is None and {x.dtype.kind, xp.dtype.kind} <= {*"iu"}:
         origin = xp[0].astype(INT64)  # float32 would round timestamps, but not their distances.
         x, xp = asarray(x.astype(INT64) - origin), xp.astype(INT64) - origin

@@ -12,7 +12,6 @@ PROGRAMS = """
     xp.inner(m, m), xp.inner(x, x), xp.inner(x, 2), xp.kron(m, x), xp.kron(x, m.T), xp.kron(2, x)
     xp.inner(m, x)
     xp.cross(x, x[::-1]), xp.cross(xp.outer(x, x[:2]), [0, 1, 5], axisa=0, axisc=0)
-    xp.cross(m[0], m[1]), xp.cross(m, x), xp.cross(x, m)
     xp.cross(x, x[:1])
     xp.matvec(m, m), xp.vecmat(m, m), xp.vecdot(m, m, axis=0, keepdims=True), xp.vecdot(x, x)
     xp.matvec(m, m, axes=[(1, 0), 0, 0]), xp.vecdot(m, m, axes=[0, 1], dtype="f8")
@@ -72,3 +71,10 @@ def test_a_python_function_takes_one_copy_each_way(wrap, monkeypatch):
     assert type(wrap(math.erf)([1, 2])) is clb.Array
     with pytest.raises(TypeError, match="numbers"):
         wrap(str)(result)
+
+
+def test_cross_takes_vectors_in_the_plane():
+    """NumPy did so before 2.5."""
+    x, m = clb.asarray([1, 2, 3], "float32"), clb.asarray([[1, 2], [3, 4]], "float32")
+    assert clb.cross(m[0], m[1]).tolist() == -2
+    assert clb.cross(m, x).tolist() == (-clb.cross(x, m)).tolist() == [[6, -3, 0], [12, -9, 2]]

@@ -12,7 +12,7 @@ PROGRAMS = """
     xp.interp(A([-1, 0.3, 1, 2.5, 9]), [0, 1, 1, 3], [5, 6, 1, 0], left=-1, right=x[0])
     xp.interp(A([[nan, 0], [1, 2.0]]).T, [1], [5], -1, 7), xp.interp(1.5, x, x[::-1])
     xp.interp(A([0.5]), [-inf, 1], [2, 2]), xp.interp(A([0.5]), [0, 1], [inf, 1])
-    xp.interp(A([]), [], [])
+    xp.interp(x, [], [])
     xp.interp(x, [], [])
     xp.interp(x, [1, 2], [1])
     xp.interp(x, [1, 2], [1, 2], period=0)
@@ -93,3 +93,8 @@ def test_fit(y, options):
         # The design's condition number is below 20, and the covariances take its square.
         tolerance = 20**2 * np.finfo(float).eps * np.abs(expected).max()
         np.testing.assert_allclose(np.asarray(actual), expected, 0, tolerance, strict=True)
+
+
+def test_nothing_is_interpolated_in_an_empty_table():
+    """NumPy does so from 2.5, and raised before."""
+    assert clb.interp(clb.empty((0, 2)), [], []).shape == (0, 2)
