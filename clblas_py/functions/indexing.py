@@ -8,9 +8,8 @@ indices : array_like of ints
 
 import functools
 import math
-import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,20 +25,16 @@ from clblas_py.core.shapes import select, select_if_basic
 from clblas_py.core.shortcuts import shortcut
 from clblas_py.functions.composing import flat_or_along, into
 from clblas_py.functions.creation import arange, asarray
-from clblas_py.ops import elementwise, gather, reduce, scan, ufuncs
+from clblas_py.functions.mask_positions import positions, remembered_positions
+from clblas_py.ops import elementwise, gather, reduce, ufuncs
 from clblas_py.runtime import dry_run
 from clblas_py.runtime.dtypes import BOOL, COMPLEX128, INT64, DType, require_conversion
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape, broadcast_shapes, dense_strides, pick
-from clblas_py.runtime.memory.storage import Storage
 from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.variables import derive
 
 __all__ = ["take", "take_along_axis"]
-
-_MOST_REMEMBERED = 1 << 17  # A mask of up to so many elements keeps its positions.
-_MOST_MASKS = 16  # Only so many of the latest masks do.
-_counted: list[weakref.ref[Storage]] = []  # The oldest mask comes first.
 
 
 class _Index(NamedTuple):
@@ -254,31 +249,7 @@ def _masked(beside: View, mask: Operand) -> View:
     if mask.host is not None:
         with dry_run.inside(None):
             return positions(_on_device(beside, mask))
-    if dry_run.is_active() or mask.view.size > _MOST_REMEMBERED:
-        return positions(mask.view)
-    known = mask.view.storage.known()  # A mask often serves several operands in a row.
-    key, places = known.get("positions", (None, None))
-    if key != mask.view.key:
-        known["positions"] = mask.view.key, (places := positions(mask.view))
-        _counted.append(weakref.ref(mask.view.storage))
-        _forget_positions(_MOST_MASKS)
-    return cast("View", places)
-
-
-def _forget_positions(kept: int = 0) -> None:
-    oldest = _counted[: max(len(_counted) - kept, 0)]
-    del _counted[: len(oldest)]
-    for reference in oldest:
-        if reference not in _counted and (storage := reference()) is not None:
-            storage.known().pop("positions", None)
-
-
-pool.give_way(_forget_positions)
-
-
-def positions(mask: View) -> View:
-    """Those of the true elements, counted in C order."""
-    return scan.positions(mask.reshaped((mask.size,)) or Array(mask).reshape(-1)._view)
+    return remembered_positions(mask.view)
 
 
 def _on_device(beside: View, operand: Operand, dtype: DType = BOOL) -> View:

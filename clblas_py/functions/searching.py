@@ -21,6 +21,7 @@ from clblas_py.core.uploads import Streamed
 from clblas_py.functions import indexing
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import empty
+from clblas_py.functions.mask_positions import positions
 from clblas_py.functions.reduction import reduction
 from clblas_py.functions.statistical import sum
 from clblas_py.ops import reductions, ufuncs
@@ -118,7 +119,7 @@ def where(
 @routine
 def flatnonzero(a: Array) -> Array:
     """The places of the nonzero elements, counted in C order. The call waits for their number."""
-    return Array(indexing.positions(a.astype(BOOL, copy=False)._view))
+    return Array(positions(a.astype(BOOL, copy=False)._view))
 
 
 @routine
