@@ -105,7 +105,7 @@ def test_transforms(shape, axes):
 
 def test_bad_operands_are_refused_at_once():
     a = da.ones((4, 3))
-    with pytest.raises(ValueError, match="matmul: b must have as many rows"):
+    with pytest.raises(ValueError, match="matmul: x2 must have as many rows"):
         matmul(a, a)
     with pytest.raises(TypeError, match="matmul: b must be a Dask array, got ndarray"):
         matmul(a, np.ones(3))

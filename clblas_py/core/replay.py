@@ -155,8 +155,8 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
             if (result := history.replay(arrays, storages, starts, numbers)) is not history:
                 return result
         except MemoryError:  # The routine may have a way that needs less.
-            return routine(*args, **kwargs)
-        if 1 < history.misses <= 1 + _MOST_RECORDINGS:
+            result = None  # It runs below, once the traceback has let go of the replay's buffers.
+        if result is history and 1 < history.misses <= 1 + _MOST_RECORDINGS:
             known = history.recordings
             _try_to_record(
                 history, routine, *mapped(lambda x: x, (args, kwargs), copies=True), positions

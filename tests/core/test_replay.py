@@ -156,3 +156,21 @@ def test_a_launch_says_what_it_reads_and_writes():
     for launch, reads_y in zip(launches, [False, True, True, True], strict=True):
         uses = [(a.memory.storage, *a[1:3]) for a in launch.arguments if isinstance(a, Access)]
         assert uses == [(x._view.storage, True, False), (y._view.storage, reads_y, True)]
+
+
+def test_a_replay_that_runs_out_of_memory_frees_what_it_took(monkeypatch):
+    x, taken, alive = clb.ones(4, "float32"), [], []
+
+    def body(x):
+        alive.extend(each() for each in taken)
+        return x + 1
+
+    def fail(*_):
+        buffer = np.empty(1)
+        taken.append(weakref.ref(buffer))
+        raise MemoryError
+
+    call = replay.replayed(body, ())
+    monkeypatch.setattr(replay.History, "replay", fail)
+    assert call(x).tolist() == [2] * 4
+    assert alive == [None]

@@ -52,6 +52,7 @@ def test_wide_and_tall_shapes_on_gpu_kernels(gpu_shaped):
     check_schedules(SHAPES)
 
 
+@pytest.mark.slow
 def test_split_reductions_have_no_races(simulator):
     check_schedules([(2, 9000), (3000, 5), (70, 140)])
 

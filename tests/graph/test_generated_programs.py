@@ -170,7 +170,9 @@ def check(seed):
                 np.testing.assert_array_equal(actual, wanted, source, strict=True)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "seed", [x if x < 2 else pytest.param(x, marks=pytest.mark.slow) for x in range(8)]
+)
 def test_a_generated_program_under_the_simulator(simulator, seed):
     check(seed)
 

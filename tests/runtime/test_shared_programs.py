@@ -73,7 +73,7 @@ def plan_only(monkeypatch):
     monkeypatch.setattr("clblas_py.runtime.memory.transfers.check", lambda *_: None)
 
 
-@pytest.mark.parametrize("name", FACTORIZATIONS)
+@pytest.mark.parametrize("name", [x if x == "solve" else slow(x) for x in FACTORIZATIONS])
 def test_a_cpus_factorization_builds_once_for_all_sizes(builds, name):
     if clb.current_device().kind != "cpu":
         pytest.skip("needs a CPU")
