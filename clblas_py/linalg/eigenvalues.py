@@ -12,6 +12,7 @@ from clblas_py.core.array import Array
 from clblas_py.core.routine import long_routine
 from clblas_py.functions.grids import tril
 from clblas_py.functions.views import diagonal, writable_diagonal
+from clblas_py.linalg.orthogonal import reflect
 from clblas_py.linalg.stacks import (
     adjoint,
     as_stack,
@@ -23,9 +24,7 @@ from clblas_py.linalg.stacks import (
     recorded,
     restacked,
 )
-from clblas_py.ops.lapack import jacobi, secular, tridiagonal
-from clblas_py.ops.lapack.blocks import Block
-from clblas_py.ops.lapack.qr import Reflectors
+from clblas_py.ops.lapack import bisection, condensed, jacobi, secular
 from clblas_py.ops.lapack.teams import SMALL
 
 
@@ -67,7 +66,7 @@ def eigh(a: Array, UPLO: str = "L") -> EighResult:
 @long_routine
 @for_all_sizes
 def eigvalsh(a: Array, UPLO: str = "L") -> Array:
-    """The eigenvalues that `eigh` gives.
+    """The eigenvalues of a symmetric or Hermitian matrix, ascending.
 
     Parameters
     ----------
@@ -90,12 +89,14 @@ def eigh_of(a: Array, has_vectors: bool) -> tuple[Array, Array, Array]:
     if a.shape[1] <= SMALL or not a.size:
         return _by_jacobi(a, has_vectors)
     full, scale, failed = _hermitian(a)
-    values, subdiagonal, (v, inverses, _) = tridiagonal.sytrd(block(full))
+    links, reflectors = condensed.sytrd(block(full))
     del full
-    eigenvalues, vectors = _conquered(Array(values), Array(subdiagonal))
-    if has_vectors:
-        vectors = vectors.astype(a.dtype, copy=False)
-        _transform_back(Array(v.view), Array(inverses.view), vectors)
+    if not has_vectors:
+        values = bisection.stebz(links[:, ::2], links[:, 1::2], a.shape[1])
+        return Array(values.view)[:, 0] / scale, a[..., :0], failed
+    eigenvalues, vectors = _conquered(Array(links.view))
+    vectors = vectors.astype(a.dtype, copy=False)
+    reflect(reflectors, vectors[:, 1:])
     return eigenvalues / scale, vectors, failed
 
 
@@ -120,14 +121,8 @@ def _hermitian(a: Array) -> tuple[Array, Array, Array]:
 
 
 @recorded
-def _conquered(diagonals: Array, subdiagonals: Array) -> tuple[Array, Array]:
-    values, links = diagonals.copy(), abs(subdiagonals[:, :-1])
-    values[:, :-1] -= links
-    values[:, 1:] -= links
-    return values, Array(secular.stedc(values._view, subdiagonals._view).view)
-
-
-@recorded
-def _transform_back(conjugates: Array, inverses: Array, vectors: Array) -> None:
-    v = Block(conjugates._view, conjugated=conjugates.dtype.kind == "c")
-    Reflectors(v, block(inverses)).ormqr(block(vectors)[1:, :])
+def _conquered(links: Array) -> tuple[Array, Array]:
+    values, moduli = links[:, 0, ::2].copy(), abs(links[:, 0, 1:-1:2])
+    values[:, :-1] -= moduli
+    values[:, 1:] -= moduli
+    return values, Array(secular.stedc(values._view, block(links)).view)

@@ -11,8 +11,11 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
 from clblas_py.functions.vector_products import vecdot
+from clblas_py.linalg.factored import solve_triangular
+from clblas_py.linalg.orthogonal import triangularized
 from clblas_py.linalg.singular_values import svd
 from clblas_py.linalg.stacks import adjoint, common_dtype, for_all_sizes, in_double
+from clblas_py.ops.lapack.teams import SMALL
 from clblas_py.runtime.dtypes import DType, real_of
 
 _LONGEST_SINGLE_SIDE = 256
@@ -46,6 +49,19 @@ def _divided(x: Array, values: Array, cutoff: Any, sizes: Array | None = None) -
     return where(is_kept[..., None], x / values[..., None], 0), is_kept
 
 
+def _least_norm(a: Array, b: Array, rcond: float) -> tuple[Array, np.int32, Array]:
+    """x, the rank and the singular values. A tall matrix of full rank needs no vectors."""
+    m, n = a.shape
+    if m >= n > 0 and m > SMALL:
+        a, b = (x[0] for x in triangularized(a[None], b[None]))
+        values = svd(a, compute_uv=False)
+        if values[-1] > rcond * values[0]:
+            return solve_triangular(a, b, check_finite=False), np.int32(n), values
+    u, values, vh = svd(a, full_matrices=False)
+    coordinates, is_kept = _divided(adjoint(u) @ b, values, rcond)
+    return adjoint(vh) @ coordinates, np.int32(int(is_kept.sum())), values
+
+
 @long_routine
 @for_all_sizes
 def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array, np.int32, Array]:
@@ -77,15 +93,10 @@ def lstsq(a: Array, b: Array, rcond: float | None = None) -> tuple[Array, Array,
         raise LinAlgError(f"lstsq: Incompatible dimensions, {a.shape} and {b.shape}")
     dtype, (m, n) = common_dtype("lstsq", a, b), a.shape
     a, sides = in_double(a, dtype), in_double(b[:, None] if b.ndim == 1 else b, dtype)
-    u, values, vh = svd(a, full_matrices=False)
     if rcond is None or not 0 < rcond < 1:
         rcond = _noise(a) if rcond is None else _epsilon(a.dtype)
-    projected = adjoint(u) @ sides
-    coordinates, is_kept = _divided(projected, values, rcond)
-    x, rank = adjoint(vh) @ coordinates, np.int32(int(is_kept.sum()))
-    residuals: Any = (
-        (abs(sides - u @ projected) ** 2).sum(0) if m > n == rank else values[:0].copy()
-    )
+    x, rank, values = _least_norm(a, sides, rcond)
+    residuals: Any = (abs(sides - a @ x) ** 2).sum(0) if m > n == rank else values[:0].copy()
     residuals, values = (each.astype(real_of(dtype), copy=False) for each in (residuals, values))
     return (x[:, 0] if b.ndim == 1 else x).astype(dtype, copy=False), residuals, rank, values
 

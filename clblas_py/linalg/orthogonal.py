@@ -9,6 +9,7 @@ from clblas_py.functions.manipulation import concatenate
 from clblas_py.functions.searching import where
 from clblas_py.linalg.stacks import as_stack, block, for_all_sizes, recorded, restacked
 from clblas_py.ops.lapack import qr as qr_ops
+from clblas_py.ops.lapack.blocks import Block
 from clblas_py.ops.lapack.teams import SMALL
 from clblas_py.runtime.memory import pool
 
@@ -52,17 +53,48 @@ def qr_of(a: Array, columns: int) -> tuple[Array, Array]:
     """Q has that many columns: none, min(m, n) or m."""
     count, m, n = a.shape
     pool.require(a.device, count * m * columns * a.dtype.itemsize)
-    r_rows, slab = max(min(m, n), columns), max(SHORTEST_SLAB, 8 * n)
+    r_rows = max(min(m, n), columns)
     if a.size and max(m, n) <= SMALL:
         q, r = block(a).new(m, columns), block(a).new(r_rows, n)
         qr_ops.decompose_small(block(a), q, r)
         return Array(q.view), Array(r.view)
-    if a.size and columns <= n and m >= _FEWEST_SLABS * slab:
+    if columns <= n and (slab := _slab_height(a)):
         return _by_slabs(a, columns, slab)
     reflectors, upper = _factor(a, r_rows)
     q = block(a).new(m, columns)
     reflectors.orgqr(q)
     return Array(q.view), upper
+
+
+def _slab_height(a: Array) -> int:
+    """Zero, unless the matrices are very tall."""
+    height = max(SHORTEST_SLAB, 8 * a.shape[2])
+    return height if a.size and a.shape[1] >= _FEWEST_SLABS * height else 0
+
+
+@recorded
+def triangularized(a: Array, b: Array) -> tuple[Array, Array]:
+    """R and the first n rows of Q.H @ b, for one tall matrix. Q is never formed."""
+    count, m, n = a.shape
+    if count == 1 and (height := _slab_height(a)):
+        top, slabs = m % height, m // height
+        tops = triangularized(*(x[:, top:].reshape(slabs, height, x.shape[2]) for x in (a, b)))
+        r, c = (x.reshape(1, slabs * n, x.shape[2]) for x in tops)
+        return triangularized(concatenate([a[:, :top], r], 1), concatenate([b[:, :top], c], 1))
+    (reflectors, r), c = _factor(a, n), b.copy()
+    reflectors.ormqr(block(c), adjoint=True)
+    return r, c[:, :n]
+
+
+def reflect(reflectors: qr_ops.Reflectors, c: Array) -> None:
+    """Overwrite c with Q @ c, for the Q of a condensed form, whose reflectors are conjugated."""
+    _reflect(Array(reflectors.v.view), Array(reflectors.inverses.view), c)
+
+
+@recorded
+def _reflect(conjugates: Array, inverses: Array, c: Array) -> None:
+    v = Block(conjugates._view, conjugated=conjugates.dtype.kind == "c")
+    qr_ops.Reflectors(v, block(inverses)).ormqr(block(c))
 
 
 def _factor(a: Array, r_rows: int) -> tuple[qr_ops.Reflectors, Array]:

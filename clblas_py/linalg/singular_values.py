@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 from clblas_py.core.array import Array
 from clblas_py.core.routine import long_routine
 from clblas_py.functions import ufunc_names as xp
+from clblas_py.functions.creation import ones
+from clblas_py.functions.creation_like import zeros_like
 from clblas_py.functions.indexing import take_along_unchecked
 from clblas_py.functions.searching import where
 from clblas_py.functions.sorting import argsort
 from clblas_py.functions.views import diagonal
 from clblas_py.linalg.eigenvalues import eigh_of
-from clblas_py.linalg.orthogonal import qr_of
+from clblas_py.linalg.orthogonal import qr_of, reflect
 from clblas_py.linalg.polar import polar_factor
 from clblas_py.linalg.stacks import (
     adjoint,
@@ -23,7 +25,7 @@ from clblas_py.linalg.stacks import (
     recorded,
     restacked,
 )
-from clblas_py.ops.lapack import jacobi
+from clblas_py.ops.lapack import bisection, condensed, jacobi, secular
 from clblas_py.ops.lapack.teams import SMALL
 from clblas_py.runtime.memory import pool
 
@@ -95,7 +97,8 @@ def _of_tall(a: Array, columns: int) -> Parts:
     if m <= SMALL:
         return _by_jacobi(a, columns)
     if m == n:
-        return _by_polar_factor(a, columns > 0)
+        method = _by_polar_factor if _prefers_polar_factor(a) else _by_bidiagonal_form
+        return method(a, columns > 0)
     q, r = qr_of(a, columns)
     u, values, v, failed = _of_tall(r[:, :n], min(n, columns))
     if columns:
@@ -109,6 +112,47 @@ def _by_jacobi(a: Array, columns: int) -> Parts:
     u, v = block(a).new(m, columns), block(a).new(n, min(n, columns))
     values = jacobi.gesvj(block(a), u, v, failed._view)
     return Array(u.view), Array(values), Array(v.view), failed
+
+
+def _prefers_polar_factor(a: Array) -> bool:
+    """A GPU's large products, for all their extra work, outrun a pass over memory a column."""
+    return a.shape[1] >= 3000 and not a.device.specs.is_cpu
+
+
+def _by_bidiagonal_form(a: Array, has_vectors: bool) -> Parts:
+    """The values always come from bisection, which keeps exact zeros and small ones."""
+    pool.require(a.device, *[a.nbytes] * (4 + 2 * has_vectors))
+    a, scale, failed = _normalized(a)
+    links, left, right = condensed.gebrd(block(a))
+    dtype, a = a.dtype, a[..., :0].copy()
+    values = _bisected(Array(links.view), scale)
+    if not has_vectors:
+        return a, values, a, failed
+    u, v = (x.astype(dtype, order="C") for x in _conquered(Array(links.view))[..., ::-1])
+    reflect(left, u[:, 1:])
+    reflect(right, v)
+    return u, values, v, failed
+
+
+_normalized = recorded(normalized)
+
+
+@recorded
+def _bisected(links: Array, scale: Array) -> Array:
+    """They are the positive eigenvalues of Golub and Kahan's matrix: the links beside zeros."""
+    values = bisection.stebz(block(zeros_like(links)), block(links), links.shape[2] // 2)
+    return abs(Array(values.view)[:, 0, ::-1]) / scale
+
+
+@recorded
+def _conquered(links: Array) -> Array:
+    """The stack of left vectors and that of right ones, for ascending values."""
+    (count, _, size), last = links.shape, links[:, 0, -2]
+    values = zeros_like(links[:, 0, ::2], order="C")
+    signs = ones((2 * count, size // 2, 1), links.dtype, device=links.device)
+    values[:, -1], signs[count:, -1, 0] = abs(last), xp.copysign(1, last)
+    vectors = Array(secular.bdsdc(values._view, block(links), block(signs)).view)
+    return vectors.reshape(2, count, *vectors.shape[1:])
 
 
 def _by_polar_factor(a: Array, has_vectors: bool) -> Parts:

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import warnings
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from clblas_py.runtime.programs.launch import recording_sources
 from tests.conftest import disguised, unused_device
 from tests.support.checks import DTYPES, assert_equal, random, relative_error, roundoff
 from tests.support.hardware import H100
+from tests.support.linalg import assert_close
 
 ROUTINES = ["cholesky", "solve", "inv", "qr", "eigh", "svd"]
 FLOATS = [pytest.param(x, marks=[pytest.mark.slow] * (x != "float32")) for x in DTYPES[1:]]
@@ -88,18 +90,122 @@ def test_teams_that_share_a_group(gpu, routine, count, n):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "eigh"])
-@pytest.mark.parametrize("local_bytes", [8192, 2560], ids=["local tiles", "global tiles"])
-def test_panels_on_a_small_gpu(gpu, monkeypatch, routine, local_bytes):
+@pytest.mark.parametrize(
+    ("routine", "local_bytes", "mark"),
+    [
+        *((routine, 8192, "TILE local") for routine in ("cholesky", "solve", "qr")),
+        ("cholesky", 2560, "TILE global"),
+        ("solve", 2560, "take_pivot"),
+        ("qr", 2560, "KERNEL condense"),
+        ("qr", 900, "TILE global"),
+        ("eigh", 8192, "extend_panel"),
+        ("svd", 8192, "reflect_lines"),
+    ],
+)
+def test_panels_on_a_small_gpu(gpu, monkeypatch, routine, local_bytes, mark):
     for module in (teams, eigenvalues, orthogonal, singular_values):
         monkeypatch.setattr(module, "SMALL", 8)
-    n = 19 if routine == "eigh" else 35
+    n = 19 if routine in ("eigh", "svd") else 35
     with clb.use_device(smaller(gpu, local_bytes)), recording_sources() as sources:
         assert_passes(routine, every_kind(routine, n, n, "float32")[1:3])
-    if routine == "eigh":  # Its panels have no tile.
-        assert any("extend_panel" in x for x in sources)
-    else:
-        assert any("TILE global" in x for x in sources) == (local_bytes < 8192)
+    assert any(mark in source for source in sources)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_tall_panels_of_a_gpu_whose_groups_never_meet(gpu_shaped, dtype):
+    """Small integers make ties, which must go LAPACK's way. A triangle needs no reflection."""
+    rng = np.random.default_rng(0)
+    with clb.use_device(smaller(gpu_shaped, 32768)), recording_sources() as sources:
+        for m, n in ((1000, 70), (2500, 37), (4200, 20)):  # The last is too tall for registers.
+            ties = rng.integers(-1, 2, (m, n)) * (rng.random((m, n)) < 0.03) * (np.arange(n) != 3)
+            a = np.stack([random((m, n), dtype), ties, np.triu(ties + 2)]).astype(dtype)
+            factors, pivots = linalg.lu_factor(a[::2])
+            assert_equal(pivots, [scipy.linalg.lu_factor(each)[1] for each in a[::2]])
+            assert_close(factors[0], scipy.linalg.lu_factor(a[0])[0], dtype)
+            with warnings.catch_warnings(action="ignore"):  # It is singular.
+                assert_equal(linalg.lu_factor(a[1])[1][:9], scipy.linalg.lu_factor(a[1])[1][:9])
+            assert_passes("qr", a)
+            for ours, theirs in zip(
+                *(x.qr(a[::2], "raw") for x in (linalg, np.linalg)), strict=True
+            ):
+                assert_close(ours, theirs, dtype)
+        assert_passes("qr", every_kind("qr", 700, 100, dtype))
+    assert all(any(mark in x for x in sources) for mark in ("take_pivot", "KERNEL condense"))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_values_without_vectors(dtype):
+    for n in (65, 131):
+        for ours, theirs, kind in (
+            (linalg.eigvalsh, np.linalg.eigvalsh, "eigh"),
+            (linalg.svdvals, np.linalg.svdvals, "svd"),
+        ):
+            a = every_kind(kind, n, n, dtype)
+            with recording_sources() as sources:
+                values = ours(a)
+            assert not any("find_vectors" in source for source in sources)
+            scales = abs(a).max(axis=(1, 2))[:, None].astype(float)
+            for found, exact in zip(values / scales, theirs(a / scales[..., None]), strict=True):
+                assert_close(found, exact, dtype)
+
+
+def test_a_diagonal_matrix_keeps_its_exact_values():
+    d = np.random.default_rng(0).permutation(np.arange(-20, 50, dtype="float32"))
+    assert_equal(linalg.eigvalsh(np.diag(d)), np.sort(d))
+    assert_equal(linalg.svd(np.diag(d)).S, np.sort(abs(d))[::-1])
+    assert_equal(linalg.svd(np.zeros((70, 70), "float32")).S, np.zeros(70, "float32"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["complex64", "float64"])
+def test_condensed_forms_on_a_gpu(gpu_shaped, dtype):
+    for routine, values in (("eigh", "eigvalsh"), ("svd", "svdvals")):
+        a = every_kind(routine, 67, 67, dtype)
+        assert_passes(routine, a)
+        assert_close(getattr(linalg, values)(a[1]), getattr(np.linalg, values)(a[1]), dtype)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_singular_values_by_the_polar_factor(monkeypatch, dtype):
+    monkeypatch.setattr(singular_values, "_prefers_polar_factor", lambda a: True)
+    a = every_kind("svd", 90, 90, dtype)
+    assert_passes("svd", a)
+    assert_close(linalg.svdvals(a[1]), np.linalg.svdvals(a[1]), dtype)
+
+
+def test_workers_that_share_a_cpus_sweeps():
+    """There are more of them than threads, so some take the shares of others."""
+    if not clb.current_device().specs.is_cpu:
+        pytest.skip("It takes a CPU")
+    with clb.use_device(disguised(compute_units=7)):
+        for routine in ("eigh", "svd"):
+            a = every_kind(routine, 333, 333, "float32")[1:3]
+            assert_passes(routine, a)
+            assert_equal(*(getattr(linalg, routine)(a)[1] for _ in range(2)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_bidiagonal_matrices_that_deflate(dtype):
+    """Zeros and tiny elements fall on every kind of link between the halves."""
+    rng, n = np.random.default_rng(0), 70
+    sizes = np.array([0, 1e-30, 0.3, 1, 30, 3e4]) * roundoff(dtype)
+    links = rng.choice([*sizes, 1, 1, 1, -1, 0.5], (60, 2, n)) * rng.choice([1, 1.01], (60, 2, n))
+    assert_passes("svd", np.array([np.diag(d) + np.diag(e[1:], -1) for d, e in links], dtype))
+
+
+@pytest.mark.parametrize("sides", [0, 3, 200])
+def test_least_squares_of_tall_matrices(monkeypatch, sides):
+    monkeypatch.setattr(orthogonal, "SHORTEST_SLAB", 70)
+    for m, n in ((150, 70), (20_011, 5)):
+        a, b = random((m, n), "float64"), random((m, sides), "float64", 1)
+        for matrix in (a, np.c_[a[:, :-1], a[:, 0]]):
+            for ours, theirs in zip(
+                *(x.lstsq(matrix, b) for x in (linalg, np.linalg)), strict=True
+            ):
+                assert np.shape(ours) == np.shape(theirs)
+                assert_close(np.asarray(ours), theirs, "float64")
 
 
 @pytest.mark.parametrize("routine", ["cholesky", "solve", "qr", "svd"])
@@ -194,6 +300,23 @@ def test_refinement_converges_or_falls_back(monkeypatch, dtype):
     for a in (singular, kinds["zero column"]):
         with pytest.raises(linalg.LinAlgError):
             linalg.solve(a, a @ np.ones(n))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_refinement_gets_past_a_few_small_singular_values(monkeypatch, dtype):
+    """Factors of a nearby matrix stand for the larger rounding errors of a huge one."""
+    monkeypatch.setattr(refinement, "SMALLEST_ORDER", 100)
+    n, factor = 130, refinement._factor
+    u, v = (np.linalg.qr(random((n, n), dtype, seed)).Q for seed in (0, 1))
+    a, nearby = (
+        (u * np.r_[np.ones(n - 3), 1e-3 * np.array(small)]) @ v for small in ([1, 2, 3], [3, -1, 1])
+    )
+    monkeypatch.setattr(refinement, "_factor", lambda _: factor(clb.asarray(nearby[None])))
+    b = np.c_[random((n, 2), dtype), np.zeros(n)]
+    x = refinement.solve(clb.asarray(a[None]), clb.asarray(b[None])).get()[0]
+    bound = ratios.THRESHOLD * roundoff(dtype) * (abs(a) @ abs(x) + abs(b))
+    assert (abs(b - a @ x) <= bound).all()
 
 
 @pytest.mark.parametrize("routine", ROUTINES)

@@ -3,14 +3,16 @@
 import os
 import shutil
 import subprocess
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import clblas_py as clb
 from clblas_py import blas, fft, linalg
+from clblas_py.linalg import eigenvalues, singular_values
 from clblas_py.ops.fft import persistent
-from clblas_py.ops.lapack import secular, teams, tridiagonal
+from clblas_py.ops.lapack import lu, qr, teams
 from clblas_py.ops.lapack.blocks import Block, StackStruct
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
@@ -70,7 +72,13 @@ def portable_sources(simulator, dtype):
             linalg.lu_solve(linalg.lu_factor(linalg.qr(x[:2, :2]).Q), linalg.eigvalsh(x[:2, :2]))
             linalg.det(x[:2, :2])
         if dtype == "float32":
-            secular.stedc(*tridiagonal.sytrd(Block(x[None, :2, :2]._view))[:2])
+            with mock.patch.object(eigenvalues, "SMALL", 1):
+                linalg.eigh(x[:2, :2])
+            singular_values._by_bidiagonal_form(x[None, :2, :2], True)
+            with mock.patch.object(teams, "outgrows_tiles", return_value=True):
+                tall = Block(clb.ones((1, 270, 2), dtype)._view)
+                lu.getrf(tall, clb.zeros(1, "int32")._view)
+                qr.geqrf(tall)
     sources[reverse.source(x[0], x[1])] = None
     problem = dense_problem(64, 64, 64, dtype)
     for shape_class in ("packed", "medium"):

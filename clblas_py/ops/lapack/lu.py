@@ -1,4 +1,4 @@
-"""LU with row pivoting: `lapack/lu.cl.j2`, `swap_rows.cl.j2` and `determinant.cl.j2`.
+"""LU with row pivoting: `lapack/lu.cl.j2`, `lu_registers`, `swap_rows` and `determinant`.
 
 Pivots are dense, of shape (count, steps), and start their buffer. Row i was swapped with pivots[i].
 """
@@ -6,7 +6,7 @@ Pivots are dense, of shape (count, steps), and start their buffer. Row i was swa
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, kernels, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
-from clblas_py.ops.sizes import ceil_div
+from clblas_py.ops.sizes import ceil_div, clamp, power_of_two_at_least
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import DType, real_of
@@ -15,6 +15,10 @@ from clblas_py.runtime.memory.view import View
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import planner
+
+_PANEL = 32  # in registers
+_STRIP_BYTES = 512  # of a lane's registers
+_MOST_LANE_ROWS = 128
 
 
 def _small_plan(a: Block, side: int) -> Plan:
@@ -36,21 +40,32 @@ def getrf(a: Block, failed: View) -> tuple[Block, View]:
     if max(m, n) <= teams.SMALL:
         _factor_panel(_small_plan(a, teams.side_of(m, n)), a, lu, pivots, 0, failed)
         return lu, pivots
-    plan = teams.plan("lu", a, teams.for_panels, a.count, m)
+    plan = None
+    if not teams.outgrows_tiles(a) or m > _MOST_LANE_ROWS * a.view.device.specs.group_size:
+        plan = teams.plan("lu", a, teams.for_panels, a.count, m)
     lu.copy_from(a)
     _getrf2(plan, lu, pivots, 0, steps, failed)
     substitute(lu[:steps, :steps], lu[:steps, steps:], lower=True, unit=True)
     return lu, pivots
 
 
-def _getrf2(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: View) -> None:
-    """Factor these columns by halves. Swaps move whole rows, which takes fewest launches."""
-    if right - left <= plan.team.width:
+def _getrf2(
+    plan: Plan | None, lu: Block, pivots: View, left: int, right: int, failed: View
+) -> None:
+    """Factor these columns by halves. Swaps move whole rows, which takes fewest launches.
+
+    Without a plan for tiles, the panels are factored in registers.
+    """
+    width = plan.team.width if plan else _PANEL
+    if right - left <= width:
         panel, done = lu[left:, left:right], range(left, right)
-        _factor_panel(plan, panel, panel, pivots, left, failed)
-        laswp(lu, pivots, done, gap=done)
+        if plan:
+            _factor_panel(plan, panel, panel, pivots, left, failed)
+        else:
+            _factor_in_registers(panel, pivots, left, failed)
+        laswp(lu, pivots, done, gap=done if plan else range(0))
         return
-    h = left + split(right - left, plan.team.width)
+    h = left + split(right - left, width)
     _getrf2(plan, lu, pivots, left, h, failed)
     substitute(lu[left:h, left:h], lu[left:h, h:right], lower=True, unit=True)
     multiply(-1, lu[h:, left:h], lu[left:h, h:right], 1, lu[h:, h:right])
@@ -60,6 +75,24 @@ def _getrf2(plan: Plan, lu: Block, pivots: View, left: int, right: int, failed: 
 def _factor_panel(plan: Plan, a: Block, lu: Block, pivots: View, first: int, failed: View) -> None:
     outputs = (updates(pivots.storage), pivots.shape[1], first, updates(failed.storage))
     plan.launch("factor", a, *a.passed(reads), *lu.passed(writes), *outputs)
+
+
+def _for_strips(specs: Specs, dtype: DType, rows: int) -> Team:
+    """Its width is that of the columns in registers."""
+    lane_rows = max(rows // specs.group_size, 4)
+    width = clamp(_STRIP_BYTES // dtype.itemsize // lane_rows, 1, 8)
+    return Team(specs.group_size, width=width, rows=lane_rows * specs.group_size)
+
+
+def _factor_in_registers(panel: Block, pivots: View, first: int, failed: View) -> None:
+    """It swaps no rows. One group would take longer to transpose the panel than to factor it."""
+    height = power_of_two_at_least(max(panel.shape[0], 4 * panel.view.device.specs.group_size))
+    plan = teams.plan("lu_registers", panel, _for_strips, height, panel=_PANEL)
+    columns = panel.new(*panel.shape, by_columns=True)
+    columns.copy_from(panel)
+    outputs = (updates(pivots.storage), pivots.shape[1], first, updates(failed.storage))
+    plan.kernels["factor"](panel.count, *columns.passed(updates), *outputs)
+    panel.copy_from(columns)
 
 
 def gesv(a: Block, b: Block | None, failed: View) -> Block:

@@ -8,6 +8,8 @@ from clblas_py.ops.lapack.blocks import Block, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
 from clblas_py.ops.level3 import tensor
 from clblas_py.ops.sizes import ceil_div, round_up
+from clblas_py.runtime.devices.specs import Specs
+from clblas_py.runtime.dtypes import DType
 from clblas_py.runtime.programs.arguments import reads, updates, writes
 
 _COLUMNS_PER_RUN = 48
@@ -86,7 +88,10 @@ def geqrf(a: Block, below: int = sys.maxsize) -> Reflectors:
     reflectors = Reflectors(a.new(m, k, by_columns=True), a.new(1, k), below)
     if not a.view.size:
         return reflectors
-    plan = teams.plan("qr", a, teams.for_panels, a.count, max(m, teams.SMALL))
+    if teams.outgrows_tiles(a):
+        plan = teams.plan("qr", a, _for_trees, in_tree=True)
+    else:
+        plan = teams.plan("qr", a, teams.for_panels, a.count, max(m, teams.SMALL))
     reflectors.v[: k if below >= m else m, :].fill(0)  # A panel writes only its own rows.
     for first in (starts := reflectors.starts()):
         end = min(first + starts.step, k)
@@ -99,14 +104,39 @@ def geqrf(a: Block, below: int = sys.maxsize) -> Reflectors:
 def _factor(plan: Plan, a: Block, reflectors: Reflectors) -> None:
     m, n = reflectors.v.shape
     if n <= plan.team.width:
-        a = a[:m, :]
-        outputs = (*reflectors.v.passed(writes), *reflectors.inverses.passed(writes))
-        plan.launch("factor", a, *a.passed(updates), *outputs)
+        _factor_panel(plan, a[:m, :], reflectors.v, reflectors.inverses)
         return
     h = split(n, plan.team.width)
     _factor(plan, a[:, :h], reflectors.part(0, h))
     reflectors.part(0, h).larfb(a[:, h:], adjoint=True)
     _factor(plan, a[h:, h:], reflectors.part(h, n))
+
+
+def _for_trees(specs: Specs, dtype: DType) -> Team:
+    """A level of the tree shortens a panel by the ratio of a tile's sides."""
+    for rows, width in ((256, 32), (256, 16), (128, 16), (64, 16), (32, 8), (16, 4)):
+        down = min(rows, specs.group_size)
+        team = Team(down, specs.group_size // down, 1, width, rows)
+        if team.fits(specs, dtype):
+            return team
+    return Team(specs.group_size, width=16)
+
+
+def _factor_panel(plan: Plan, a: Block, v: Block, inverses: Block) -> None:
+    """A panel that is taller than the team's tile goes through a tree of small QRs."""
+    (m, n), team = a.shape, plan.team
+    if team.is_spread or m <= (team.rows or m):
+        plan.launch("factor", a, *a.passed(updates), *v.passed(writes), *inverses.passed(writes))
+        return
+    pieces = ceil_div(m - n, team.rows)
+    rows = (m - n) // pieces
+    top = m - pieces * rows
+    stack, w = (a.new(top + pieces * n, n, by_columns=True) for _ in range(2))
+    grid = (a, pieces * rows, rows, rows | 1)
+    operands = (*a.passed(updates), *v.passed(updates), *stack.passed(updates), top)
+    plan.launch_tiled("condense", *grid, *operands)
+    _factor_panel(plan, stack, w, inverses)
+    plan.launch_tiled("expand", *grid, *operands, *w.passed(reads))
 
 
 def decompose_small(a: Block, q: Block, r: Block) -> None:

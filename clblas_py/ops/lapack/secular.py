@@ -1,4 +1,4 @@
-"""Eigenvalues of real tridiagonal matrices, by divide and conquer: `lapack/secular.cl.j2`."""
+"""Divide and conquer for real tridiagonal and bidiagonal matrices: `lapack/secular.cl.j2`."""
 
 from clblas_py.ops.lapack import teams
 from clblas_py.ops.lapack.blocks import Block, multiply
@@ -17,28 +17,43 @@ def _team(specs: Specs, dtype: DType) -> Team:
     return Team(min(specs.group_size, 32), on_nvidia=specs.nvidia_sm >= 70)
 
 
-def stedc(values: View, subdiagonal: View) -> Block:
+def stedc(values: View, links: Block) -> Block:
     """Turn `values` into a tridiagonal matrix's ascending eigenvalues, and return its vectors.
 
     They start as the diagonal, less the moduli of the two neighbours in each row. Each is then a
     block of order 1, and the matrix is their sum with a term of rank one for each link.
     """
-    (count, n), device, dtype = values.shape, values.device, values.dtype
-    reals = pool.empty(device, (8, count, n + 1), dtype)
-    integers = pool.empty(device, (2, count, n + 1), INT32)
-    q = Block(pool.empty(device, (count, n, 1), dtype))
+    q = links.new(values.shape[1], 1)
     q.fill(1)
-    team, built, _ = teams.plan("secular", q, _team)
-    size, groups = team.lanes, ceil_div(count * n, team.lanes)
+    return _merged(values, links, q, singular=False)
+
+
+def bdsdc(values: View, links: Block, signs: Block) -> Block:
+    """Turn `values` into a lower bidiagonal matrix's ascending singular values.
+
+    Return the left vectors of all matrices, and then the right ones. The values start as zeros, and
+    `signs` as twice as many columns of ones. Only the last diagonal element is a block of its own:
+    its modulus is the last value, and its sign ends each column of the second half.
+    """
+    return _merged(values, links, signs, singular=True)
+
+
+def _merged(values: View, links: Block, q: Block, singular: bool) -> Block:
+    (count, n), device, dtype = values.shape, values.device, values.dtype
+    reals = pool.empty(device, (9, count, n + 1), dtype)
+    integers = pool.empty(device, (2, count, n + 1), INT32)
+    team, built, _ = teams.plan("secular", q, _team, singular=singular)
+    size = team.lanes
     while (half := q.shape[1]) < n:
         width = min(2 * half, n)
         u = q.new(n, width, by_columns=device.specs.is_cpu)  # A work-item writes a column.
         merge = (count, n, half, updates(reals.storage), updates(integers.storage))
-        blocks = (reads(values.storage), reads(subdiagonal.storage), *q.passed(reads))
+        blocks = (reads(values.storage), reads(links.view.storage), *q.passed(reads))
         built["deflate"](ceil_div(count * ceil_div(n, 2 * half), size), *merge, *blocks)
         built["find_roots"](count * n, *merge)
-        built["find_weights"](groups, *merge)
-        built["find_vectors"](groups, *merge, updates(values.storage), *u.passed(writes))
+        built["find_weights"](ceil_div(count * n, size), *merge)
+        outputs = (updates(values.storage), *u.passed(writes))
+        built["find_vectors"](ceil_div(q.count * n, size), *merge, *outputs)
         q = _product(q, u)
     return q
 

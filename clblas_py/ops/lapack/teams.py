@@ -99,12 +99,15 @@ def side_of(*extents: int) -> int:
 
 def _for_panels(specs: Specs, count: int, rows: int) -> Iterator[Team]:
     """The best comes first, and the last fits any device."""
+    if specs.is_cpu:  # Wide panels save launches, while their work on one core is small.
+        yield Team(width=64 if rows <= 1024 else 32 if rows <= 8192 else 16)
+        return
     on_nvidia = specs.nvidia_sm >= 70
     pieces = max(specs.compute_units // count, 1) if on_nvidia else 1
     height = power_of_two_at_least(max(ceil_div(rows, pieces), min(rows, _PIECE_ROWS)))
     lanes = specs.group_size * (2 if on_nvidia and height > 256 else 1)
     down = min(height, lanes, 256)
-    for width in () if specs.is_cpu else (64, 32, 16):
+    for width in (64, 32, 16):
         yield Team(down, lanes // down, 1, width, height, on_nvidia, is_spread=height < rows)
     yield Team(lanes, width=16, on_nvidia=on_nvidia)
 
@@ -112,6 +115,13 @@ def _for_panels(specs: Specs, count: int, rows: int) -> Iterator[Team]:
 def for_panels(specs: Specs, dtype: DType, count: int, rows: int) -> Team:
     *choices, last = _for_panels(specs, count, rows)
     return next((team for team in choices if team.fits(specs, dtype)), last)
+
+
+def outgrows_tiles(a: Block) -> bool:
+    """Whether a GPU whose groups can't share a panel has too little local memory for one."""
+    device = a.view.device
+    team = for_panels(_trusted(device, device.specs), a.view.dtype, a.count, a.shape[0])
+    return not (team.rows or team.on_nvidia or device.specs.is_cpu)
 
 
 class Plan(NamedTuple):
@@ -177,9 +187,13 @@ def _plan(
     sizes: tuple[object, ...],
     options: tuple[tuple[str, object], ...],
 ) -> Plan:
-    if specs.nvidia_sm >= 70 and not _works_on_nvidia(device):
-        specs = replace(specs, nvidia_sm=0)
-    return _built(device, template, dtype, choose(specs, dtype, *sizes), **dict(options))
+    team = choose(_trusted(device, specs), dtype, *sizes)
+    return _built(device, template, dtype, team, **dict(options))
+
+
+def _trusted(device: Device, specs: Specs) -> Specs:
+    is_refused = specs.nvidia_sm >= 70 and not _works_on_nvidia(device)
+    return replace(specs, nvidia_sm=0) if is_refused else specs
 
 
 def plan(

@@ -4,7 +4,7 @@ from clblas_py.ops import elementwise, reduce
 from clblas_py.ops.level2.matrix import Diagonal, Matrix, build_kernel, contiguous_axes
 from clblas_py.ops.level3.gemm import add_up
 from clblas_py.ops.scalars import Scalar, by_value_or_address, in_own_buffer, is_known_zero
-from clblas_py.ops.sizes import ceil_div, clamp
+from clblas_py.ops.sizes import ceil_div, clamp, round_up
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import FLOAT64, DType, working
@@ -38,8 +38,9 @@ def schedule(
             return work
         width = min(work.width, 8)  # narrow groups fill the device with no further launch
         return work._replace(width=width, blocks=ceil_div(rows, width), splits=1)
-    width = clamp(rows if across else _CPU_SHARE // terms, 1, config.items)
-    blocks = ceil_div(rows, width)
+    most = clamp(rows if across else round_up(ceil_div(_CPU_SHARE, terms), 4), 1, config.items)
+    blocks = ceil_div(rows, most)
+    width = min(round_up(ceil_div(rows, blocks), 16), most)  # The blocks are alike.
     splits = min(4 * specs.compute_units // blocks, rows * terms // blocks // _CPU_SHARE)
     return reduce.Schedule(across, width, blocks, max(splits, 1), combine_width=0)
 
@@ -63,7 +64,8 @@ def _plan(
     stored = (("a", a), ("x", x), ("y", working(dtype) if work.splits > 1 else dtype))
     template = "matvec_cpu" if specs.is_cpu else "matvec_gpu"
     parameters = {"dtype": dtype, "stored": stored, "general": general, "contiguous": contiguous}
-    return build_kernel(device, template, config=config, **parameters), work
+    parameters |= {"config": config, "vector_bytes": specs.vector_bytes}
+    return build_kernel(device, template, **parameters), work
 
 
 def matvec(alpha: Scalar, a: Matrix, x: View, beta: Scalar, y: View) -> None:
