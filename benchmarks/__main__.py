@@ -38,9 +38,11 @@ class Job(NamedTuple):
     measure: Callable[[], Record]
 
 
-def _jobs(on_gpu: bool, npbench_path: Path | None, programs: list[Path]) -> Iterator[Job]:
+def _jobs(
+    on_gpu: bool, seed: int, npbench_path: Path | None, programs: list[Path]
+) -> Iterator[Job]:
     """The drawn shapes take longest and come last, so that a time limit cuts them first."""
-    known = cases.gpu_cases() if on_gpu else cases.cpu_cases()
+    known = cases.gpu_cases(seed) if on_gpu else cases.cpu_cases(seed)
     timed = [Job("cases", c.family, c.name, functools.partial(measure, c)) for c in known]
     yield Job("startup", "startup", "startup", startup.measure)
     yield from (job for job in timed if not job.family.startswith("drawn"))
@@ -85,6 +87,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
     parser.add_argument("--family", default="", help="a regular expression for their families")
+    parser.add_argument("--seed", type=int, default=0, help="for the shapes that are drawn")
     parser.add_argument("--output", type=Path, default=Path("benchmark.json"))
     parser.add_argument("--keep", action="store_true", help="keep the output's other cases")
     parser.add_argument("--npbench", type=Path, help="a copy of spcl/npbench, to time its kernels")
@@ -93,7 +96,7 @@ def main() -> int:
     tiers.BUILD_SECONDS = 0  # Figures are warm, and this shortens the warm-up.
 
     device = clb.current_device()
-    jobs = list(_jobs(device.kind != "cpu", arguments.npbench, arguments.programs))
+    jobs = list(_jobs(device.kind != "cpu", arguments.seed, arguments.npbench, arguments.programs))
     chosen = [
         job
         for job in jobs

@@ -101,9 +101,9 @@ def _sum(name: str, shape: tuple[int, ...], axis: int | None, target: float) -> 
     return reduction(name, shape, 1, target, lambda x: x.sum(axis, np.float64), calls)
 
 
-def gpu_cases() -> Iterator[Case]:
+def gpu_cases(seed: int = 0) -> Iterator[Case]:
     yield from programs.gpu_cases()
-    yield from products.gpu_cases()
+    yield from products.gpu_cases(seed)
     yield from structured.gpu_cases()
     n = 1 << 28
     yield axpy("saxpy 2^28", n, 0.97, {"cuBLAS": _cublas_axpy, "CLBlast": _clblast_axpy})
@@ -129,10 +129,10 @@ def gpu_cases() -> Iterator[Case]:
     yield from layouts.gpu_cases()
     yield from user_kernels.gpu_cases()
     yield from transfers.gpu_cases()
-    yield from linalg.gpu_cases()
+    yield from linalg.gpu_cases(seed)
 
 
-def cpu_cases() -> Iterator[Case]:
+def cpu_cases(seed: int = 0) -> Iterator[Case]:
     yield from programs.cpu_cases()
     yield from products.cpu_cases()
     yield from structured.cpu_cases()
@@ -149,4 +149,4 @@ def cpu_cases() -> Iterator[Case]:
     yield from layouts.cpu_cases()
     yield from user_kernels.cpu_cases()
     yield from transfers.growth_cases(1024)
-    yield from linalg.cpu_cases()
+    yield from linalg.cpu_cases(seed)

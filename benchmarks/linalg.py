@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,10 @@ ON_TORCH: dict[str, Callable[..., Any]] = {
     "inv": lambda torch, a: torch.linalg.inv_ex(a)[0],
     "qr": lambda torch, a: torch.linalg.qr(a),
     "eigh": lambda torch, a: torch.linalg.eigh(a),
+    "eigvalsh": lambda torch, a: torch.linalg.eigvalsh(a),
     "svd": lambda torch, a: torch.linalg.svd(a, driver="gesvd" if a.ndim == 2 else None),
+    "svdvals": lambda torch, a: torch.linalg.svdvals(a, driver="gesvd"),
+    "lstsq": lambda torch, a, b: torch.linalg.lstsq(a, b),
 }
 
 
@@ -57,8 +61,8 @@ def _symmetric(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def _inputs(name: str, shape: tuple[int, ...], dtype: Any) -> tuple[np.ndarray, ...]:
-    a = (_symmetric if name in ("cholesky", "eigh") else random)(shape, dtype)
-    return (a, random((*shape[:-1], 1), dtype, seed=1)) if name == "solve" else (a,)
+    a = (_symmetric if name in ("cholesky", "eigh", "eigvalsh") else random)(shape, dtype)
+    return (a, random((*shape[:-1], 1), dtype, seed=1)) if name in ("solve", "lstsq") else (a,)
 
 
 def _spread(length: int) -> slice:
@@ -80,6 +84,11 @@ def _residual(name: str, get: Get, result: Any, a: np.ndarray, b: Any = None) ->
     def distance(x: np.ndarray, y: np.ndarray) -> float:
         return np.linalg.norm(x - y) / np.linalg.norm(y)
 
+    if name in ("eigvalsh", "svdvals"):
+        return distance(part(result), getattr(np.linalg, name)(part(a)))
+    if name == "lstsq":  # The residual must be orthogonal to the columns.
+        left, right = part(a), part(b)
+        return distance(left.T @ (left @ part(result[0])), left.T @ right)
     if name in ("solve", "inv"):
         left, x = part(a, rows), part(result, every, every if name == "solve" else columns)
         expected = part(b, rows) if name == "solve" else np.eye(x.shape[-1])
@@ -185,7 +194,20 @@ def process(on_gpu: bool, n: int, target: float | None, dtype: Any = np.float32)
     )
 
 
-def gpu_cases() -> Iterator[Case]:
+def _drawn(on_gpu: bool, seed: int, each: int) -> Iterator[Case]:
+    """float64, with n log-uniform from 100 to 1500. A tall matrix has 2 to 20 times the rows."""
+    rng = np.random.default_rng(seed)
+    for name in ON_TORCH:
+        for stratum in range(each):
+            n = round(100 * 15 ** ((stratum + rng.random()) / each))
+            shape = (round(n * rng.uniform(2, 20)), n) if name == "lstsq" else (n,)
+            yield replace(routine(on_gpu, name, shape, None, np.float64), family="drawn matrices")
+
+
+def gpu_cases(seed: int) -> Iterator[Case]:
+    yield from _drawn(True, seed, 4)
+    for name, n in itertools.product(("cholesky", "solve", "inv", "qr", "eigh"), (2000, 6000)):
+        yield replace(routine(True, name, (n,), None), family="portable linalg", is_portable=True)
     yield process(True, 16384, 2)
     for name, targets in {
         "cholesky": {4096: 0.6, 8192: 1.0, 10000: None, 16384: 1.5},
@@ -205,15 +227,19 @@ def gpu_cases() -> Iterator[Case]:
             yield routine(True, name, (count, n, n), 0.7)
 
 
-def cpu_cases() -> Iterator[Case]:
+def cpu_cases(seed: int) -> Iterator[Case]:
+    yield from _drawn(False, seed, 3)
     yield process(False, 2048, None, np.float64)
     for name, targets in {
         "cholesky": {1500: None, 2048: 0.7},
-        "solve": {1500: None, 2048: 0.7},
+        "solve": {1500: 0.9, 2048: 0.9},
         "inv": {1500: None},
         "qr": {2048: 0.6},
-        "eigh": {1024: 0.4},
-        "svd": {1024: 0.4},
+        "eigh": {1024: 0.8},
+        "eigvalsh": {1024: 0.7},
+        "svd": {1024: 0.7},
+        "svdvals": {1024: 0.6},
     }.items():
         yield from (routine(False, name, (n,), target, np.float64) for n, target in targets.items())
+    yield routine(False, "lstsq", (10000, 500), 0.8, np.float64)
     yield routine(False, "inv", (100000, 8, 8), 1.5, np.float64)

@@ -5,7 +5,7 @@ import functools
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest import mock
 
@@ -25,7 +25,8 @@ ROUND_SECONDS = 0.02
 REST_SECONDS = 0.2
 LONG_SECONDS = 0.1  # With `few_calls`, a call that takes longer is a whole turn.
 SLOW_SECONDS = 1.0  # With `few_calls`, a peer that takes longer has no second turn.
-_ONE_TURN = ("transfers", "drawn gemm shapes")  # Their calls are long, or they are many.
+_HEAVY = ("linalg", "linalg programs", "float64 solves", "portable linalg")
+_ONE_TURN = ("transfers", "drawn")  # Their calls are long, or they are many.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Case:
     updates: bool = False  # whether the result is in the memory of the last operand
     fastest_first: bool = False  # whether the target refers to the fastest peer
     few_calls: bool = False  # whether one long call is enough for a turn
+    is_portable: bool = False  # whether NVIDIA's features are turned off
 
 
 @contextlib.contextmanager
@@ -148,6 +150,18 @@ class _Contender:
 
 def measure(case: Case) -> dict[str, Any]:
     """Check each contender's first result, time them in turns, and check a repeated result."""
+    device = clb.current_device()
+    with clb.use_device(_without_nvidias_features(device) if case.is_portable else device):
+        return _measure(case)
+
+
+@functools.cache
+def _without_nvidias_features(device: clb.Device) -> clb.Device:
+    """It runs what other makers' GPUs do. The tuning of NVIDIA's kernels goes too."""
+    return clb.Device(device.handle, replace(device.specs, nvidia_sm=0, winners=()))
+
+
+def _measure(case: Case) -> dict[str, Any]:
     inputs = case.inputs()
     exact = case.exact(*inputs) if case.exact else None
     contenders, results, failed_peers = {}, {}, {}
@@ -167,14 +181,10 @@ def measure(case: Case) -> dict[str, Any]:
             results[name]["bytes"] = _peak_bytes(each.call)
 
     # Heavy arithmetic leaves a GPU throttled, and OpenBLAS's idle threads spin for a while.
-    is_heavy = case.unit == "GFLOP/s" or case.family in (
-        "linalg",
-        "linalg programs",
-        "float64 solves",
-    )
+    is_heavy = case.unit == "GFLOP/s" or case.family in _HEAVY
     rest = REST_SECONDS * (is_heavy or clb.current_device().kind == "cpu")
     turns: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(1 if case.family in _ONE_TURN else TURNS):
+    for _ in range(1 if case.family.startswith(_ONE_TURN) else TURNS):
         for name, times in turns.items():
             is_slow = case.few_calls and max(times, default=0) > SLOW_SECONDS
             if name == peers.OURS or not is_slow:

@@ -34,7 +34,7 @@ class Peer:
 def _ours() -> Peer:
     device = clb.current_device()
     put = np.copy if device.kind == "cpu" else clb.asarray
-    return Peer(device.driver, clb, put, wait=device.synchronize, flush=device.flush)
+    return Peer(device.driver, clb, put, wait=clb.synchronize, flush=clb.flush)
 
 
 def _scipy() -> Peer:
@@ -108,6 +108,6 @@ def release_memory() -> None:
 def find(name: str) -> Peer | None:
     """The peer, if it is installed and can run on the device in use."""
     package, needs_nvidia, set_up = _PEERS[name]
-    if needs_nvidia and not clb.current_device().specs.nvidia_sm:
+    if needs_nvidia and not clb.current_device().driver.startswith("NVIDIA"):
         return None
     return set_up() if importlib.util.find_spec(package) else None

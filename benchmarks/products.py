@@ -94,15 +94,20 @@ def product(
     )
 
 
-def drawn_shapes(seed: int, count: int) -> Iterator[tuple[int, ...]]:
-    """Sides log-uniform from 8 to 2^17, a third in batches, of 2 to 200 GFLOP and under 4 GiB."""
+def drawn_shapes(
+    seed: int, count: int, least_gflop: float = 2, itemsize: int = 4
+) -> Iterator[tuple[int, ...]]:
+    """Sides are log-uniform from 8 to 2^17, and a third are in batches.
+
+    The work is within 100 times the least, and the operands are under 4 GiB.
+    """
     rng = np.random.default_rng(seed)
     for index in range(count):
         while True:
             m, n, k, members = (int(2**bits) for bits in rng.uniform((3, 3, 3, 1), 17))
             members = members if index % 3 == 2 else 1
-            fits = 4 * members * (m * k + k * n + m * n) < 4 << 30
-            if fits and 2e9 <= 2 * members * m * n * k <= 2e11:
+            fits = itemsize * members * (m * k + k * n + m * n) < 4 << 30
+            if fits and 1 <= 2e-9 * members * m * n * k / least_gflop <= 100:
                 yield (m, n, k) if members == 1 else (members, m, n, k)
                 break
 
@@ -120,7 +125,7 @@ def _with_infinities() -> tuple[np.ndarray, ...]:
     return a, random((4096, 4096), seed=1)
 
 
-def gpu_cases() -> Iterator[Case]:
+def gpu_cases(seed: int) -> Iterator[Case]:
     for n in (4096, 8192):
         for trans in ("NN", "NT", "TN", "TT"):
             yield product(True, "s", (n,), 3.5, trans=trans)
@@ -137,8 +142,14 @@ def gpu_cases() -> Iterator[Case]:
         yield _on_data(name, functools.partial(pair, 4096))
     first_row = {"sample": 0, "exact": lambda a, b: wide(a[0]) @ wide(b)}
     yield _on_data("Inf in every row", _with_infinities, family="gemm", target=0.75, **first_row)
-    for shape in drawn_shapes(seed=0, count=100):  # The cost model was fitted to seed 1.
+    for shape in drawn_shapes(seed, 100):  # The cost model was fitted to seed 1.
         yield replace(product(True, "s", shape, None), family="drawn gemm shapes")
+    for letter, count, least_gflop, itemsize in (("d", 40, 1, 8), ("z", 20, 1 / 4, 16)):
+        for shape in drawn_shapes(seed, count, least_gflop, itemsize):
+            yield replace(product(True, letter, shape, None), family="drawn float64 shapes")
+    for shape in drawn_shapes(seed, 30):
+        case = product(True, "s", shape, None)
+        yield replace(case, family="drawn portable shapes", is_portable=True)
 
 
 def cpu_cases() -> Iterator[Case]:

@@ -29,10 +29,14 @@ GROUPS = {
     "Square products": ("gemm",),
     "float32 products of awkward data": ("kinds of data",),
     "float32 products of other shapes": ("drawn gemm shapes", "chosen gemm shapes"),
+    "float64 products of other shapes": ("drawn float64 shapes",),
     "The rest of level 3": ("level 3",),
     "Levels 1 and 2, and sums": ("level 1", "level 2"),
     "Solvers and decompositions": ("linalg", "float64 solves"),
     "The same on stacks": ("linalg stacks",),
+    "The same in float64, of order 100 to 1500": ("drawn matrices",),
+    "Products without NVIDIA's features": ("drawn portable shapes",),
+    "Factorizations without them": ("portable linalg",),
     "FFTs and cosine transforms": ("FFT", "FFT shapes", "rfft shapes"),
     "Sorting, scans and random numbers": ("functions",),
     "Small calls": ("small calls",),
@@ -43,7 +47,7 @@ GROUPS = {
 
 # A family whose name ends in one of these words has its mean reported.
 _JUDGED_AS_A_WHOLE = ("shapes", "calls", "data", "stacks", "solves", "layouts", "NPBench kernels")
-_JUDGED_AS_A_WHOLE += ("ordinary programs", "other functions")
+_JUDGED_AS_A_WHOLE += ("ordinary programs", "other functions", "matrices")
 
 Record = dict[str, Any]
 
@@ -124,8 +128,8 @@ def _markdown(lines: list[tuple[str, ...]]) -> str:
 
 
 def _listed(run: Record) -> list[Record]:
-    """Drawn shapes are too many to list, and are only summed up."""
-    return [case for case in run["cases"] if not case["family"].startswith("drawn")]
+    """Drawn shapes are too many to list, and the portable path has a table of its own."""
+    return [case for case in run["cases"] if not case["family"].startswith(("drawn", "portable"))]
 
 
 def _other_devices(run: Record) -> list[str]:
@@ -133,13 +137,19 @@ def _other_devices(run: Record) -> list[str]:
     return sorted({case["device"] for case in run["cases"] if "device" in case})
 
 
+def _rows(cases: list[Record]) -> str:
+    rows = [row(case) for case in cases]
+    used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
+    return _markdown([tuple(cells[column] for column in used) for cells in (HEADINGS, *rows)])
+
+
 def table(run: Record) -> str:
     versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
     caption += "".join(f" Rows with † are from an {name}." for name in _other_devices(run))
-    rows = [row(case) for case in _listed(run)]
-    used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
-    body = _markdown([tuple(cells[column] for column in used) for cells in (HEADINGS, *rows)])
+    body = _rows(_listed(run))
+    if portable := _family(run, "portable linalg"):
+        body += f"\n\nWith NVIDIA's features turned off, as on other GPUs:\n\n{_rows(portable)}"
     remarks = _failures(run) + _means(run) + _accuracy(run) + _memory(run) + _startup(run)
     return f"{caption} {'; '.join(sorted(versions))}.\n\n{body}{remarks}"
 
@@ -214,10 +224,10 @@ def _means(run: Record) -> str:
         if len(rows) == 1:
             continue
         values = sorted(ratio for ratio, _ in rows)
-        fifth = f", and the 5th percentile {values[len(values) // 20]:.2f}" * (len(values) >= 100)
+        tenth = f", and the 10th percentile {values[len(values) // 10]:.2f}" * (len(values) >= 20)
         paragraphs.append(
             f"\n\nThe geometric mean over the {len(rows)} {family} is "
-            f"**{statistics.geometric_mean(values):.2f}**{fifth}. "
+            f"**{statistics.geometric_mean(values):.2f}**{tenth}. "
             "The worst is {:.2f} ({}), and the best {:.2f} ({}).".format(*min(rows), *max(rows))
         )
     return "".join(paragraphs)

@@ -30,7 +30,7 @@ import dataclasses, runpy
 from benchmarks import cases
 good = cases.axpy("good", 1024, 1, {"NumPy": lambda _, x, y: y + x / 2})
 bad = dataclasses.replace(good, name="bad", calls={"clblas_py": lambda _, x, y: x})
-cases.cpu_cases = cases.gpu_cases = lambda: [bad, good]
+cases.cpu_cases = cases.gpu_cases = lambda seed: [bad, good]
 runpy.run_module("benchmarks")
 """
 
@@ -77,14 +77,18 @@ def test_a_peer_that_fails_is_named_and_the_fastest_comes_first(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "shape"),
-    [*((name, shape) for name in ROUTINES for shape in ((70,), (50, 8, 8))), ("qr", (300, 20))],
+    [
+        *((name, shape) for name in ROUTINES for shape in ((70,), (50, 8, 8))),
+        *((name, (300, 20)) for name in ("qr", "svdvals", "lstsq")),
+        ("eigvalsh", (70,)),
+    ],
 )
 def test_a_residual_tells_right_from_wrong(name, shape):
     case = linalg.routine(False, name, shape, None)
     inputs = case.inputs()
     result = case.calls["NumPy"](np, *inputs)
     assert case.residual(np.asarray, result, *inputs) < case.tolerance
-    for part in parts_of(result):
+    for part in parts_of(result)[: 1 if name == "lstsq" else None]:
         part += 0.01
         assert case.residual(np.asarray, result, *inputs) > case.tolerance
         part -= 0.01

@@ -21,7 +21,6 @@ _REASONS = {
     "it is a tool for building or testing NumPy": "ctypeslib f2py get_include test",
     "a device's memory has no address on the host; use DLPack or to_pyopencl": "ctypes data",
     "no Array owns the memory that views share; use shares_memory": "base",
-    "only Hermitian matrices have a solver; use linalg.eigh or eigvalsh": "eig eigvals roots",
 }
 LEFT_OUT = {name: reason for reason, names in _REASONS.items() for name in names.split()}
 

@@ -20,7 +20,9 @@ from clblas_py.core.routine import long_routine, routine
 from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import arange, empty, zeros
 from clblas_py.functions.creation_like import zeros_like
+from clblas_py.functions.grids import eye
 from clblas_py.functions.manipulation import concatenate
+from clblas_py.functions.searching import flatnonzero
 from clblas_py.functions.signals import convolve
 from clblas_py.functions.sorting import sort
 from clblas_py.functions.views import atleast_1d, broadcast_to
@@ -37,6 +39,7 @@ __all__ = [
     "polymul",
     "polysub",
     "polyval",
+    "roots",
 ]
 
 _NEGLIGIBLE = 1e-8  # NumPy drops a remainder's leading coefficients up to this size.
@@ -66,16 +69,11 @@ def poly(seq_of_zeros: Array) -> Any:
     Parameters
     ----------
     seq_of_zeros : (n,) or (n, n) array_like
-        The roots, or a matrix whose eigenvalues they are. Since `eigvals` is not offered, the
-        matrix must be exactly Hermitian, and its coefficients are real.
+        The roots, or a matrix whose eigenvalues they are.
     """
     roots = atleast_1d(seq_of_zeros)
     if roots.ndim == 2 and roots.size and roots.shape[0] == roots.shape[1]:
-        if (roots != roots.conj().T).any():
-            raise TypeError(
-                "poly: a matrix that isn't Hermitian needs eigvals, which is not offered"
-            )
-        roots = package.linalg.eigvalsh(roots)
+        roots = package.linalg.eigvals(roots)
     if roots.ndim != 1:
         raise ValueError(f"poly: expected a vector or a square matrix, got shape {roots.shape}")
     if not roots.size:
@@ -88,6 +86,29 @@ def poly(seq_of_zeros: Array) -> Any:
         result[1 : k + 2] -= roots[k, ...] * result[: k + 1]
     is_real = roots.dtype.kind == "c" and (sort(roots) == sort(roots.conj())).all()
     return result.real.copy() if is_real else result
+
+
+@long_routine
+def roots(p: Array) -> Array:
+    """The roots of a polynomial: the eigenvalues of its companion matrix. The call waits.
+
+    Examples
+    --------
+    >>> print(clb.sort(clb.round(clb.roots([1, -3, 2]), 4)))
+    [1. 2.]
+    """
+    p = atleast_1d(p)
+    if p.ndim != 1:
+        raise ValueError(f"roots: Input must be a rank-1 array, got shape {p.shape}")
+    places = flatnonzero(p)
+    first, last = (int(places[0]), int(places[-1])) if places.size else (len(p) - 1,) * 2
+    found = zeros(0, p.device.default_float, device=p.device)
+    if last > first:
+        p = p.astype(promotion.inexact(p.dtype, p.device), copy=False)
+        companion = eye(last - first, k=-1, dtype=p.dtype, device=p.device)
+        companion[0] = -p[first + 1 : last + 1] / p[first]
+        found = package.linalg.eigvals(companion)
+    return concatenate([found, zeros(len(p) - 1 - last, found.dtype, device=p.device)])
 
 
 def _of_one_length(a1: Array, a2: Array) -> list[Array]:

@@ -27,15 +27,15 @@ Array or ndarray
 
 import typing as _typing
 
-import numpy as _np
 from numpy.linalg import LinAlgError
 
-from clblas_py.core.missing import not_offered as _not_offered
 from clblas_py.functions.linear_algebra import matmul
 from clblas_py.functions.vector_products import vecdot
 from clblas_py.functions.views import matrix_transpose
 from clblas_py.linalg.eigenvalues import eigh, eigvalsh
+from clblas_py.linalg.exponential import expm
 from clblas_py.linalg.factored import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
+from clblas_py.linalg.general_eigenvalues import eig, eigvals
 from clblas_py.linalg.least_squares import lstsq, matrix_rank, pinv
 from clblas_py.linalg.norms import cond, matrix_norm, norm, vector_norm
 from clblas_py.linalg.orthogonal import qr
@@ -49,8 +49,3 @@ if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for a
 
     def __dir__() -> list[str]:
         return __all__
-
-    def __getattr__(name: str) -> None:
-        if name in _np.linalg.__all__:
-            raise AttributeError(_not_offered(name))
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -196,10 +196,9 @@ def test_non_finite_matrices(n, value):
         ("la.solve_triangular(0 * a, v)", LinAlgError, "Singular"),
         ("la.lu_solve((a, [0, 1]), v)", ValueError, "piv must be integers of shape"),
         ("la.lu_solve((a, [0, 1, 2, 4]), v)", ValueError, "outside the matrix"),
-        ("la.eig(a)", AttributeError, "eig is not offered.*eigh"),
-        ("la.eigvals(a)", AttributeError, "eigvals is not offered.*eigvalsh"),
-        ("np.linalg.eig(a)", TypeError, "eig is not offered.*eigh"),
-        ("np.linalg.eigvals(a)", TypeError, "eigvals is not offered.*eigvalsh"),
+        ("la.eig(t)", LinAlgError, "must be square"),
+        ("np.linalg.eigvals(a * nan)", LinAlgError, "infs or NaNs"),
+        ("la.expm(w)", LinAlgError, "must be square"),
     ],
 )
 def test_mistakes(gpu, code, error, message):

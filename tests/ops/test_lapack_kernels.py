@@ -113,11 +113,14 @@ def test_panels_on_a_small_gpu(gpu, monkeypatch, routine, local_bytes, mark):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_tall_panels_of_a_gpu_whose_groups_never_meet(gpu_shaped, dtype):
+def test_tall_panels_of_a_gpu_whose_groups_never_meet(gpu, dtype):
     """Small integers make ties, which must go LAPACK's way. A triangle needs no reflection."""
-    rng = np.random.default_rng(0)
-    with clb.use_device(smaller(gpu_shaped, 32768)), recording_sources() as sources:
-        for m, n in ((1000, 70), (2500, 37), (4200, 20)):  # The last is too tall for registers.
+    rng, is_real = np.random.default_rng(0), gpu.kind == "gpu"
+    # The last is too tall for registers.
+    shapes = ((1000, 70), (2500, 37), (4200, 20)) if is_real else ((140, 11),)
+    local_bytes = 32768 if is_real else 640 * np.dtype(dtype).itemsize
+    with clb.use_device(smaller(gpu, local_bytes)), recording_sources() as sources:
+        for m, n in shapes:
             ties = rng.integers(-1, 2, (m, n)) * (rng.random((m, n)) < 0.03) * (np.arange(n) != 3)
             a = np.stack([random((m, n), dtype), ties, np.triu(ties + 2)]).astype(dtype)
             factors, pivots = linalg.lu_factor(a[::2])
@@ -130,7 +133,8 @@ def test_tall_panels_of_a_gpu_whose_groups_never_meet(gpu_shaped, dtype):
                 *(x.qr(a[::2], "raw") for x in (linalg, np.linalg)), strict=True
             ):
                 assert_close(ours, theirs, dtype)
-        assert_passes("qr", every_kind("qr", 700, 100, dtype))
+        if is_real:
+            assert_passes("qr", every_kind("qr", 700, 100, dtype))
     assert all(any(mark in x for x in sources) for mark in ("take_pivot", "KERNEL condense"))
 
 
@@ -145,7 +149,7 @@ def test_values_without_vectors(dtype):
             with recording_sources() as sources:
                 values = ours(a)
             assert not any("find_vectors" in source for source in sources)
-            scales = abs(a).max(axis=(1, 2))[:, None].astype(float)
+            scales = abs(a).max(axis=(1, 2), initial=np.finfo(dtype).tiny)[:, None].astype(float)
             for found, exact in zip(values / scales, theirs(a / scales[..., None]), strict=True):
                 assert_close(found, exact, dtype)
 

@@ -71,6 +71,7 @@ def portable_sources(simulator, dtype):
             linalg.svd(linalg.inv(linalg.cholesky(clb.eye(3, dtype=dtype))))
             linalg.lu_solve(linalg.lu_factor(linalg.qr(x[:2, :2]).Q), linalg.eigvalsh(x[:2, :2]))
             linalg.det(x[:2, :2])
+            linalg.eig(x[:3, :3])
         if dtype == "float32":
             with mock.patch.object(eigenvalues, "SMALL", 1):
                 linalg.eigh(x[:2, :2])

@@ -7,8 +7,8 @@ import pytest
 
 import clblas_py as clb
 
-# The functions and dtypes that are not offered, and NumPy's own LAPACK.
-_NOT_OURS = r"TestEig(vals)?::|blas64|xerbla|sdot|longdouble|complex_high_ord"
+# The dtypes that are not offered, and NumPy's own LAPACK.
+_NOT_OURS = r"blas64|xerbla|sdot|longdouble|complex_high_ord"
 _FAILURES = {
     r"Test(Solve|Inv)::test_0_size": "asks for a subclass of ndarray",
     r"TestDet::test_generalized_sq|TestLstsq::test_nonsq|test_mode_all_but_economic": (

@@ -92,6 +92,19 @@ def for_small(specs: Specs, dtype: DType, wanted: Team) -> Team:
     return team if team.fits(specs, dtype) else replace(team, rows=0)
 
 
+def lanes_for(a: Block) -> int:
+    """Those that one square matrix can keep busy, if each step works on a few of its lines."""
+    return 1 if a.shape[1] <= 12 else 32 if a.shape[1] <= SMALL else 256
+
+
+def for_branching(specs: Specs, dtype: DType, lanes: int) -> Team:
+    """For steps that depend on the data. Teams then share a group only if they need no barriers."""
+    lanes = min(lanes, specs.group_size)
+    if lanes == 1:
+        return Team(per_group=min(specs.group_size, 32))
+    return Team(lanes, on_nvidia=specs.nvidia_sm >= 70)
+
+
 def side_of(*extents: int) -> int:
     """Small matrices share a build with the others up to this size."""
     return power_of_two_at_least(max(*extents, 8))

@@ -4,7 +4,6 @@ FAILURES = {
     r"test_isin_mixed_dtype\[table-int16-int8|test_isin_errors": (
         "asks that a range be too wide for NumPy's own table"
     ),
-    r"TestPolynomial::test_poly$": "needs eigvals",
     r"TestPolynomial::test_polydiv": "asks for poly1d",
     r"TestHistogram2d::test_dispatch": "asks for dispatch to another class of arrays",
     r"TestApplyAlongAxis::test_(axis_insertion|subclass_preservation)": "asks for a subclass",
