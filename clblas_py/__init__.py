@@ -8,7 +8,7 @@ import numpy as _np
 from clblas_py.runtime import collector as _collector
 
 with _collector.paused():  # These import most of the package, and pyopencl.
-    from clblas_py import blas, fft, lib, linalg, random
+    from clblas_py import blas, fft, lib, linalg, random, sparse
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
@@ -94,7 +94,7 @@ __array_namespace_info__ = _NamespaceInfo
 amax, amin, around, concat, permute_dims = max, min, round, concatenate, transpose
 
 if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
-    _MODULES = {"blas", "dtypes", "emath", "exceptions", "fft", "lib", "linalg", "random"}
+    _MODULES = {"blas", "dtypes", "emath", "exceptions", "fft", "lib", "linalg", "random", "sparse"}
     __all__ = sorted(
         name
         for name, each in globals().items()

@@ -113,8 +113,13 @@ def _forget() -> None:
         histories.clear()
 
 
-def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[..., Any]:
-    """An `int` is a run-time number at the positions in `operands`, and elsewhere an option."""
+def replayed(
+    routine: Callable[..., Any], operands: Container[int], fuses: bool = False
+) -> Callable[..., Any]:
+    """An `int` is a run-time number at the positions in `operands`, and elsewhere an option.
+
+    With `fuses`, a recording is fused by itself, and not with its neighbours on the tape.
+    """
 
     @functools.wraps(routine)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -138,12 +143,7 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
                 positions.append(position)
             elif kind in _OPTION_TYPES or (kind is tuple and {*map(type, value)} <= {int}):
                 key.append((kind, value))
-            elif kind in (list, tuple) and {*map(type, value)} <= ARRAY_TYPES:
-                key.append((kind, *map(type, value)))
-                for array in value:
-                    add_layout(key, array._view, storages, starts)
-                arrays += value
-            else:
+            elif not _add_nested(value, key, arrays, storages, starts):
                 return routine(*args, **kwargs)
         if not arrays or dry_run.current.get() is not None:
             return routine(*args, **kwargs)
@@ -158,14 +158,34 @@ def replayed(routine: Callable[..., Any], operands: Container[int]) -> Callable[
             result = None  # It runs below, once the traceback has let go of the replay's buffers.
         if result is history and 1 < history.misses <= 1 + _MOST_RECORDINGS:
             known = history.recordings
-            _try_to_record(
-                history, routine, *mapped(lambda x: x, (args, kwargs), copies=True), positions
-            )
+            copies = mapped(lambda x: x, (args, kwargs), copies=True)
+            _try_to_record(history, routine, *copies, positions, fuses)
             if history.recordings is not known:
                 return call(*args, **kwargs)
         return routine(*args, **kwargs)
 
     return call
+
+
+def _add_nested(
+    value: Any, key: list[object], arrays: list[Array], storages: list[Storage], starts: list[int]
+) -> bool:
+    """Take in a list or tuple of Arrays, or the records that hold them, and tell if it is one."""
+    kind = type(value)
+    is_record = isinstance(value, tuple) and hasattr(kind, "_fields")
+    if not is_record and kind not in (list, tuple):
+        return False
+    key += (kind, len(value))
+    for item in value:
+        key.append(type(item))
+        if type(item) in ARRAY_TYPES:
+            add_layout(key, item._view, storages, starts)
+            arrays.append(item)
+        elif is_record and type(item) in _OPTION_TYPES:
+            key.append(item)
+        elif not _add_nested(item, key, arrays, storages, starts):
+            return False
+    return True
 
 
 @isolated
@@ -206,7 +226,11 @@ def _try_to_record(history: History, *call: Any) -> None:
 
 
 def _record(
-    routine: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: list[int]
+    routine: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    positions: list[int],
+    fuses: bool,
 ) -> RecordedCall | None:
     """The result is None if the call needs data on the host, raises, or is too large to keep."""
     outputs: list[Any] = []
@@ -215,7 +239,7 @@ def _record(
         if len(steps) > _MOST_LAUNCHES or dry_run.Check in map(type, steps):
             return None
         deliver, views = deliverer(result, arrays, outputs), [array._view for array in arrays]
-        recorded = RecordedCall(Recording(steps, trace, views, outputs), deliver)
+        recorded = RecordedCall(Recording(steps, trace, views, outputs, fuses=fuses), deliver)
     except (*RECORDING_ERRORS, DeviceError):
         return None
     return recorded if recorded.held_bytes <= _MOST_HELD_BYTES else None

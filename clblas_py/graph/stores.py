@@ -6,7 +6,7 @@ from typing import Any
 from clblas_py.graph.fusion import hazards
 from clblas_py.graph.reindex import reindexed, whole_numbers
 from clblas_py.graph.steps import Map, Step, fills_storage, overlap, read_by, storage_of
-from clblas_py.ops import expressions
+from clblas_py.ops import expressions, sparse
 from clblas_py.ops.expressions import Expression, Produced
 from clblas_py.ops.fft import execute as fft
 from clblas_py.ops.level3 import gemm
@@ -43,6 +43,8 @@ def _takes_a_map(step: Operation) -> bool:
         return False
     if step.run is gemm.launch:
         return gemm.takes_epilogue(step.options[0], step.outputs[0].device.specs)
+    if step.run in (sparse.compressed, sparse.padded):
+        return step.outputs[0].dtype.kind in "fc"
     return step.run is fft.run and fft.takes_callbacks(step.options[0], step.outputs[0])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import clblas_py as clb
+from clblas_py.core.trees import mapped
 
 # The dtypes that are not offered, and NumPy's own LAPACK.
 _NOT_OURS = r"blas64|xerbla|sdot|longdouble|complex_high_ord"
@@ -19,10 +20,19 @@ _FAILURES = {
 }
 
 
+def _with_host_results(function):
+    """Lists give Arrays, which NumPy's assertions take for scalars."""
+
+    def call(*args, **kwargs):
+        return mapped(lambda x: x.get() if type(x) is clb.Array else x, function(*args, **kwargs))
+
+    return function if isinstance(function, type) else call
+
+
 def pytest_configure():
     clb.ones(1).get()  # The first use checks the driver, with the help of NumPy's own `norm`.
     for name in {*clb.linalg.__all__} & {*np.linalg.__all__}:
-        setattr(np.linalg, name, getattr(clb.linalg, name))
+        setattr(np.linalg, name, _with_host_results(getattr(clb.linalg, name)))
 
 
 def pytest_collection_modifyitems(config, items):

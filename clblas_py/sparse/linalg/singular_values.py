@@ -1,0 +1,77 @@
+"""A few singular triplets, from the eigenvectors of the smaller Gram matrix."""
+
+from typing import Any
+
+from clblas_py.core.methods import package as xp
+from clblas_py.linalg.stacks import unit_scale
+from clblas_py.sparse.linalg.iteration import norm, solver
+from clblas_py.sparse.linalg.lanczos import eigsh
+from clblas_py.sparse.linalg.operators import Recorded, aslinearoperator, float_dtype
+
+
+@solver
+def svds(
+    A: Any,
+    k: int = 6,
+    ncv: int | None = None,
+    tol: float = 0,
+    which: str = "LM",
+    v0: Any = None,
+    maxiter: int | None = None,
+    return_singular_vectors: bool | str = True,
+    solver: str = "arpack",
+    rng: Any = None,
+    options: None = None,
+    *,
+    random_state: Any = None,
+) -> Any:
+    """Some singular values, and their vectors.
+
+    As with SciPy's default, those below the square root of eps times the largest are inaccurate.
+
+    Parameters
+    ----------
+    k : int
+        How many.
+    ncv, tol, v0, maxiter : optional
+        As for `eigsh`. `v0` has the length of the shorter side.
+    which : {"LM", "SM"}
+        The largest or the smallest.
+    return_singular_vectors : {True, False, "u", "vh"}
+        Which vectors to return. The others are None.
+    solver : {"arpack", "lobpcg", "propack"}
+        Each means the method of `eigsh`.
+    options : None
+        There are none.
+    random_state : Generator or seed, optional
+        Another name for `rng`.
+
+    Returns
+    -------
+    u, s, vh : Array or ndarray
+        The values rise. Without vectors, the result is `s` alone.
+    """
+    A, wanted = aslinearoperator(A), return_singular_vectors
+    if which not in ("LM", "SM") or solver not in ("arpack", "lobpcg", "propack"):
+        raise ValueError(f"unknown which {which!r} or solver {solver!r}")
+    if wanted not in (True, False, "u", "vh") or not 0 <= tol < float("inf"):
+        raise ValueError(f"bad return_singular_vectors {wanted!r} or tol {tol!r}")
+    is_wide, dtype = A.shape[0] < A.shape[1], float_dtype(A)
+    tall = A.H if is_wide else A
+    forward, backward, n = tall._frozen(), tall.H._frozen(), tall.shape[1]
+
+    # With a norm near 1, the squares stay within range.
+    scale = unit_scale(norm(forward(xp.random.default_rng(0).random(n).astype(dtype) - 0.5)))
+
+    def squared(x: Any) -> Any:
+        return backward(forward(x) * scale) * scale
+
+    gram = Recorded(dtype, (n, n), squared, squared)
+    v0, rng = None if v0 is None else xp.asarray(v0), random_state if rng is None else rng
+    _, v = eigsh(gram, k, None, None, which[0] + "A", v0, ncv, maxiter, tol**2, rng=rng)
+    u, s, turn = xp.linalg.svd(tall @ v, full_matrices=False)
+    u, s, v = u[:, ::-1], s[::-1].copy(), v @ turn[::-1].conj().T
+    u, v = (v, u) if is_wide else (u, v)
+    if wanted is False:
+        return s
+    return None if wanted == "vh" else u.copy(), s, None if wanted == "u" else v.conj().T
