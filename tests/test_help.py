@@ -20,7 +20,7 @@ from clblas_py.jit.opencl import Module, OpenCLKernel
 from tests.conftest import disguised
 from tests.support.checks import run_python
 
-MODULES = [clb, blas, fft, clb.linalg, clb.random]
+MODULES = [clb, blas, fft, clb.linalg, clb.random, clb.sparse, clb.sparse.linalg]
 if importlib.util.find_spec("distributed"):
     MODULES.append(importlib.import_module("clblas_py.distributed"))
 RETURNED_CLASSES = [
@@ -133,7 +133,7 @@ def test_dir_shows_only_public_names(module):
     assert set(dir(module)) - {"__version__"} == set(module.__all__)
     if module is not clb:
         ours = {getattr(module, name) for name in dir(module)} - {clb.linalg.LinAlgError}
-        ours -= {clb.random.SeedSequence}
+        ours -= {clb.random.SeedSequence, clb.sparse.linalg}
         assert all(each.__module__.startswith("clblas_py") for each in ours)
 
 

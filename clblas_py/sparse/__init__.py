@@ -2,11 +2,6 @@
 
 Shared parameters
 -----------------
-arg1 : sparse array, dense matrix or tuple
-    Ours or SciPy's, a shape, or `(data, (row, col))`. CSR and CSC also take
-    `(data, indices, indptr)`. Repeated entries count as their sum.
-shape : tuple of two ints, optional
-    By default the least that holds the indices.
 dtype : dtype, optional
     That of the entries.
 copy : bool

@@ -18,6 +18,21 @@ from clblas_py.sparse.formats import Format
 
 _Method = Callable[["sparray", Any], Any]
 
+_PARAMETERS = """
+
+    Parameters
+    ----------
+    arg1 : sparse array, dense matrix or tuple
+        Ours or SciPy's, a shape, or `(data, (row, col))`. CSR and CSC also take
+        `(data, indices, indptr)`. Repeated entries count as their sum.
+    shape : tuple of two ints, optional
+        By default the least that holds the indices.
+    dtype : dtype, optional
+        That of the entries.
+    copy : bool
+        Whether entries that are an Array are copied. Indices always are.
+    """
+
 
 def _binary(body: _Method) -> _Method:
     """The body gets a sparse array, an Array or a number, on the same device."""
@@ -101,7 +116,7 @@ def _comparison(function: Callable[[Any, Any], Any]) -> _Method:
 
 @documented
 class sparray(Format):
-    """The base of the sparse array classes, which have two axes and SciPy's interface."""
+    __doc__ = f"The base of the sparse array classes, which have SciPy's interface.{_PARAMETERS}"
 
     __array_ufunc__ = None  # NumPy's operators leave the work to ours.
     __array_priority__ = 20.0
@@ -293,8 +308,7 @@ class _Compressed(sparray):
 
 @documented
 class csr_array(_Compressed):
-    """A sparse matrix in compressed rows, on a device.
-
+    __doc__ = f"""A sparse matrix in compressed rows, on a device.{_PARAMETERS}
     Examples
     --------
     >>> a = clb.sparse.csr_array(([1.0, 2.0, 3.0], ([0, 0, 1], [1, 1, 0])), shape=(2, 2))
@@ -307,14 +321,14 @@ class csr_array(_Compressed):
 
 @documented
 class csc_array(_Compressed):
-    """A sparse matrix in compressed columns, on a device."""
+    __doc__ = f"A sparse matrix in compressed columns, on a device.{_PARAMETERS}"
 
     format = "csc"
 
 
 @documented
 class coo_array(sparray):
-    """A sparse matrix as a list of entries with their rows and columns, on a device."""
+    __doc__ = f"A sparse matrix as a list of entries, on a device.{_PARAMETERS}"
 
     format = "coo"
 

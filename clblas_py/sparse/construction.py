@@ -104,8 +104,7 @@ def diags_array(
     """
     device = _device_of(diagonals)
     if not np.iterable(offsets):
-        is_one = not len(diagonals) or not xp.ndim(diagonals[0])
-        diagonals, offsets = [diagonals] if is_one else diagonals, [offsets]
+        diagonals, offsets = [diagonals], [offsets]
     vectors = [xp.atleast_1d(xp.asarray(each, device=device)) for each in diagonals]
     offsets = [*map(operator.index, offsets)]
     if len(vectors) != len(offsets) or len({*offsets}) < len(offsets):

@@ -24,7 +24,8 @@ def get_item(a: Format, key: Any) -> Any:
     row, col = (_positions(a, axis, item) for axis, item in enumerate(items))
     if not any(isinstance(item, slice) for item in items):
         if (row.shape[1:], col.shape[:-1]) not in (((1,), (1,)), ((1,), ())) or not col.ndim:
-            return _entries(a, *xp.broadcast_arrays(row, col))
+            found = _entries(a, *xp.broadcast_arrays(row, col))
+            return found if found.ndim < 2 else a._classes[a.format](found)
         row, col = row.ravel(), col.ravel()  # They come from `ix_`.
     if any(each is not None and each.ndim != 1 for each in (row, col)):
         raise IndexError(

@@ -17,6 +17,7 @@ from clblas_py.ops.lapack.blocks import Block, StackStruct
 from clblas_py.ops.level3 import tiled, unpacked
 from clblas_py.runtime.programs.launch import recording_sources
 from clblas_py.runtime.programs.templates import render
+from clblas_py.sparse import products
 from tests.conftest import unused_device
 from tests.ops.test_gemm_kernels import FORMATS, THREE_PIECE_CONFIGS
 from tests.support.checks import DTYPES
@@ -72,6 +73,9 @@ def portable_sources(simulator, dtype):
             linalg.lu_solve(linalg.lu_factor(linalg.qr(x[:2, :2]).Q), linalg.eigvalsh(x[:2, :2]))
             linalg.det(x[:2, :2])
             linalg.eig(x[:3, :3])
+            with mock.patch.multiple(products, LEAST_PADDED_ROWS=1, USES_BEFORE_PADDING=2):
+                a = clb.sparse.eye_array(32, dtype=dtype)
+                a @ (a @ (a @ x)[0])
         if dtype == "float32":
             with mock.patch.object(eigenvalues, "SMALL", 1):
                 linalg.eigh(x[:2, :2])

@@ -103,7 +103,9 @@ def gmres(
     restart = min(as_count("restart", restart, 20), x.size)
     maxiter = as_count("maxiter", maxiter, 10 * x.size)
     steps = maxiter if callback and callback_type in (None, "legacy") else maxiter * restart
-    report = callback and callback_type != "x" and (lambda each: callback(each / b_norm))
+    report = (
+        callback and callback_type != "x" and (lambda each: callback(np.float64(each / b_norm)))
+    )
     if (status := int(status_of(length(r), system.tolerance))) != RUNNING:
         return system.result(x, status, maxiter)
 
@@ -132,12 +134,9 @@ def _cycle(
     basis = xp.empty((size + 1, r.size), r.dtype)
     triangle, rotations = xp.zeros((size, size), r.dtype), xp.eye(size + 1, dtype=r.dtype)
     basis[0] = (z := system.M(r)) / (beta := norm(z))
-    outcomes = _in_runs(
-        (_extend(system, j, basis, triangle, rotations, beta) for j in range(size)),
-        1 if report else _UNWATCHED_COLUMNS,
-    )
+    outcomes = (_extend(system, j, basis, triangle, rotations, beta) for j in range(size))
     steps = 0
-    for estimate, has_ended in outcomes:
+    for estimate, has_ended in _in_runs(outcomes, 1 if report else _UNWATCHED_COLUMNS):
         steps += 1
         if report:
             report(estimate)
@@ -149,10 +148,12 @@ def _cycle(
     return weights @ basis[:k], steps, estimate, bool(has_ended)
 
 
-def _in_runs(outcomes: Iterator[Array], count: int) -> Iterator[list[float]]:
-    """Each on the host, with one wait for so many."""
+def _in_runs(outcomes: Iterator[Array], most: int) -> Iterator[list[float]]:
+    """Each on the host, with one wait for a run. The first runs are short, as one may be all."""
+    count = 1
     while run := [*itertools.islice(outcomes, count)]:
         yield from xp.stack(run).tolist()
+        count = min(count + 1, most)
 
 
 def _extend(system: System, j: int, basis: Any, triangle: Any, rotations: Any, beta: Any) -> Array:

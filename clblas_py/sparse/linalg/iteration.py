@@ -83,10 +83,12 @@ def as_vector(name: str, given: Any, size: int) -> Array:
     return vector.reshape(size)
 
 
-def as_count(name: str, given: int | None, default: int) -> int:
-    if given is not None and given < 1:
-        raise ValueError(f"{name} must be positive, got {given}")
-    return max(default, 1) if given is None else int(given)
+def as_count(name: str, given: Any, default: int) -> int:
+    if given is None:
+        return max(default, 1)
+    if not isinstance(given, int | float | np.integer | np.floating) or given < 1 or given % 1:
+        raise ValueError(f"{name} must be a positive integer, got {given!r}")
+    return int(given)
 
 
 class System(NamedTuple):
@@ -102,7 +104,7 @@ class System(NamedTuple):
 
     @classmethod
     def of(cls, A: Any, M: Any, b: Any, x0: Any, rtol: float, atol: float) -> "System":
-        if atol is None or not atol >= 0:
+        if atol is None or isinstance(atol, str) or not atol >= 0:
             raise ValueError(f"atol must be a number that is not negative, got {atol}")
         A = as_square("A", A)
         b, product = as_vector("b", b, size := A.shape[0]), A._frozen()

@@ -12,7 +12,7 @@ import numpy as np
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
 from clblas_py.core.methods import package as xp
-from clblas_py.sparse.linalg.hermitian import minres
+from clblas_py.sparse.linalg.hermitian import cg, minres
 from clblas_py.sparse.linalg.iteration import as_count, as_vector, norm, orthogonalized, solver
 from clblas_py.sparse.linalg.operators import Function, Identity, as_square, float_dtype
 
@@ -67,7 +67,7 @@ def eigsh(
     return_eigenvectors : bool
         Whether to return them too.
     Minv, OPinv : sparse array, dense matrix or LinearOperator, optional
-        The inverses of `M` and of `A - sigma * M`. By default `minres` applies them, slowly.
+        The inverses of `M` and of `A - sigma * M`. By default inner solves apply them, slowly.
     mode : {"normal", "buckling", "cayley"}
         `1 / (w - sigma)`, `w / (w - sigma)` for a definite `A`, or `(w + sigma) / (w - sigma)`.
 
@@ -85,7 +85,9 @@ def eigsh(
     """
     A = as_square("A", A)
     n, M = A.shape[0], None if M is None else as_square("M", M, A.shape[0])
-    if not 0 < k <= n or k != int(k) or (ncv is not None and ncv <= k):
+    k = as_count("k", k, 6)
+    ncv = as_count("ncv", ncv, max(2 * k + 1, 20))
+    if k > n or ncv <= k:
         raise ValueError(f"k must be from 1 to {n}, and below ncv, got k = {k} and ncv = {ncv}")
     if which not in _WHICH or mode not in ("normal", "buckling", "cayley"):
         raise ValueError(f"unknown which {which!r} or mode {mode!r}")
@@ -101,16 +103,14 @@ def eigsh(
         return inverse(m(x) if mode == "normal" else a(x) + (mode == "cayley") * sigma * m(x))
 
     if sigma is None:
-        inverse = m if M is None else _inverse(M, Minv)
+        inverse = m if M is None else _inverse(M, Minv, cg)
     else:
-        inverse = _inverse(A - sigma * (M or A**0), OPinv)
+        inverse = _inverse(A - sigma * (M or A**0), OPinv, minres)
     rng = xp.random.default_rng(0 if rng is None else rng)
-    size = min(n, max(ncv or max(2 * k + 1, 20), k + 4))
+    size = min(n, max(ncv, k + 4))
     search = _Search(operator, metric, rng, xp.empty((size + 1, n), dtype))
     first = search.random() if v0 is None else as_vector("v0", v0, n).astype(dtype)
-    w, v, has_converged = search.run(
-        first, int(k), which, tol, as_count("maxiter", maxiter, 10 * n)
-    )
+    w, v, has_converged = search.run(first, k, which, tol, as_count("maxiter", maxiter, 10 * n))
 
     if sigma is not None and mode == "normal":
         w = sigma + 1 / w
@@ -124,9 +124,9 @@ def eigsh(
     return (w, v) if return_eigenvectors else w
 
 
-def _inverse(a: Any, given: Any) -> Function:
+def _inverse(a: Any, given: Any, method: Any) -> Function:
     def solve(b: Array) -> Array:
-        x, info = minres(a, b, rtol=0, maxiter=100 * b.size)
+        x, info = method(a, b, rtol=np.finfo(b.dtype).eps, maxiter=100 * b.size)
         if info:
             raise ArpackNoConvergence("eigsh: an inner solve failed; pass Minv or OPinv")
         return x
@@ -144,13 +144,13 @@ class _Search(NamedTuple):
         n = self.basis.shape[1]
         return self.rng.random(n, self.basis.real.dtype).astype(self.basis.dtype) - 0.5
 
-    def append(self, j: int, w: Array, first: int = 0) -> tuple[Array, Array]:
+    def append(self, j: int, w: Array, size: Array, first: int = 0) -> tuple[Array, Array]:
         """Make row j of what is new in w. The results are its parts along the last row and that.
 
-        But for rounding, w has no part along the rows before `first`. Where the Krylov space ends,
-        noise at the level of rounding keeps the basis growing, which takes the third pass.
+        But for rounding errors beside `size`, w has no part along the rows before `first`. Where
+        the Krylov space ends, noise at the level of those errors keeps the basis growing.
         """
-        size, noise = norm(w), float(np.finfo(w.dtype).eps) * 4 / math.sqrt(w.size)
+        noise = float(np.finfo(w.dtype).eps) * 4 / math.sqrt(w.size)
         w = w / xp.where(size == 0, 1, size) + noise * self.random()
         parts, w = orthogonalized(w, self.basis[first:j], self.metric)
         for _ in range(2):
@@ -165,11 +165,12 @@ class _Search(NamedTuple):
         """The values and their vectors as rows, and whether they are all."""
         basis, size = self.basis, len(self.basis) - 1
         projected, eps = xp.zeros((size, size), basis.real.dtype), np.finfo(basis.dtype).eps
-        self.append(0, first)
-        kept, found = 0, None
+        self.append(0, first, norm(first))
+        kept, found, largest = 0, None, xp.zeros((), basis.real.dtype)
         for _ in range(restarts):
             for j in range(kept, size):
-                alpha, beta = self.append(j + 1, self.operator(basis[j]), (j - 1) * (j > kept))
+                largest = xp.maximum(largest, norm(w := self.operator(basis[j])))
+                alpha, beta = self.append(j + 1, w, largest, (j - 1) * (j > kept))
                 projected[j : j + 1, j], projected[j + 1 : j + 2, j] = alpha, beta
             if not xp.isfinite(projected).all():
                 raise ArpackNoConvergence("eigsh: an Inf or NaN occurred, or M is not definite")
@@ -198,7 +199,7 @@ class _Search(NamedTuple):
             best, found = found, xp.sort(sizes[:k])
             if best is not None and (abs(found - best) <= 2 * bounds[:k].max()).all():
                 return values[:k], basis[:k], True
-            self.append(k, self.random())
+            self.append(k, w := self.random(), norm(w))
         return values[:k][is_done[:k]], basis[:k][is_done[:k]], False
 
 

@@ -37,6 +37,8 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:
     x = csr_array(x)._summed()
     x = x.astype(promotion.inexact(x.dtype, x.device), copy=False)
     axes = normalize_axis_tuple((0, 1) if axis is None else axis, 2)
+    if not axes:
+        raise ValueError("axis must name one axis or two")
     if len(axes) == 1:
         return _of_rows(abs(x if axes[0] else x.T).tocsr(), 2 if ord is None else ord)
     if ord in (None, "fro", "f"):
