@@ -16,6 +16,7 @@ from benchmarks import (
     products,
     programs,
     small_calls,
+    sparse,
     structured,
     transfers,
     transforms,
@@ -130,6 +131,7 @@ def gpu_cases(seed: int = 0) -> Iterator[Case]:
     yield from user_kernels.gpu_cases()
     yield from transfers.gpu_cases()
     yield from linalg.gpu_cases(seed)
+    yield from sparse.cases(True, seed)
 
 
 def cpu_cases(seed: int = 0) -> Iterator[Case]:
@@ -150,3 +152,4 @@ def cpu_cases(seed: int = 0) -> Iterator[Case]:
     yield from user_kernels.cpu_cases()
     yield from transfers.growth_cases(1024)
     yield from linalg.cpu_cases(seed)
+    yield from sparse.cases(False, seed)

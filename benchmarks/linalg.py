@@ -194,6 +194,41 @@ def process(on_gpu: bool, n: int, target: float | None, dtype: Any = np.float32)
     )
 
 
+def eig(shape: tuple[int, ...], peer: str, target: float | None) -> Case:
+    def residual(get: Get, result: Any, a: np.ndarray) -> float:
+        values, vectors = map(get, result)
+        return np.linalg.norm(a @ vectors - vectors * values[..., None, :]) / np.linalg.norm(a)
+
+    return Case(
+        family="general",
+        name=f"eig {' x '.join(map(str, shape))}, float64",
+        target=target,
+        work=1,
+        unit="ms",
+        inputs=lambda: (random(shape, np.float64),),
+        residual=residual,
+        tolerance=30 * float(np.finfo(np.float64).eps) * math.sqrt(shape[-1]),
+        calls=dict.fromkeys((OURS, peer), on_xp("eig")),
+        few_calls=True,
+    )
+
+
+def expm(on_gpu: bool, n: int, target: float | None) -> Case:
+    peer = {"torch": on_xp("matrix_exp")} if on_gpu else {"SciPy": on_xp("expm")}
+    return Case(
+        family="general",
+        name=f"expm {n}, float64",
+        target=target,
+        work=1,
+        unit="ms",
+        inputs=lambda: (random((n, n), np.float64) / math.sqrt(n) * 4,),
+        exact=lambda a: scipy.linalg.expm(a)[_spread(n)],
+        sample=_spread(n),
+        tolerance=30 * float(np.finfo(np.float64).eps) * math.sqrt(n),
+        calls={OURS: on_xp("expm"), **peer},
+    )
+
+
 def _drawn(on_gpu: bool, seed: int, each: int) -> Iterator[Case]:
     """float64, with n log-uniform from 100 to 1500. A tall matrix has 2 to 20 times the rows."""
     rng = np.random.default_rng(seed)
@@ -208,6 +243,8 @@ def gpu_cases(seed: int) -> Iterator[Case]:
     yield from _drawn(True, seed, 4)
     for name, n in itertools.product(("cholesky", "solve", "inv", "qr", "eigh"), (2000, 6000)):
         yield replace(routine(True, name, (n,), None), family="portable linalg", is_portable=True)
+    yield from (eig((1000, 1000), "CuPy", 0.5), eig((10000, 8, 8), "NumPy", 10))
+    yield expm(True, 1500, 0.9)
     yield process(True, 16384, 2)
     for name, targets in {
         "cholesky": {4096: 0.6, 8192: 1.0, 10000: None, 16384: 1.5},
@@ -229,6 +266,8 @@ def gpu_cases(seed: int) -> Iterator[Case]:
 
 def cpu_cases(seed: int) -> Iterator[Case]:
     yield from _drawn(False, seed, 3)
+    yield from (eig((500, 500), "NumPy", None), eig((10000, 8, 8), "NumPy", None))
+    yield expm(False, 1000, None)
     yield process(False, 2048, None, np.float64)
     for name, targets in {
         "cholesky": {1500: None, 2048: 0.7},

@@ -44,6 +44,8 @@ class Case:
     summary: Callable[[np.ndarray], Any] = np.asarray  # what `exact` gives of that part
     # In place of `exact`: the error, from the peer's `get`, the result and the inputs.
     residual: Callable[..., float] | None = None
+    # It makes what the calls take of the peer's module and the inputs, and isn't timed.
+    prepare: Callable[..., tuple[Any, ...]] | None = None
     on_host: bool = False  # whether the contenders get NumPy arrays, whatever the device
     in_arrays: bool = False  # whether this library gets Arrays, even on a CPU
     updates: bool = False  # whether the result is in the memory of the last operand
@@ -88,6 +90,8 @@ class _Contender:
         self._case, self._name, self._peer, self._inputs = case, name, peer, inputs
         put = clb.asarray if case.in_arrays and peer.module is clb else peer.put
         self._operands = inputs if case.on_host else [put(x) for x in inputs]
+        if case.prepare:
+            self._operands = [*case.prepare(peer.module, *self._operands)]
         self.call = functools.partial(case.calls[name], peer.module, *self._operands)
         self._calls = 0  # in a round
         self._last_result: Any = None

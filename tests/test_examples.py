@@ -56,6 +56,14 @@ def test_gaussian_process(tmp_path):
     assert Image.open(tmp_path / "gaussian_process.png").size == (1000, 400)
 
 
+def test_drum(tmp_path):
+    result = run_python(ROOT / "examples" / "drum.py", "--size", 12, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    lowest = float(re.search(r"eigenvalue is (\d+\.\d+)", result.stdout)[1])
+    assert lowest == pytest.approx(9.6397, 12**-2 * 2)  # Fox, Henrici and Moler's, on a coarse grid
+    assert Image.open(tmp_path / "drum.png").size == (600, 432)
+
+
 def test_turbulence(tmp_path):
     arguments = ("--size", 64, "--steps", 20)
     result = run_python(ROOT / "examples" / "turbulence.py", *arguments, cwd=tmp_path)

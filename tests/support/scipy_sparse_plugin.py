@@ -22,8 +22,12 @@ MODULES = [
 ]
 _NAMES = "ArpackNoConvergence bicgstab cg eigsh expm_multiply gmres lsqr minres norm svds"
 _NOT_OURS = r"bicg\b|cgs|gcrotmk|lgmres|qmr|nonsymmetric|eigs_|LOBPCG|PROPACK|longdouble"
+_NOT_OURS += r"|scaled_expm|theta|p_max|onenormest|interval_status"  # They call private functions.
 _FAILURES = {
-    r"test_svds_input_validation_(A|k|ncv|v0)|test_norm_exceptions": "asks for SciPy's refusals",
+    r"test_svds_input_validation_(A|k|maxiter|ncv|v0)|test_norm_exceptions": (
+        "asks for SciPy's refusals"
+    ),
+    r"test_hermitian_modes\[D2-F-S": "asks for a direct solve with an ill-conditioned M",
     r"test_eigsh_for_k_greater": "asks for more than k values",
     r"test_sparray_norm": "asks for a sparse array with one axis",
 }
