@@ -13,13 +13,15 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import ones
 from clblas_py.functions.searching import where
 from clblas_py.functions.views import writable_diagonal
-from clblas_py.linalg.stacks import as_stack, in_double, recorded, restacked, unit_scale
+from clblas_py.linalg.stacks import as_stack, block, in_double, recorded, restacked, unit_scale
+from clblas_py.ops.lapack import hessenberg
 
 _POWERS = 4  # Paterson and Stockmeyer's scheme keeps so many.
 # By the bytes of a real: the degree, and Al-Mohy and Higham's largest norm for it.
 _TAYLOR = {4: (12, 1.46), 8: (20, 1.43)}
 _MOST_SAVED_SQUARINGS = 8  # Beyond them, powers that have underflowed could matter.
 _MOST_SINGLE_SQUARINGS = 6  # Each may double the error.
+_MOST_UNBALANCED_SQUARINGS = 32  # Scaling down much further could make small elements underflow.
 
 
 @long_routine
@@ -41,15 +43,23 @@ def expm(A: Array) -> Array:
     a = as_stack("expm", A, 3 + _POWERS, square=True)
     if not a.size:
         return restacked(a.copy(), A)
+    return restacked(_exponential(a), A)
+
+
+def _exponential(a: Array, is_balanced: bool = False) -> Array:
     excess, squarings = _approximation(a)
     most = int(squarings.max())
     if most > _MOST_SINGLE_SQUARINGS and (wide := in_double(a, a.dtype)) is not a:
-        return restacked(expm(wide).astype(a.dtype), A)
+        return _exponential(wide).astype(a.dtype)
+    if most > _MOST_UNBALANCED_SQUARINGS and not is_balanced:
+        balanced = a.copy()
+        scales = Array(hessenberg.gebal(block(balanced))[1])
+        return _exponential(balanced, True) * (scales[:, :, None] / scales[:, None, :])
     units = ones(a.shape[:2], squarings.dtype, device=a.device)
     for turn in range(most):
         excess, units = _squared(excess, units, squarings, float(turn))
     writable_diagonal(excess, 0, 1, 2)[...] += units
-    return restacked(excess, A)
+    return excess
 
 
 def _norm(a: Any) -> Any:

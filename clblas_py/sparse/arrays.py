@@ -247,6 +247,30 @@ class sparray(Format):
         total = self.sum(axis, dtype or promotion.inexact(self.dtype, self.device), out)
         return total / (self.shape[0] * self.shape[1] if axis is None else self.shape[axis])
 
+    def max(self) -> Array:
+        """The largest element. Zeros count.
+
+        Returns
+        -------
+        Array
+            A scalar.
+        """
+        return self._values().max()
+
+    def min(self) -> Array:
+        """The least element. Zeros count.
+
+        Returns
+        -------
+        Array
+            A scalar.
+        """
+        return self._values().min()
+
+    def _values(self) -> Array:
+        data = self._summed().data
+        return xp.pad(data, (0, int(data.size < self.shape[0] * self.shape[1])))
+
     def diagonal(self, k: int = 0) -> Array:
         """A diagonal.
 

@@ -109,7 +109,8 @@ def diags_array(
     offsets = [*map(operator.index, offsets)]
     if len(vectors) != len(offsets) or len({*offsets}) < len(offsets):
         raise ValueError(f"diags_array: {len(vectors)} diagonals need as many distinct offsets")
-    rows, columns = arguments.as_shape(shape or [len(vectors[0]) + abs(offsets[0])] * 2)
+    shape = [len(vectors[0]) + abs(offsets[0])] * 2 if shape is None else shape
+    rows, columns = arguments.as_shape(shape)
     pieces: list[tuple[Array, ...]] = []
     for vector, k in zip(vectors, offsets, strict=True):
         length = min(rows + min(k, 0), columns - max(k, 0))

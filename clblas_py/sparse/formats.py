@@ -40,12 +40,14 @@ class Format:
         self._become(made)
 
     def _parsed(self, given: Any, shape: Shape | None, dtype: Any, copy: bool) -> Any:
-        if isinstance(given, Format):
-            return given._with(arguments.as_entries(given.data, dtype, given.device, copy))
         if is_sparse(given):
             arguments.as_shape(given.shape)
             given = given if given.format in self._classes else given.tocsr()
-            return self._classes[given.format](_parts(given), given.shape, dtype)
+            if dtype is not None and np.dtype(dtype).kind in "fc":  # The device may lack its own.
+                return self._classes[given.format](_parts(given), given.shape, dtype)
+            given = self._classes[given.format](_parts(given), given.shape)
+        if isinstance(given, Format):
+            return given.astype(given.dtype if dtype is None else dtype, copy=copy)
         device = getattr(first_array(given if type(given) is tuple else [given]), "device", None)
         device = device or current_device()
         if not isinstance(given, tuple):
@@ -187,7 +189,7 @@ class Format:
         if format == "coo":
             row, col = self._coordinates
             made = self._of(Pattern(self.shape, col, major=row), 0, self._data)
-            return made.copy() if copy else made
+            return made.copy() if copy or self._axis else made
         if format not in _COMPRESSED:
             raise ValueError(f"format must be 'csr', 'csc' or 'coo', got {format!r}")
         axis = _COMPRESSED.index(format)
@@ -251,6 +253,11 @@ class Format:
     def sum_duplicates(self) -> None:
         """Sort the entries, and replace those that repeat by their sum, in place."""
         self._become(self._summed())
+
+    def sort_indices(self) -> None:
+        """Sort the entries of each row of CSR, or each column of CSC, in place."""
+        if self.format != "coo" and not self.has_canonical_format:
+            self._become(self._along(1 - self._axis)._along(self._axis))
 
     def eliminate_zeros(self) -> None:
         """Drop the stored zeros, in place."""

@@ -23,10 +23,11 @@ def get_item(a: Format, key: Any) -> Any:
     items += [_ALL] * (2 - len(items))
     row, col = (_positions(a, axis, item) for axis, item in enumerate(items))
     if not any(isinstance(item, slice) for item in items):
-        if (row.shape[1:], col.shape[:-1]) not in (((1,), (1,)), ((1,), ())) or not col.ndim:
+        is_grid = row.shape[1:] == (1,) and col.ndim and col.shape[:-1] in ((), (1,))  # as of `ix_`
+        if not is_grid:
             found = _entries(a, *xp.broadcast_arrays(row, col))
             return found if found.ndim < 2 else a._classes[a.format](found)
-        row, col = row.ravel(), col.ravel()  # They come from `ix_`.
+        row, col = row.ravel(), col.ravel()
     if any(each is not None and each.ndim != 1 for each in (row, col)):
         raise IndexError(
             "the result would not have two axes, as sparse arrays do here: "

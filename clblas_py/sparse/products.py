@@ -129,7 +129,7 @@ class _Plan:
 class _Derived:
     """What has been made of a matrix's entries since they were last written."""
 
-    uses = 0
+    uses = 0.0
     in_order: Array | None = None
     padded: Padded | None = None
 
@@ -144,7 +144,7 @@ def _forget() -> None:
         storage.known().pop("sparse", None)
 
 
-def product_of(pattern: Pattern, order: Array | None, data: Array, vectors: int) -> Any:
+def product_of(pattern: Pattern, order: Array | None, data: Array, vectors: float) -> Any:
     """For a compressed pattern with the entries `data[order]`, to multiply so many vectors."""
     if (plan := _plans.get(pattern)) is None:
         plan = _plans[pattern] = _Plan(pattern)
@@ -168,4 +168,4 @@ def product_of(pattern: Pattern, order: Array | None, data: Array, vectors: int)
 
 def multiply(pattern: Pattern, order: Array | None, data: Array, x: Array) -> Array:
     """The matrix times a vector or a matrix."""
-    return _apply(product_of(pattern, order, data, x.ndim == 1), x)
+    return _apply(product_of(pattern, order, data, int(x.ndim == 1)), x)

@@ -154,10 +154,14 @@ def test_a_large_exponential():
     [
         (1e6 * np.array([[-2.0, 2], [2, -2]]), np.full((2, 2), 0.5)),
         ([[1, 1e8], [0, -1]], [[np.e, 1e8 * np.sinh(1)], [0, 1 / np.e]]),
+        (
+            [[0, 1e200], [1e-200, 0]],
+            [[np.cosh(1), 1e200 * np.sinh(1)], [np.sinh(1) / 1e200, np.cosh(1)]],
+        ),
         ([[-700, 0], [0, 1e-9]], np.diag(np.exp([-700, 1e-9]))),
         ([[np.inf, 0], [0, 1]], np.full((2, 2), np.nan)),
     ],
 )
 def test_known_exponentials(a, expected):
-    largest = np.abs(np.nan_to_num(np.diag(a), posinf=1)).max()
+    largest = np.abs(np.nan_to_num(np.diag(a), posinf=1)).max(initial=1)
     np.testing.assert_allclose(linalg.expm(a), expected, THRESHOLD * roundoff("f8") * largest)

@@ -24,7 +24,7 @@ PROGRAMS = """
     a @ b.T, a.T @ b, a @ s.csr_array((7, 2)), a.T.tocsc() @ b.tocoo()
     a + b, a - b, a * b, a.multiply(b), a + a, a - a, a + 0, 0 - a, sum([a, b]), -a
     2 * a, a * 0.5, a / 4, a * 1j, a * v, u[:, None] * a, a * m, a / (abs(v) * 0 + 2)
-    a**2, abs(a)
+    a**2, abs(a), a.real.max(), abs(a).min(), s.csr_array(a.real.tocoo() * 0.6, dtype=int)
     a + m, m - a, a * b.tocsr()[[1]], a.tocsr()[:, [2]] * b.tocsr()[[1]], a.tocsr()[[0]] * m
     a != b, a != 0, a.real > 1, a.real < b.real, a.conj(), a.imag, a.astype("complex128")
     a.sum(), a.sum(0), a.sum(-1), a.trace(), a.count_nonzero(), np.sum(a)
@@ -89,6 +89,8 @@ def test_unsorted_indices_a_duplicate_and_an_empty_row():
     a = sparse.csr_array(([1.0, 2, 3], [1, 0, 1], [0, 3, 3]), shape=(2, 2))
     assert (a @ [10.0, 1]).tolist() == [24, 0]
     assert not a.has_canonical_format
+    a.sort_indices()
+    assert a.data.tolist() == [2, 1, 3]
     a.sum_duplicates()
     assert [x.tolist() for x in (a.data, a.indices, a.indptr)] == [[2, 4], [0, 1], [0, 2, 2]]
     a.data[0] = 0

@@ -123,6 +123,30 @@ def test_minres_with_a_shift():
         linalg.minres(scattered((25, 25)), b, check=True)
 
 
+@each_solver
+def test_users_functions_may_reuse_memory_and_get_finite_vectors(solve):
+    a = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(36, 36))
+    buffer, b = clb.empty(36), np.ones(36)
+
+    def halve(x):
+        assert clb.isfinite(x).all()
+        x /= 2
+        buffer[:] = x
+        return buffer
+
+    x, info = solve(a, b, rtol=1e-10, M=linalg.LinearOperator(a.shape, halve, dtype=float))
+    assert info == 0
+    assert_solves(a, x, b, 1e-10)
+
+
+@slow
+def test_a_complex_preconditioner():
+    a, b = definite(4), np.ones(16)
+    x, info = linalg.gmres(a, b, M=scipy.sparse.eye_array(16) * (1 + 1j))
+    assert info == 0
+    assert_solves(a, x, b, 1e-5)
+
+
 def test_any_operator_serves():
     a, b = definite(4), random(16, "float64")
     dense = clb.asarray(a.toarray())
@@ -225,6 +249,26 @@ def test_a_generalized_problem(mode):
     w, v = linalg.eigsh(a, 1, m, **options)
     v /= np.sqrt(v.T @ m @ v)
     assert_eigenpairs(a, (w, v), [values[3 if mode else -1]], m)
+
+
+@pytest.mark.parametrize("ncv", [None, pytest.param(80, marks=slow)])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_dominant_value_hides_no_others(dtype, ncv):
+    """The absolute bound is one rounding error of the largest value, and a tenth of the gaps."""
+    values = np.r_[np.linspace(1, 2, 99), 1e-3 / roundoff(dtype)]
+    a, bounds = scipy.sparse.diags_array(values, dtype=dtype), (THRESHOLD * roundoff(dtype), 1e-3)
+    np.testing.assert_allclose(linalg.eigsh(a, 3, ncv=ncv)[0], values[-3:], *bounds)
+    power = 1 if dtype == "float32" else 0.5  # Its squares are taken in double precision.
+    np.testing.assert_allclose(linalg.svds(a**power, 3, ncv)[1], values[-3:] ** power, *bounds)
+
+
+@slow
+def test_singular_inner_systems_are_reported():
+    a = scipy.sparse.diags_array(np.arange(1.0, 31))
+    with pytest.raises(linalg.ArpackNoConvergence, match="move sigma"):
+        linalg.eigsh(a, 3, sigma=5)
+    with pytest.raises(linalg.ArpackNoConvergence, match="definite"):
+        linalg.eigsh(a, 3, scipy.sparse.diags_array(np.arange(30) % 5 == 0, dtype=float), sigma=0)
 
 
 def test_eigenvalues_that_do_not_converge():

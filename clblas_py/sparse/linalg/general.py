@@ -162,7 +162,7 @@ def _extend(system: System, j: int, basis: Any, triangle: Any, rotations: Any, b
     h, rest = orthogonalized(w, basis[: j + 1])
     correction, rest = orthogonalized(rest, basis[: j + 1])
     is_last = ~((below := norm(rest)) > np.finfo(w.dtype).eps * norm(w))
-    basis[j + 1], below = rest / below, xp.where(is_last, 0, below)
+    basis[j + 1], below = xp.where(is_last, 0, rest / below), xp.where(is_last, 0, below)
 
     # The rotations are kept as one matrix, so a single product turns the new column.
     h = rotations[: j + 1, : j + 1] @ (h + correction)

@@ -108,8 +108,9 @@ class System(NamedTuple):
             raise ValueError(f"atol must be a number that is not negative, got {atol}")
         A = as_square("A", A)
         b, product = as_vector("b", b, size := A.shape[0]), A._frozen()
-        M = Identity() if M is None else as_square("M", M, size)._frozen()
-        b = b.astype(float_dtype(A, b), copy=False)
+        M = None if M is None else as_square("M", M, size)
+        b = b.astype(float_dtype(A, b, A if M is None else M), copy=False)
+        M = Identity() if M is None else M._frozen()
         if x0 is not None:
             x0 = M(b) if isinstance(x0, str) and x0 == "Mb" else as_vector("x0", x0, size)
             b = b.astype(xp.result_type(b, 1j if x0.dtype.kind == "c" else 1), copy=False)
@@ -150,17 +151,24 @@ def status_of(residual: Array, tolerance: Array) -> Array:
     return first_of((~(residual < math.inf), BREAKDOWN), (residual <= tolerance, CONVERGED))
 
 
+def _chosen(is_new: Array, new: tuple[Array, ...], old: tuple[Array, ...]) -> tuple[Array, ...]:
+    return tuple(xp.where(is_new, *pair) for pair in zip(new, old, strict=True))
+
+
 @functools.cache
 def _steps(step: Callable[..., State], count: int) -> Callable[..., State]:
     def advance(constants: tuple[Any, ...], state: State) -> State:
+        has_users_code = any(callable(x) and not isinstance(x, tuple) for x in constants)
         for _ in range(count):
             status, answer, others = state
-            new_status, new_answer, others = step(*constants, *answer, *others)
+            new_status, new_answer, new_others = step(*constants, *answer, *others)
             # Steps go on until the host looks, but the answer stays. A breakdown's is dropped.
             is_running = status == RUNNING
-            is_taken = is_running & (new_status >= 0)
-            answer = tuple(map(functools.partial(xp.where, is_taken), new_answer, answer))
-            state = xp.where(is_running, new_status, status), answer, others
+            answer = _chosen(is_running & (new_status >= 0), new_answer, answer)
+            status = xp.where(is_running, new_status, status)
+            if has_users_code and count > 1:  # It gets the same vectors again, and never 0 / 0.
+                new_others = _chosen(status == RUNNING, new_others, others)
+            state = status, answer, new_others
         return state
 
     return replayed(advance, (), fuses=True)

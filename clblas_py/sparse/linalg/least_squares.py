@@ -73,7 +73,7 @@ def lsqr(
     answer = (x, variance, xp.zeros((), int), beta, zero, zero, alpha * beta, zero, zero)
     status = first_of((~(alpha + beta < math.inf), BREAKDOWN), (alpha == 0, _SOLVED_AT_ONCE))
     state = status, answer, (u, v, v, alpha, alpha, beta, zero, zero - 1, zero, zero)
-    constants = (product, adjoint, norm(b), *settings)
+    constants = (product, adjoint, (norm(b), *settings))
     most = as_count("iter_lim", iter_lim, 2 * x.size)
     stop, (x, variance, steps, *norms) = iterate(_step, constants, state, most)
 
@@ -92,10 +92,12 @@ def _unit(x: Any) -> tuple[Any, Any]:
     return x / xp.where(size == 0, 1, size), size
 
 
-def _step(A: Function, adjoint: Function, b_norm: Any, *values: Any) -> State:
-    damp, atol, btol, least_inverse, eps = values[:5]
-    x, variance, steps, _, a_norm, d_norm, _, _, z_norm = values[5:14]
-    u, v, w, alpha, rho_bar, phi_bar, psi_norm, cos2, sin2, z = values[14:]
+def _step(
+    A: Function, adjoint: Function, settings: Any, x: Any, variance: Any, *rest: Any
+) -> State:
+    b_norm, damp, atol, btol, least_inverse, eps = settings
+    steps, _, a_norm, d_norm, _, _, z_norm, *others = rest
+    u, v, w, alpha, rho_bar, phi_bar, psi_norm, cos2, sin2, z = others
 
     # This is a step of Golub and Kahan's bidiagonalization.
     u, beta = _unit(A(v) - alpha * u)
@@ -129,5 +131,5 @@ def _step(A: Function, adjoint: Function, b_norm: Any, *values: Any) -> State:
         (inverse <= eps / 2, 6),
     )
     norms = (r_norm, a_norm, d_norm, gradient * a_norm, x_norm, xp.hypot(z_norm, z))
-    others = (u, v, w, alpha, rho_bar, phi_bar, psi_norm, cos2, sin2, z)
-    return status, (x, variance, steps + 1, *norms), others
+    variables = (u, v, w, alpha, rho_bar, phi_bar, psi_norm, cos2, sin2, z)
+    return status, (x, variance, steps + 1, *norms), variables

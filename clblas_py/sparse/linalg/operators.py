@@ -14,6 +14,7 @@ Array or ndarray
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -90,7 +91,7 @@ class LinearOperator:
 
     def _frozen(self) -> Function:
         """The product with a vector. A record of Arrays lets a solver's steps be replayed."""
-        return self.matvec
+        return lambda x: self.matvec(x.copy()).copy()  # Users' code may write to either.
 
     def matvec(self, x: Any) -> Any:
         """The product with a vector."""
@@ -210,7 +211,8 @@ def _product(function: Function, shape: Shape, x: Any, is_vector: bool) -> Any:
 
 
 def _by_columns(function: Function, X: Any, rows: int) -> Any:
-    return np.stack([*map(function, X.T)], 1) if X.shape[1] else np.zeros((rows, 0), X.dtype)
+    columns = [function(column).copy() for column in X.T]
+    return np.stack(columns, 1) if columns else np.zeros((rows, 0), X.dtype)
 
 
 def _dtype_of(a: LinearOperator) -> Any:
@@ -293,7 +295,7 @@ class Matrix(LinearOperator):
         if isinstance(a := self.A, Array):
             return _Dense(a)
         pattern, order = a._pattern.along(a._axis)
-        return products.product_of(pattern, order, a.data, products.USES_BEFORE_PADDING)
+        return products.product_of(pattern, order, a.data, math.inf)
 
 
 class Recorded(LinearOperator):

@@ -6,7 +6,7 @@ from clblas_py.core.methods import package as xp
 from clblas_py.linalg.stacks import unit_scale
 from clblas_py.sparse.linalg.iteration import norm, solver
 from clblas_py.sparse.linalg.lanczos import eigsh
-from clblas_py.sparse.linalg.operators import Recorded, aslinearoperator, float_dtype
+from clblas_py.sparse.linalg.operators import Matrix, Recorded, aslinearoperator, float_dtype
 
 
 @solver
@@ -27,7 +27,8 @@ def svds(
 ) -> Any:
     """Some singular values, and their vectors.
 
-    As with SciPy's default, those below the square root of eps times the largest are inaccurate.
+    They come from the squares, so a matrix is taken in double precision if the device has that.
+    Values below the square root of eps times the largest are inaccurate.
 
     Parameters
     ----------
@@ -57,21 +58,25 @@ def svds(
     if wanted not in (True, False, "u", "vh") or not 0 <= tol < float("inf"):
         raise ValueError(f"bad return_singular_vectors {wanted!r} or tol {tol!r}")
     is_wide, dtype = A.shape[0] < A.shape[1], float_dtype(A)
+    work = xp.result_type(
+        dtype, xp.current_device().default_float if isinstance(A, Matrix) else dtype
+    )
     tall = A.H if is_wide else A
     forward, backward, n = tall._frozen(), tall.H._frozen(), tall.shape[1]
 
     # With a norm near 1, the squares stay within range.
-    scale = unit_scale(norm(forward(xp.random.default_rng(0).random(n).astype(dtype) - 0.5)))
+    scale = unit_scale(norm(forward(xp.random.default_rng(0).random(n).astype(work) - 0.5)))
 
     def squared(x: Any) -> Any:
         return backward(forward(x) * scale) * scale
 
-    gram = Recorded(dtype, (n, n), squared, squared)
+    gram = Recorded(work, (n, n), squared, squared)
     v0, rng = None if v0 is None else xp.asarray(v0), random_state if rng is None else rng
     _, v = eigsh(gram, k, None, None, which[0] + "A", v0, ncv, maxiter, tol**2, rng=rng)
     u, s, turn = xp.linalg.svd(tall @ v, full_matrices=False)
-    u, s, v = u[:, ::-1], s[::-1].copy(), v @ turn[::-1].conj().T
+    u, v = u[:, ::-1].astype(dtype), (v @ turn[::-1].conj().T).astype(dtype)
+    s = s[::-1].astype(u.real.dtype)
     u, v = (v, u) if is_wide else (u, v)
     if wanted is False:
         return s
-    return None if wanted == "vh" else u.copy(), s, None if wanted == "u" else v.conj().T
+    return None if wanted == "vh" else u, s, None if wanted == "u" else v.conj().T
