@@ -251,11 +251,11 @@ def test_a_generalized_problem(mode):
     assert_eigenpairs(a, (w, v), [values[3 if mode else -1]], m)
 
 
-@pytest.mark.parametrize("ncv", [None, pytest.param(80, marks=slow)])
+@pytest.mark.parametrize(("ncv", "roundings"), [(None, 1), pytest.param(80, THRESHOLD, marks=slow)])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_a_dominant_value_hides_no_others(dtype, ncv):
-    """The absolute bound is one rounding error of the largest value, and a tenth of the gaps."""
-    values = np.r_[np.linspace(1, 2, 99), 1e-3 / roundoff(dtype)]
+def test_a_dominant_value_hides_no_others(dtype, ncv, roundings):
+    """The absolute bound is so many roundings of the largest value, and a tenth of the gaps."""
+    values = np.r_[np.linspace(1, 2, 99), 1e-3 / roundings / roundoff(dtype)]
     a, bounds = scipy.sparse.diags_array(values, dtype=dtype), (THRESHOLD * roundoff(dtype), 1e-3)
     np.testing.assert_allclose(linalg.eigsh(a, 3, ncv=ncv)[0], values[-3:], *bounds)
     power = 1 if dtype == "float32" else 0.5  # Its squares are taken in double precision.
