@@ -225,12 +225,12 @@ def solve_triangular(
     if not unit_diagonal:
         raise_if((diagonal(a, 0, -2, -1) == 0).any(), "Singular matrix: its diagonal has a zero")
     return systems.solution(
-        _substituted(systems.a, systems.b, code, bool(lower), bool(unit_diagonal))
+        substituted(systems.a, systems.b, code, bool(lower), bool(unit_diagonal))
     )
 
 
 @recorded
-def _substituted(a: Array, b: Array, trans: int, lower: bool, unit: bool) -> Array:
+def substituted(a: Array, b: Array, trans: int, lower: bool, unit: bool) -> Array:
     x = b.copy()
     substitute(_operator(a, trans), block(x), lower != bool(trans), unit)
     return x

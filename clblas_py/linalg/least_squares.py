@@ -11,7 +11,7 @@ from clblas_py.functions import ufunc_names as xp
 from clblas_py.functions.creation import asarray
 from clblas_py.functions.searching import where
 from clblas_py.functions.vector_products import vecdot
-from clblas_py.linalg.factored import solve_triangular
+from clblas_py.linalg.factored import substituted
 from clblas_py.linalg.orthogonal import triangularized
 from clblas_py.linalg.singular_values import svd
 from clblas_py.linalg.stacks import adjoint, common_dtype, for_all_sizes, in_double
@@ -54,9 +54,10 @@ def _least_norm(a: Array, b: Array, rcond: float) -> tuple[Array, np.int32, Arra
     m, n = a.shape
     if m >= n > 0 and m > SMALL:
         a, b = (x[0] for x in triangularized(a[None], b[None]))
-        values = svd(a, compute_uv=False)
+        # Solving before the wait puts its kernels in the same program as the others.
+        x, values = substituted(a[None], b[None], 0, False, False)[0], svd(a, compute_uv=False)
         if values[-1] > rcond * values[0]:
-            return solve_triangular(a, b, check_finite=False), np.int32(n), values
+            return x, np.int32(n), values
     u, values, vh = svd(a, full_matrices=False)
     coordinates, is_kept = _divided(adjoint(u) @ b, values, rcond)
     return adjoint(vh) @ coordinates, np.int32(int(is_kept.sum())), values

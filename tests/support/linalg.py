@@ -9,7 +9,7 @@ import clblas_py as clb
 from benchmarks import lapack_ratios
 from tests.support.checks import random, roundoff, wide
 
-FROM_SCIPY = ["cho_factor", "cho_solve", "lu_factor", "lu_solve", "solve_triangular"]
+FROM_SCIPY = ["cho_factor", "cho_solve", "expm", "lu_factor", "lu_solve", "solve_triangular"]
 REFERENCE = types.SimpleNamespace(
     **vars(np.linalg), **{name: getattr(scipy.linalg, name) for name in FROM_SCIPY}
 )
