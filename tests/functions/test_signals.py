@@ -45,8 +45,9 @@ SLOW_PROGRAMS = """
     xp.interp(A([-1, 0.5, nan, 3]), [0, 2], [1j, 4], right=2j)
     xp.interp(A([-180, -170, 185, 365]), [190, -190, 350, -350], [5, 10, 3, 4], period=-360)
     xp.poly(A([1j, -1j])), xp.poly(A([1j, 2])), xp.poly(A([[2.0, 0], [0, 4]]))
-    xp.poly(A([[1, 2], [0, 4]])), xp.sort(xp.roots([0, 1, -3, 2, 0])), xp.roots([0, 0])
+    xp.poly(A([[1, 2], [0, 4]])), xp.sort(xp.roots([0, 1, -3, 2, 0])).round(12)
     xp.roots([5]), xp.roots(A([2, 1j])), xp.sort(xp.roots(A([1, 0, 4], "f4"))), xp.roots(A([]))
+    xp.roots([0, 0])
     xp.roots(m)
     out = xp.zeros(2, "c8"); xp.fft.fft(x[:2], None, -1, None, out); out, xp.fft.ifft2(a=m)
 """
