@@ -53,9 +53,10 @@ def _least_norm(a: Array, b: Array, rcond: float) -> tuple[Array, np.int32, Arra
     """x, the rank and the singular values. A tall matrix of full rank needs no vectors."""
     m, n = a.shape
     if m >= n > 0 and m > SMALL:
-        a, b = (x[0] for x in triangularized(a[None], b[None]))
+        r, c = triangularized(a[None], b[None])
+        a, b = r[0], c[0]
         # Solving before the wait puts its kernels in the same program as the others.
-        x, values = substituted(a[None], b[None], 0, False, False)[0], svd(a, compute_uv=False)
+        x, values = substituted(r, c, 0, False, False)[0], svd(a, compute_uv=False)
         if values[-1] > rcond * values[0]:
             return x, np.int32(n), values
     u, values, vh = svd(a, full_matrices=False)

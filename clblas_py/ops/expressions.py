@@ -9,6 +9,7 @@ from clblas_py.ops.elementwise import Scalar
 from clblas_py.ops.linker import Function, define
 from clblas_py.runtime.dtypes import FLOAT64, DType, real_of
 from clblas_py.runtime.memory.view import View
+from clblas_py.runtime.programs.arguments import Argument, reads
 from clblas_py.runtime.programs.templates import render
 from clblas_py.runtime.programs.variables import Variable
 
@@ -181,3 +182,12 @@ def inline(name: str, expression: Expression) -> tuple[InlinedMap, dict[str, Sca
     return InlinedMap(name, function, operands), {
         x.name: y for x, y in passed if x.role != "produced"
     }
+
+
+def epilogue(expression: Expression) -> tuple[InlinedMap, list[Argument]]:
+    """A product's map, and its arguments for `epilogue.cl.j2`. A vector counts as one column."""
+    inlined, operands = inline("epilogue", expression)
+    arguments: list[Argument] = []
+    for x in operands.values():
+        arguments += (reads(x), *(*x.strides, 0)[:2]) if isinstance(x, View) else (x,)
+    return inlined, arguments

@@ -48,10 +48,7 @@ def _prepared(
     layout: str, operands: Sequence[View], epilogue: Sequence[Any], out: View, **options: bool
 ) -> tuple[Kernel, int, list[Argument]]:
     """The kernel, its group size, and the epilogue's arguments."""
-    inlined, values = expressions.inline("epilogue", *epilogue) if epilogue else (None, {})
-    further: list[Argument] = []
-    for each in values.values():
-        further += (reads(each), *(*each.strides, 0)[:2]) if isinstance(each, View) else (each,)
+    inlined, further = expressions.epilogue(*epilogue) if epilogue else (None, [])
     index, *_, data, x = (view.dtype for view in operands)
     dtypes = {"dtype": out.dtype, "index_dtype": index, "data_dtype": data, "x_dtype": x}
     return *_plan(out.device, layout, epilogue=inlined, **dtypes, **options), further

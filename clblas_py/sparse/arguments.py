@@ -7,6 +7,7 @@ import numpy as np
 
 from clblas_py.core.array import Array
 from clblas_py.core.methods import package as xp
+from clblas_py.ops import reduce
 from clblas_py.runtime.devices.device import Device
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.sparse.patterns import Pattern, Shape, oriented
@@ -44,7 +45,7 @@ def _extent(name: str, indices: Array, given: int | None) -> int:
         if given is None:
             raise ValueError("the shape is needed, since there are no entries")
         return given
-    least, largest = xp.stack([indices.min(), indices.max()]).tolist()
+    least, largest = reduce.known_extremes(indices._view).tolist()
     if least < 0 or (given is not None and largest >= given):
         raise ValueError(
             f"{name} has {least if least < 0 else largest}, which is outside the shape"

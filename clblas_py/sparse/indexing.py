@@ -4,6 +4,7 @@ from typing import Any
 
 from clblas_py.core.array import Array
 from clblas_py.core.methods import package as xp
+from clblas_py.ops import reduce
 from clblas_py.runtime.dtypes import INT64
 from clblas_py.sparse import patterns
 from clblas_py.sparse.formats import Format
@@ -55,7 +56,7 @@ def _positions(a: Format, axis: int, item: Any) -> Any:
         return xp.flatnonzero(given)
     if given.size and given.dtype.kind not in "iu":
         raise IndexError(f"indices must be integers or a mask, got {given.dtype}")
-    for index in map(int, (given.min(), given.max()) if given.size else ()):
+    for index in reduce.known_extremes(given._view).tolist() if given.size else ():
         if not -extent <= index < extent:
             raise IndexError(f"index {index} is out of range for an axis of {extent}")
     given = given.astype(INT64)

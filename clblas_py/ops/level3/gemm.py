@@ -28,7 +28,7 @@ from clblas_py.runtime.dtypes import FLOAT16, FLOAT32, DType, working
 from clblas_py.runtime.memory import pool, transfers
 from clblas_py.runtime.memory.layout import Shape
 from clblas_py.runtime.memory.view import View
-from clblas_py.runtime.programs.arguments import Argument, reads
+from clblas_py.runtime.programs.arguments import Argument
 from clblas_py.runtime.programs.program import planner
 from clblas_py.runtime.programs.rehearsal import built_together
 
@@ -129,10 +129,8 @@ def launch(
     (alpha, a, b, beta, *epilogue), (c,) = inputs, outputs
     number, further = working(c.dtype), list[Argument]()
     if epilogue:
-        inlined, operands = expressions.inline("epilogue", *epilogue)
+        inlined, further = expressions.epilogue(*epilogue)
         problem = problem._replace(epilogue=inlined)
-        for x in operands.values():
-            further += (reads(x), *x.strides) if isinstance(x, View) else (x,)
 
     def run(plan: _Plan) -> None:
         check_driver(c.device, number)

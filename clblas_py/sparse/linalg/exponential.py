@@ -8,7 +8,16 @@ from numpy.linalg import LinAlgError
 
 from clblas_py.core.array import Array
 from clblas_py.core.methods import package as xp
-from clblas_py.sparse.linalg.iteration import CONVERGED, State, first_of, iterate, norm, solver
+from clblas_py.sparse.construction import issparse
+from clblas_py.sparse.linalg.iteration import (
+    CONVERGED,
+    State,
+    first_of,
+    iterate,
+    random_vector,
+    solver,
+    unit,
+)
 from clblas_py.sparse.linalg.operators import Function, Matrix, as_square, float_dtype
 
 _REACH = 4  # For a step of this norm, the terms cancel by a factor of e^4 at most.
@@ -43,17 +52,18 @@ def expm_multiply(
         It is dense, with the shape of `B`. Times are along a new first axis.
     """
     A = as_square("A", A)
-    x = B.toarray() if xp.sparse.issparse(B) else B
+    x = B.toarray() if issparse(B) else B
     x, n = xp.asarray(x), A.shape[0]
     if x.ndim not in (1, 2) or len(x) != n:
         raise ValueError(f"B must have {n} rows and one or two axes, got shape {x.shape}")
     x = x.astype(float_dtype(A, x))
-    product = A._frozen() if x.ndim == 1 else A.matmat
+    on_vectors = A._frozen()
+    product = on_vectors if x.ndim == 1 else A.matmat
     if traceA is None:
         traceA = A.A.trace() if isinstance(A, Matrix) else 0
     mean = xp.asarray(traceA) / max(n, 1)
     mean = (mean if x.dtype.kind == "c" else mean.real).astype(x.dtype)
-    rate = _growth(A._frozen(), mean, n)
+    rate = _growth(on_vectors, mean, n)
 
     def advanced(x: Array, time: float) -> Array:
         if not math.isfinite(rate * time):
@@ -82,12 +92,10 @@ def expm_multiply(
 
 def _growth(product: Function, mean: Array, n: int) -> float:
     """How fast the powers of the shifted operator grow. If this is low, more terms are taken."""
-    x = xp.random.default_rng(0).random(n).astype(mean.dtype) - 0.5
-    size, largest = norm(x), 0
+    (x, _), largest = unit(random_vector(xp.random.default_rng(0), n, mean.dtype)), 0
     for _ in range(_POWERS):
-        x = x / xp.where(size == 0, 1, size)
-        x = product(x) - mean * x
-        largest = xp.maximum(largest, size := norm(x))
+        x, size = unit(product(x) - mean * x)
+        largest = xp.maximum(largest, size)
     return float(largest)
 
 

@@ -18,6 +18,7 @@ from clblas_py.core.routine import Function as Public
 from clblas_py.core.trees import mapped
 from clblas_py.functions.reduction import euclidean_norm
 from clblas_py.linalg.stacks import unit_scale
+from clblas_py.runtime.dtypes import DType, real_of
 from clblas_py.runtime.errors import name_routine
 from clblas_py.sparse.arrays import sparray
 from clblas_py.sparse.linalg.operators import Function, Identity, as_square, float_dtype
@@ -67,6 +68,16 @@ def length(x: Array) -> Array:
 def norm(x: Array) -> Array:
     """That of a vector of any size."""
     return euclidean_norm(x, None, False)
+
+
+def unit(x: Array) -> tuple[Array, Array]:
+    """Its direction and its norm. Zeros stay zeros."""
+    size = norm(x)
+    return x / xp.where(size == 0, 1, size), size
+
+
+def random_vector(rng: Any, size: int, dtype: DType) -> Array:
+    return rng.random(size, real_of(dtype)).astype(dtype) - 0.5
 
 
 def orthogonalized(w: Array, basis: Array, metric: Function | None = None) -> tuple[Array, Array]:

@@ -13,7 +13,15 @@ from clblas_py.core.array import Array
 from clblas_py.core.manual import documented
 from clblas_py.core.methods import package as xp
 from clblas_py.sparse.linalg.hermitian import cg, minres
-from clblas_py.sparse.linalg.iteration import as_count, as_vector, norm, orthogonalized, solver
+from clblas_py.sparse.linalg.iteration import (
+    as_count,
+    as_vector,
+    norm,
+    orthogonalized,
+    random_vector,
+    solver,
+    unit,
+)
 from clblas_py.sparse.linalg.operators import Function, Identity, as_square, float_dtype
 
 _WHICH = ("LM", "SM", "LA", "SA", "BE")
@@ -155,13 +163,12 @@ class _Lanczos:
         self._kept = 0
 
     def random(self) -> Array:
-        return self._rng.random(self.basis.shape[1], self.dtype).astype(self.basis.dtype) - 0.5
+        return random_vector(self._rng, self.basis.shape[1], self.basis.dtype)
 
     def _length(self, w: Array) -> Array:
-        size = norm(w)
         if self.metric is None:
-            return size
-        w = w / xp.where(size == 0, 1, size)
+            return norm(w)
+        w, size = unit(w)
         return size * xp.sqrt(xp.vdot(w, self.metric(w)).real)
 
     def _append(self, j: int, w: Array) -> Any:

@@ -16,6 +16,7 @@ from clblas_py.sparse.linalg.iteration import (
     iterate,
     norm,
     solver,
+    unit,
 )
 from clblas_py.sparse.linalg.operators import Function, aslinearoperator, float_dtype
 
@@ -64,8 +65,8 @@ def lsqr(
     x = xp.zeros(A.shape[1], bool) if x0 is None else as_vector("x0", x0, A.shape[1])
     dtype, product, adjoint = float_dtype(A, b, x), A._frozen(), A.H._frozen()
     b, x = b.astype(dtype), x.astype(dtype)
-    u, beta = _unit(b if x0 is None else b - product(x))
-    v, alpha = _unit(adjoint(u))
+    u, beta = unit(b if x0 is None else b - product(x))
+    v, alpha = unit(adjoint(u))
 
     zero, eps = xp.zeros_like(beta), float(np.finfo(dtype).eps)
     settings = [zero + each for each in (damp, atol, btol, 1 / conlim if conlim > 0 else 0, eps)]
@@ -87,11 +88,6 @@ def lsqr(
     return x, stop, int(steps), r1_norm, r_norm, a_norm, a_norm * d_norm, ar_norm, x_norm, variance
 
 
-def _unit(x: Any) -> tuple[Any, Any]:
-    size = norm(x)
-    return x / xp.where(size == 0, 1, size), size
-
-
 def _step(
     A: Function, adjoint: Function, settings: Any, x: Any, variance: Any, *rest: Any
 ) -> State:
@@ -100,9 +96,9 @@ def _step(
     u, v, w, alpha, rho_bar, phi_bar, psi_norm, cos2, sin2, z = others
 
     # This is a step of Golub and Kahan's bidiagonalization.
-    u, beta = _unit(A(v) - alpha * u)
+    u, beta = unit(A(v) - alpha * u)
     a_norm = xp.hypot(xp.hypot(a_norm, alpha), xp.hypot(beta, damp))
-    v, alpha = _unit(adjoint(u) - beta * v)
+    v, alpha = unit(adjoint(u) - beta * v)
 
     # One rotation removes the damping, and another the subdiagonal.
     damped = xp.hypot(rho_bar, damp)

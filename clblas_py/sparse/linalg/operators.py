@@ -27,6 +27,7 @@ from clblas_py.core.methods import package as xp
 from clblas_py.sparse import products
 from clblas_py.sparse.arguments import as_shape
 from clblas_py.sparse.arrays import csr_array, sparray
+from clblas_py.sparse.construction import issparse
 from clblas_py.sparse.patterns import Shape
 
 Function = Any  # It maps an Array to an Array. mypy takes no tuple for a `Callable`.
@@ -140,7 +141,7 @@ class LinearOperator:
         x : array_like, LinearOperator or number
             With the last two, the result is an operator.
         """
-        if isinstance(x, LinearOperator | sparray) or is_sparse(x):
+        if isinstance(x, LinearOperator) or issparse(x):
             return _chained(self, aslinearoperator(x))
         if not xp.ndim(x):
             functions = (lambda v: x * (self @ v), lambda v: x.conjugate() * (self.H @ v))
@@ -150,7 +151,7 @@ class LinearOperator:
     __mul__ = __call__ = dot
 
     def __rmul__(self, x: Any) -> Any:
-        if isinstance(x, sparray) or is_sparse(x):
+        if issparse(x):
             return aslinearoperator(x) @ self
         return (self.T @ xp.transpose(x)).T if xp.ndim(x) else self * x
 
@@ -161,7 +162,7 @@ class LinearOperator:
         return self.__rmul__(_no_scalar(x))
 
     def __truediv__(self, x: Any) -> Any:
-        if not np.isscalar(x) and getattr(x, "ndim", None) != 0:
+        if not _is_scalar(x):
             raise ValueError("an operator can be divided only by a number")
         return self * (1 / x)
 
@@ -191,8 +192,12 @@ class LinearOperator:
         return f"<LinearOperator of {self.dtype}, shape {self.shape}>"
 
 
+def _is_scalar(x: Any) -> bool:
+    return np.isscalar(x) or getattr(x, "ndim", None) == 0
+
+
 def _no_scalar(x: Any) -> Any:
-    if np.isscalar(x) or getattr(x, "ndim", None) == 0:
+    if _is_scalar(x):
         raise ValueError("matmul: an operand is a scalar; use * to scale")
     return x
 

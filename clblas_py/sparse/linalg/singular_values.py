@@ -4,7 +4,7 @@ from typing import Any
 
 from clblas_py.core.methods import package as xp
 from clblas_py.linalg.stacks import unit_scale
-from clblas_py.sparse.linalg.iteration import norm, solver
+from clblas_py.sparse.linalg.iteration import norm, random_vector, solver
 from clblas_py.sparse.linalg.lanczos import eigsh
 from clblas_py.sparse.linalg.operators import Matrix, Recorded, aslinearoperator, float_dtype
 
@@ -58,14 +58,14 @@ def svds(
     if wanted not in (True, False, "u", "vh") or not 0 <= tol < float("inf"):
         raise ValueError(f"bad return_singular_vectors {wanted!r} or tol {tol!r}")
     is_wide, dtype = A.shape[0] < A.shape[1], float_dtype(A)
-    work = xp.result_type(
-        dtype, xp.current_device().default_float if isinstance(A, Matrix) else dtype
-    )
+    if isinstance(A, Matrix):  # Otherwise each product would convert the entries again.
+        A = Matrix(A.A.astype(xp.result_type(dtype, A.A.device.default_float), copy=False))
+    work = float_dtype(A)
     tall = A.H if is_wide else A
     forward, backward, n = tall._frozen(), tall.H._frozen(), tall.shape[1]
 
     # With a norm near 1, the squares stay within range.
-    scale = unit_scale(norm(forward(xp.random.default_rng(0).random(n).astype(work) - 0.5)))
+    scale = unit_scale(norm(forward(random_vector(xp.random.default_rng(0), n, work))))
 
     def squared(x: Any) -> Any:
         return backward(forward(x) * scale) * scale
