@@ -1,5 +1,6 @@
 """NumPy's arrays, linear algebra and FFT on any OpenCL device."""
 
+import importlib as _importlib
 import sys as _sys
 import typing as _typing
 
@@ -8,7 +9,7 @@ import numpy as _np
 from clblas_py.runtime import collector as _collector
 
 with _collector.paused():  # These import most of the package, and pyopencl.
-    from clblas_py import blas, fft, lib, linalg, random, sparse
+    from clblas_py import blas, fft, lib, linalg, random
 
 from clblas_py.core.array import Array
 from clblas_py.core.manual import documented as _documented
@@ -93,11 +94,13 @@ __array_namespace_info__ = _NamespaceInfo
 
 amax, amin, around, concat, permute_dims = max, min, round, concatenate, transpose
 
-if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for an empty one.
-    _MODULES = {"blas", "dtypes", "emath", "exceptions", "fft", "lib", "linalg", "random", "sparse"}
+if _typing.TYPE_CHECKING:
+    from clblas_py import sparse
+else:  # A type checker would take a computed list for an empty one.
+    _MODULES = {"blas", "dtypes", "emath", "exceptions", "fft", "lib", "linalg", "random"}
     __all__ = sorted(
         name
-        for name, each in globals().items()
+        for name, each in (globals() | {"sparse": None}).items()
         if name[0] != "_" and (name in _MODULES or not isinstance(each, type(_sys)))
     )
 
@@ -105,6 +108,8 @@ if not _typing.TYPE_CHECKING:  # A type checker would take a computed list for a
         return [*__all__, "__version__"]
 
     def __getattr__(name: str) -> object:
+        if name == "sparse":  # Most programs needn't wait for its import.
+            return _importlib.import_module(f"{__name__}.sparse")
         if name in ("testing", "typing"):  # These are NumPy's own, and slow to import.
             return getattr(_np, name)
         if name[0] != "_" and name in dir(_np):
