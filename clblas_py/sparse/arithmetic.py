@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.methods import package as xp
 from clblas_py.runtime.dtypes import INT64
@@ -23,7 +24,8 @@ def elementwise(function: Callable[[Array, Array], Array], a: Format, b: Format)
         result = a._with(function(a.data, b.data))._canonical(axis)
     else:
         a, b = a._summed(), b._summed()  # Each one's repeats add up in its own dtype.
-        both = xp.zeros((a.nnz + b.nnz, 2), xp.result_type(a.data, b.data), device=a.device)
+        dtype = promotion.common(a.device, a.dtype, b.dtype)
+        both = xp.zeros((a.nnz + b.nnz, 2), dtype, device=a.device)
         both[: a.nnz, 0], both[a.nnz :, 1] = a.data, b.data
         indices = [*map(xp.concatenate, zip(a._coordinates, b._coordinates, strict=True))]
         major, minor = oriented((indices[0], indices[1]), axis)

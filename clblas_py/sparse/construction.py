@@ -121,7 +121,9 @@ def diags_array(
         row = xp.arange(length, device=device) + max(-k, 0)
         pieces.append((row, row + k, xp.broadcast_to(vector[:length], length)))
     if dtype is None:
-        dtype = promotion.inexact(xp.result_type(*vectors, bool), device)
+        dtype = promotion.inexact(
+            promotion.common(device, bool, *(x.dtype for x in vectors)), device
+        )
     made = _joined((rows, columns), pieces, dtype, format, device)
     return made._where(made.data != 0)
 

@@ -322,6 +322,17 @@ def test_without_float64():
     assert linalg.svds(ours, 1)[1].dtype == linalg.expm_multiply(ours, b).dtype == "float32"
 
 
+@slow
+def test_integers_without_float64():
+    with clb.use_device(disguised(fp64=False)):
+        a, b = sparse.csr_array(np.diag([1, 2, 4])), clb.asarray([1, 2, 4])
+        doubled = linalg.aslinearoperator(a + sparse.eye_array(3) * 0) * 2.0
+        results = linalg.cg(a, b)[0], linalg.lsqr(a, b)[0], 2 * linalg.cg(doubled, b)[0]
+        results += linalg.eigsh(a, 3)[0] / b.astype("f4"), linalg.svds(a, 3)[1] / b.astype("f4")
+    for each in results:
+        np.testing.assert_allclose(each, np.ones(3, "f4"), THRESHOLD * roundoff("f4"), strict=True)
+
+
 @pytest.mark.parametrize(
     ("code", "error", "message"),
     [

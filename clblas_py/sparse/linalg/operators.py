@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clblas_py.core import promotion
 from clblas_py.core.array import Array
 from clblas_py.core.host import is_sparse
 from clblas_py.core.manual import documented
@@ -145,7 +146,9 @@ class LinearOperator:
             return _chained(self, aslinearoperator(x))
         if not xp.ndim(x):
             functions = (lambda v: x * (self @ v), lambda v: x.conjugate() * (self.H @ v))
-            return _of_products(self.shape, *functions, xp.result_type(_dtype_of(self), x))
+            return _of_products(
+                self.shape, *functions, _common(_dtype_of(self), getattr(x, "dtype", x))
+            )
         return self.matvec(x) if xp.shape(x)[1:] in ((), (1,)) else self.matmat(x)
 
     __mul__ = __call__ = dot
@@ -220,6 +223,10 @@ def _by_columns(function: Function, X: Any, rows: int) -> Any:
     return np.stack(columns, 1) if columns else np.zeros((rows, 0), X.dtype)
 
 
+def _common(*dtypes: Any) -> Any:
+    return promotion.common(xp.current_device(), *dtypes)
+
+
 def _dtype_of(a: LinearOperator) -> Any:
     """If it is unknown, that of a product with the narrowest floats."""
     return a.matvec(xp.zeros(a.shape[1], np.float32)).dtype if a.dtype is None else a.dtype
@@ -260,7 +267,7 @@ def _of_products(shape: Any, product: Function, adjoint: Function, dtype: Any) -
 
 def _combined(shape: Any, apply: Callable[..., Any], *parts: LinearOperator) -> LinearOperator:
     """For a combination whose adjoint is the same one of the parts' adjoints."""
-    dtype = xp.result_type(*map(_dtype_of, parts))
+    dtype = _common(*map(_dtype_of, parts))
     return _of_products(
         shape, lambda x: apply(x, *parts), lambda x: apply(x, *(a.H for a in parts)), dtype
     )
@@ -269,7 +276,7 @@ def _combined(shape: Any, apply: Callable[..., Any], *parts: LinearOperator) -> 
 def _chained(a: LinearOperator, b: LinearOperator) -> LinearOperator:
     if a.shape[1] != b.shape[0]:
         raise ValueError(f"dimension mismatch of operators of shapes {a.shape} and {b.shape}")
-    shape, dtype = (a.shape[0], b.shape[1]), xp.result_type(_dtype_of(a), _dtype_of(b))
+    shape, dtype = (a.shape[0], b.shape[1]), _common(_dtype_of(a), _dtype_of(b))
     return _of_products(shape, lambda x: a @ (b @ x), lambda x: b.H @ (a.H @ x), dtype)
 
 
@@ -360,5 +367,4 @@ def as_square(name: str, given: Any, size: int | None = None) -> LinearOperator:
 def float_dtype(*operands: Any) -> Any:
     """That in which a solver works on these operators and Arrays."""
     dtypes = [_dtype_of(x) if isinstance(x, LinearOperator) else x.dtype for x in operands]
-    dtype = xp.result_type(*dtypes)
-    return xp.result_type(dtype, np.float32 if dtype.kind in "fc" else float)
+    return _common(promotion.inexact(_common(*dtypes), xp.current_device()), np.float32)
