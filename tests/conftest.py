@@ -56,11 +56,14 @@ def _checked_driver():
     gemm.check_driver(clb.current_device())
 
 
-@functools.cache
+# The handle is in the key, so a disguise that was made of Oclgrind never serves another device.
+_device_with = functools.cache(clb.Device)
+
+
 def disguised(**changes):
     """The device in use, with other specs."""
     device = clb.current_device()
-    return clb.Device(device.handle, replace(device.specs, **changes))
+    return _device_with(device.handle, replace(device.specs, **changes))
 
 
 def unused_device(**changes):
