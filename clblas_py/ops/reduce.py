@@ -242,16 +242,24 @@ def launch(
         partials = updates(pool.allocate(out.device, work.splits * plan.outputs * STATE_BYTES))
     sources = [reads(x) if isinstance(x, View) else x for x in operands]
     arguments = (*sources, writes(out), partials, work.splits, *carry, *plan.iterators)
-    groups = ceil_div(plan.outputs, work.combine_width) if work.splits > 1 else 0
-    last: list[int] = []
-    if (specs := out.device.specs).nvidia_sm:  # Only its groups are known to see others' stores.
-        # Each wave of groups waits at a fence, so a second launch is quicker than many waves.
-        is_one_launch = groups == 1 and work.blocks * work.splits <= 4 * specs.compute_units
-        last, groups = ([work.combine_width], 0) if is_one_launch else ([0], groups)
-    dealing = (work.width, int(work.across), *last)
+    specs = out.device.specs
+    is_one_launch = _last_group_combines(specs, work, plan.outputs)
+    dealing = [work.width, int(work.across)]
+    if specs.nvidia_sm:
+        dealing.append(work.combine_width if is_one_launch else 0)
     plan.kernels["reduce"](work.blocks * work.splits, *arguments, *dealing)
-    if groups:
+    if work.splits > 1 and not is_one_launch:
+        groups = ceil_div(plan.outputs, work.combine_width)
         plan.kernels["combine"](groups, *arguments, work.combine_width, 1)
+
+
+def _last_group_combines(specs: Specs, work: Schedule, outputs: int) -> bool:
+    """Only NVIDIA's groups are known to see each other's stores.
+
+    Each wave of groups waits at a fence, so a second launch is quicker than many waves.
+    """
+    is_small = work.blocks * work.splits <= 4 * specs.compute_units
+    return specs.nvidia_sm > 0 and work.splits > 1 and outputs <= work.combine_width and is_small
 
 
 def extremes(view: View) -> View:

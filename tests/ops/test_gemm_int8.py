@@ -238,6 +238,16 @@ def test_it_is_the_default_only_where_it_wins(specs, posed, sizes, expected):
         assert not rates.favour_int8(None, specs, dense_problem(*sizes, "float32"))
 
 
+@pytest.mark.parametrize(("faulty", "expected"), [({"ampere"}, True), ({"ampere", "dot"}, False)])
+def test_a_faulty_micro_kernel_leaves_the_choice_to_the_next(faulty, expected):
+    def posed(_, config):
+        return None if config.micro.micro_kernel in faulty else rates.Rates(4e11, 4e13)
+
+    problem = dense_problem(8192, 8192, 8192, "float64")
+    with mock.patch.object(rates, "rates_of", posed):
+        assert rates.favour_int8(None, GEFORCE, problem) == expected
+
+
 @pytest.mark.slow
 def test_rates_are_measured_once_and_steer_a_factorization(monkeypatch, tmp_path):
     monkeypatch.setenv("CLBLAS_PY_CACHE_DIR", str(tmp_path))

@@ -61,25 +61,30 @@ def seconds(config: int8.Config, problem: Problem, rates: Rates) -> tuple[float,
     return native, count * (products + conversions) / rates.int8 + _LAUNCHES_SECONDS
 
 
-def favour_int8(device: Device, specs: Specs, problem: Problem) -> bool:
-    config = int8.choose(specs, problem) if may_gain(specs, problem) else None
+def favour_int8(
+    device: Device, specs: Specs, problem: Problem, refused: tuple[int8.Config, ...] = ()
+) -> bool:
+    """The best micro-kernel that passes its check decides."""
+    config = int8.choose(specs, problem, refused) if may_gain(specs, problem) else None
     # A rehearsal may be of a size that the program never reaches, so it measures nothing.
     if not config or (rehearsal.current() and not os.path.exists(_record_of(device, config.micro))):
         return False
-    native, emulated = seconds(config, problem, rates_of(device, config))
+    if not (rates := rates_of(device, config)):
+        return favour_int8(device, specs, problem, (*refused, config))
+    native, emulated = seconds(config, problem, rates)
     return native >= _LEAST_GAIN * emulated
 
 
 @functools.cache
-def rates_of(device: Device, config: int8.Config) -> Rates:
-    """They are kept on disk, so every process makes the same choices."""
+def rates_of(device: Device, config: int8.Config) -> Rates | None:
+    """None for a faulty kernel. They are kept on disk, so every process makes the same choices."""
     record = _record_of(device, config.micro)
     with contextlib.suppress(OSError, TypeError, ValueError):  # A damaged record counts as none.
         rates = Rates(*map(float, record.read_text().split()))
         if all(0 < rate < math.inf for rate in rates):
             return rates
     if not int8.works(device, config):
-        return Rates(1, 1)
+        return None
     with apart_from_the_call():
         rates = _measure(device, replace(config, room=1 << 31))
     with contextlib.suppress(OSError):
