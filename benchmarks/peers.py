@@ -32,9 +32,16 @@ class Peer:
 
 
 def _ours() -> Peer:
-    device = clb.current_device()
-    put = np.copy if device.kind == "cpu" else clb.asarray
-    return Peer(device.driver, clb, put, wait=clb.synchronize, flush=clb.flush)
+    """Some cases open the GPU again with other features, and waiting for those would be timed."""
+    device = clb.current_device
+    put = np.copy if device().kind == "cpu" else clb.asarray
+    return Peer(
+        device().driver,
+        clb,
+        put,
+        wait=lambda: device().synchronize(),
+        flush=lambda: device().flush(),
+    )
 
 
 def _scipy() -> Peer:

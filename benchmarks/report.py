@@ -1,5 +1,6 @@
 """Remake the figures and plots of docs/performance.md and the README from the stored runs."""
 
+import collections
 import contextlib
 import json
 import math
@@ -90,7 +91,7 @@ def row(case: Record) -> tuple[str, ...]:
     (peer, ratio), *others = ratios(case).items()
     target = case["target"]
     return (
-        case["name"] + " †" * ("device" in case),
+        case["name"] + " †" * ("date" in case),
         _speed(case, OURS),
         f"{peer} {_speed(case, peer)}",
         f"**{ratio:.2f}**",
@@ -136,9 +137,13 @@ def _listed(run: Record) -> list[Record]:
     return [case for case in run["cases"] if not case["family"].startswith(("drawn", "portable"))]
 
 
-def _other_devices(run: Record) -> list[str]:
-    """A case that was measured on another device than the rest of its run names that."""
-    return sorted({case["device"] for case in run["cases"] if "device" in case})
+def _older_cases(run: Record) -> str:
+    """A case that was measured before the rest of its run has a date of its own."""
+    counts = collections.Counter(case["family"] for case in run["cases"] if "date" in case)
+    listed = ", ".join(f"{count} of `{family}`" for family, count in counts.items())
+    return f" Some cases are of an earlier version, and have a † if listed: {listed}." * bool(
+        counts
+    )
 
 
 def _rows(cases: list[Record]) -> str:
@@ -150,7 +155,7 @@ def _rows(cases: list[Record]) -> str:
 def table(run: Record) -> str:
     versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
-    caption += "".join(f" Rows with † are from an {name}." for name in _other_devices(run))
+    caption += _older_cases(run)
     body = _rows(_listed(run))
     if portable := _family(run, "portable linalg"):
         body += f"\n\nWith NVIDIA's features turned off, as on other GPUs:\n\n{_rows(portable)}"
@@ -269,8 +274,7 @@ def summary(gpu: Record, cpu: Record) -> str:
     for title, families in GROUPS.items():
         cells = [cell for run in (gpu, cpu) for cell in _summary_cells(_family(run, *families))]
         lines += [(title, *cells)] * any(cells)
-    names = " or an ".join([gpu["device"], *_other_devices(gpu)])
-    remarks = [f"The GPU is an {names}, and the CPU has {cpu['compute_units']} cores."]
+    remarks = [f"The GPU is an {gpu['device']}, and the CPU has {cpu['compute_units']} cores."]
     for name, run in {"GPU": gpu, "CPU": cpu}.items():
         if run["ratios"]:
             worst = (_worst_test_ratio(run, peer) for peer in run["ratios"][0]["results"])
@@ -342,7 +346,7 @@ def plot(run: Record, path: Path) -> None:
     cases = [case for case in _listed(run) if ratios(case)]
     labels = [f"{case['name']} / {next(iter(ratios(case)))}" for case in cases]
     values = [*map(_first_ratio, cases)]
-    with _chart(path, " and ".join([run["device"], *_other_devices(run)]), labels, 0.22) as axes:
+    with _chart(path, run["device"], labels, 0.22) as axes:
         colours = ["C0" if value >= 1 else "C7" for value in values]
         bars = axes.barh(range(len(cases)), values, color=colours)
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
@@ -352,7 +356,7 @@ def plot_programs(run: Record, path: Path) -> None:
     """Each program has a bar for each way of running it on NVIDIA's libraries."""
     cases = _family(run, *GROUPS["Compiled programs"])
     peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
-    title = f"Whole programs on an {cases[0].get('device', run['device'])}"
+    title = f"Whole programs on an {run['device']}"
     with _chart(path, title, [case["name"] for case in cases], 0.45) as axes:
         for shift, (peer, label) in enumerate(peers.items(), -1):
             values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}
@@ -364,12 +368,14 @@ def plot_programs(run: Record, path: Path) -> None:
 
 def stored_runs() -> dict[str, Record]:
     folder = ROOT / "benchmarks" / "results"
-    return {name: json.loads((folder / f"{name}.json").read_text()) for name in ("gpu", "cpu")}
+    return {path.stem: json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))}
 
 
 def pages(runs: dict[str, Record]) -> dict[Path, str]:
     """Each page, with new text between `<!-- name -->` and `<!-- end -->` for every name."""
-    sections = {"summary": summary(**runs), "headline": headline(**runs), "waves": waves(**runs)}
+    sections = {
+        each.__name__: each(runs["gpu"], runs["cpu"]) for each in (summary, headline, waves)
+    }
     for name, run in runs.items():
         sections[name] = f"{table(run)}\n\n![Speed on {run['device']}](performance-{name}.png)"
 

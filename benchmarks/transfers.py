@@ -53,9 +53,10 @@ def _tenfold(
     rows, columns = shape
 
     def usual(clb: Any, x: Any, y: Any) -> Any:
-        for _ in range(9):
-            call(clb, x[:rows], y)
-        return call(clb, x[:rows], y)
+        for _ in range(10):
+            result = call(clb, x[:rows], y)
+            clb.flush()  # The result is still held, so its work can't be dropped.
+        return result
 
     dtype = np.complex64 if name == "fft" else np.float32
     return Case(

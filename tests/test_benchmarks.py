@@ -143,8 +143,8 @@ def test_published_figures_come_from_the_stored_runs():
     for path, text in pages.items():
         assert path.read_text(encoding="utf-8") == text
     for section in (
-        report.summary(**runs),
-        report.headline(**runs),
+        report.summary(runs["gpu"], runs["cpu"]),
+        report.headline(runs["gpu"], runs["cpu"]),
         *map(report.table, runs.values()),
     ):
         assert section in "".join(pages.values())
