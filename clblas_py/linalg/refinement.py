@@ -21,6 +21,7 @@ from clblas_py.linalg.stacks import block, new_flag, recorded, unit_scale
 from clblas_py.ops.lapack import lu
 from clblas_py.ops.lapack.blocks import substitute
 from clblas_py.ops.level3.formats import DOUBLE
+from clblas_py.runtime.devices.specs import Specs
 from clblas_py.runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64
 
 SMALLEST_ORDER = 1024
@@ -37,8 +38,7 @@ _NOISE = 8 * _EPSILON  # Below this error, the difference of two residuals says 
 def solve(a: Array, b: Array) -> Array | None:
     """None if refinement would not pay, or doesn't converge."""
     count, n, sides = b.shape
-    smallest = SMALLEST_ORDER * (_WITH_TENSOR_CORES if DOUBLE.pays_on(a.device.specs) else 1)
-    pays = count == 1 and n >= smallest and 0 < sides <= n // _ROWS_PER_SIDE
+    pays = count == 1 and n >= _smallest_order(a.device.specs) and 0 < sides <= n // _ROWS_PER_SIDE
     if not pays or a.dtype not in _SINGLE:
         return None
     *factors, may_be_singular = _factor(a)
@@ -61,6 +61,13 @@ def solve(a: Array, b: Array) -> Array | None:
             x, residual = _minimize(x, residual, trial, remainder, *space)
         errors.append(error)
     return None
+
+
+def _smallest_order(specs: Specs) -> float:
+    """More cores shorten the factorization, but not the many launches of the steps."""
+    if specs.is_cpu:
+        return SMALLEST_ORDER * math.sqrt(specs.compute_units)
+    return SMALLEST_ORDER * (_WITH_TENSOR_CORES if DOUBLE.pays_on(specs) else 1)
 
 
 @recorded

@@ -37,7 +37,7 @@ class Config:
 def choose(specs: Specs, dtype: DType, has_many_sides: bool) -> Config:
     if specs.is_cpu:
         width = min(4 * specs.vector_bytes, 128) // dtype.itemsize
-        return Config(128, width, specs.vector_bytes // 16) if has_many_sides else Config(128, 1, 4)
+        return Config(128, width, specs.vector_bytes // 16) if has_many_sides else Config(512, 1, 8)
     panel = 64 // dtype.itemsize
     if has_many_sides:
         return Config(min(specs.group_size, 128), panel, panel)

@@ -57,6 +57,12 @@ def real_gpu():
         pytest.skip("It takes a real GPU")
 
 
+@pytest.fixture
+def real_cpu():
+    if clb.current_device().kind != "cpu":
+        pytest.skip("It takes a CPU")
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("routine", ROUTINES)
 def test_ratios_on_every_kind_of_matrix(routine, dtype):
@@ -72,17 +78,66 @@ def test_ratios_on_rectangles(routine, dtype):
         assert_passes(routine, every_kind(routine, m, n, dtype))
 
 
+def assert_is_lapacks_lu(a, factors, pivots):
+    assert_equal(pivots, scipy.linalg.lu_factor(a)[1])
+    a, k = a.copy(), min(a.shape)
+    for i, pivot in enumerate(pivots):
+        a[[i, pivot]] = a[[pivot, i]]
+    lower = np.tril(factors[:, :k], -1) + np.eye(len(a), k, dtype=a.dtype)
+    assert ratios.lu(a, lower, np.triu(factors[:k]))["residual"] < ratios.THRESHOLD
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_lu_has_lapacks_pivots(dtype):
-    for shape in ((9, 9), (40, 11), (11, 40), (300, 70), (70, 130)):
+    for shape in ((9, 9), (40, 11), (11, 40), (300, 70), (70, 130), (300, 60), (60, 130)):
         a = random(shape, dtype)
-        factors, pivots = linalg.lu_factor(a)
-        assert_equal(pivots, scipy.linalg.lu_factor(a)[1])
-        for i, pivot in enumerate(pivots):
-            a[[i, pivot]] = a[[pivot, i]]
-        k = min(shape)
-        lower = np.tril(factors[:, :k], -1) + np.eye(len(a), k, dtype=dtype)
-        assert ratios.lu(a, lower, np.triu(factors[:k]))["residual"] < ratios.THRESHOLD
+        assert_is_lapacks_lu(a, *linalg.lu_factor(a))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("dtype", "vector_bytes", "vector_registers"),
+    [("float32", 64, 32), ("complex64", 32, 16), ("float64", 16, 32), ("complex128", 16, 16)],
+)
+def test_a_cpus_lu_at_each_vector_width(real_cpu, dtype, vector_bytes, vector_registers):
+    """The sides end inside a strip, at a strip's end, and at a block's."""
+    with clb.use_device(disguised(vector_bytes=vector_bytes, vector_registers=vector_registers)):
+        for shape in ((65, 65), (96, 96), (97, 97), (200, 67), (67, 200), (80, 95), (96, 150)):
+            a = random(shape, dtype)
+            for layout in (a, np.asfortranarray(a), a[::-1, ::-1]):
+                assert_is_lapacks_lu(layout, *linalg.lu_factor(layout))
+
+
+def test_a_cpus_lu_has_the_same_bits_for_any_number_of_workers(real_cpu):
+    a = random((7, 150, 150))
+    factors, pivots = linalg.lu_factor(a)
+    assert_is_lapacks_lu(a[-1], factors[-1], pivots[-1])
+    for cores in (1, 3, 16, 64):
+        with clb.use_device(disguised(compute_units=cores)):
+            assert_equal(linalg.lu_factor(a)[0], factors)
+            assert_equal(linalg.lu_factor(a[3])[0], factors[3])
+
+
+def test_a_cpus_lu_with_ties_zeros_and_nan(real_cpu):
+    n = 100
+    a = np.tril(np.ones((n, n), "float32"))[::-1] * (np.arange(n) != 50)
+    with pytest.warns(RuntimeWarning, match="Singular"):
+        ours, theirs = (module.lu_factor(a) for module in (linalg, scipy.linalg))
+    for found, expected in zip(ours, theirs, strict=True):
+        assert_equal(found, expected)
+    a = random((n, n))
+    expected = linalg.lu_factor(a)[0]
+    a[80, 61] = np.nan
+    factors = linalg.lu_factor(a, check_finite=False)[0]
+    assert_equal(np.sort(factors[:, :61], 0), np.sort(expected[:, :61], 0))
+    assert np.isnan(factors[-1, -1])
+
+
+def test_a_cpus_lu_with_no_room_for_its_scratch(real_cpu):
+    a = random((192, 192))
+    with clb.use_device(disguised(max_allocation_bytes=a.nbytes)), recording_sources() as sources:
+        assert_is_lapacks_lu(a, *linalg.lu_factor(a))
+    assert any("swap_in_pivot" in source for source in sources)
 
 
 @pytest.mark.parametrize("routine", ROUTINES)

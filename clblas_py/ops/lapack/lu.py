@@ -3,7 +3,9 @@
 Pivots are dense, of shape (count, steps), and start their buffer. Row i was swapped with pivots[i].
 """
 
-from clblas_py.ops.lapack import strips, teams
+import contextlib
+
+from clblas_py.ops.lapack import pipeline, strips, teams
 from clblas_py.ops.lapack.blocks import Block, kernels, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
 from clblas_py.ops.sizes import ceil_div
@@ -38,6 +40,10 @@ def getrf(a: Block, failed: View) -> tuple[Block, View]:
     if max(m, n) <= teams.SMALL:
         _factor_panel(_small_plan(a, teams.side_of(m, n)), a, lu, pivots, 0, failed)
         return lu, pivots
+    if pipeline.serves(a):
+        with contextlib.suppress(MemoryError):  # The recursion needs little scratch.
+            pipeline.getrf(a, lu, pivots, failed)
+            return lu, pivots
     plan = None
     if not strips.serves(a, _WIDEST_STRIP):
         plan = teams.plan("lu", a, teams.for_panels, a.count, m)
