@@ -11,7 +11,7 @@ _COUNTER_STEP = 32
 
 
 def counters(device: Device, relays: int, shares: int) -> Access:
-    """For a launch of `relays * shares` groups."""
+    """For each relay, one counter and another for each share. All are zero."""
     words = pool.empty(device, (relays * (shares + 1) * _COUNTER_STEP,), np.dtype(np.int32))
     elementwise.fill(words, 0)
     return updates(words.storage)

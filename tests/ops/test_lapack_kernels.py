@@ -97,7 +97,10 @@ def test_lu_has_lapacks_pivots(dtype):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "vector_bytes", "vector_registers"),
-    [("float32", 64, 32), ("complex64", 32, 16), ("float64", 16, 32), ("complex128", 16, 16)],
+    [
+        *(("float32", 64, 32), ("complex64", 64, 16), ("float64", 64, 32)),
+        *(("float64", 16, 32), ("complex128", 16, 16)),
+    ],
 )
 def test_a_cpus_lu_at_each_vector_width(real_cpu, dtype, vector_bytes, vector_registers):
     """The sides end inside a strip, at a strip's end, and at a block's."""

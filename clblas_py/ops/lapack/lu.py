@@ -5,7 +5,7 @@ Pivots are dense, of shape (count, steps), and start their buffer. Row i was swa
 
 import contextlib
 
-from clblas_py.ops.lapack import pipeline, strips, teams
+from clblas_py.ops.lapack import lu_cpu, strips, teams
 from clblas_py.ops.lapack.blocks import Block, kernels, multiply, split, substitute
 from clblas_py.ops.lapack.teams import Plan, Team
 from clblas_py.ops.sizes import ceil_div
@@ -40,9 +40,9 @@ def getrf(a: Block, failed: View) -> tuple[Block, View]:
     if max(m, n) <= teams.SMALL:
         _factor_panel(_small_plan(a, teams.side_of(m, n)), a, lu, pivots, 0, failed)
         return lu, pivots
-    if pipeline.serves(a):
+    if lu_cpu.serves(a):
         with contextlib.suppress(MemoryError):  # The recursion needs little scratch.
-            pipeline.getrf(a, lu, pivots, failed)
+            lu_cpu.getrf(a, lu, pivots, failed)
             return lu, pivots
     plan = None
     if not strips.serves(a, _WIDEST_STRIP):
