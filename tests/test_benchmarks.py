@@ -19,6 +19,7 @@ from benchmarks import (
     measure,
     programs,
     report,
+    transfers,
 )
 from benchmarks.peers import OURS
 from tests.support.checks import relative_error, roundoff, run_python
@@ -135,6 +136,14 @@ def test_cases_have_names_of_their_own_and_a_place_in_the_summary(known):
     keys = [(case.family, case.name) for case in known()]
     assert len(set(keys)) == len(keys)
     assert {family for family, _ in keys} <= {"growth", "sizes"}.union(*report.GROUPS.values())
+
+
+def test_ten_calls_of_the_usual_size_are_all_made():
+    case = next(transfers.growth_cases(16))
+    operands, connection = map(clb.asarray, case.inputs()), clb.current_device().connect()
+    launches = connection.launches
+    case.calls["usual size"](clb, *operands)
+    assert connection.launches - launches >= 10
 
 
 def test_published_figures_come_from_the_stored_runs():
