@@ -261,10 +261,8 @@ def test_singular_values_by_the_polar_factor(monkeypatch, dtype):
     assert_close(linalg.svdvals(a[1]), np.linalg.svdvals(a[1]), dtype)
 
 
-def test_workers_that_share_a_cpus_sweeps():
+def test_workers_that_share_a_cpus_sweeps(real_cpu):
     """There are more of them than threads, so some take the shares of others."""
-    if not clb.current_device().specs.is_cpu:
-        pytest.skip("It takes a CPU")
     with clb.use_device(disguised(compute_units=7)):
         for routine in ("eigh", "svd"):
             a = every_kind(routine, 333, 333, "float32")[1:3]
