@@ -92,6 +92,14 @@ def simulator():
 
 
 @pytest.fixture
+def cpu():
+    """The device in use, for a test that is skipped on any other kind."""
+    if clb.current_device().kind != "cpu":
+        pytest.skip("needs a CPU device")
+    return clb.current_device()
+
+
+@pytest.fixture
 def gpu():
     """A real GPU if one is in use, else Oclgrind. Both build sooner than a CPU's runtime."""
     if clb.current_device().kind == "gpu":

@@ -100,9 +100,8 @@ def test_a_view_that_spans_more_than_one_buffer():
         assert_equal(blas.scal(2, matrix[:, 0]), [2, 2, 2])
 
 
+@pytest.mark.usefixtures("cpu")
 def test_a_cpu_works_on_numpys_own_memory():
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
     x, y = np.ones((2, 1 << 22), "float32")
     blas.axpy(1, x[::-2], y[::2])
     allocator = clb.current_device().connect().allocator

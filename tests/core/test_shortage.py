@@ -69,9 +69,8 @@ def test_a_transform_that_cannot_fit_is_refused_before_any_work(monkeypatch, tra
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the address space from /proc")
+@pytest.mark.usefixtures("cpu")
 def test_the_hosts_memory_running_out_is_a_memory_error():
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
     script = """if True:
         import resource, clblas_py as clb
         clb.ones(3, "uint8").get()

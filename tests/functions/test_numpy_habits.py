@@ -162,8 +162,7 @@ def test_any_float_can_be_a_literal(dtype):
 @pytest.mark.parametrize(
     ("size", "group"), [(2**32, 1), ((2**16, 2**16), (1, 1)), (2**32 + 15, None)]
 )
+@pytest.mark.usefixtures("cpu")
 def test_more_groups_than_a_cpu_can_count(size, group):
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
     with pytest.raises(ValueError, match="larger groups"):
         clb.compile_opencl("kernel void f() {}").f.over(size, group)()

@@ -251,9 +251,8 @@ def cpu_configs():
 
 
 @pytest.mark.parametrize(("dtype", "config"), list(cpu_configs()))
+@pytest.mark.usefixtures("cpu")
 def test_cpu_kernel(dtype, config):
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
     check_edges(config, dtype, config.block_m, config.vectors * config.width, config.tile_k_reals)
     check(config, dtype, 1100, 1070, 3, [False])
     check(config, dtype, 7, 9, 700, [True], splits=2)

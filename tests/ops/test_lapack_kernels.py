@@ -57,12 +57,6 @@ def real_gpu():
         pytest.skip("It takes a real GPU")
 
 
-@pytest.fixture
-def real_cpu():
-    if clb.current_device().kind != "cpu":
-        pytest.skip("It takes a CPU")
-
-
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("routine", ROUTINES)
 def test_ratios_on_every_kind_of_matrix(routine, dtype):
@@ -102,7 +96,7 @@ def test_lu_has_lapacks_pivots(dtype):
         *(("float64", 16, 32), ("complex128", 16, 16)),
     ],
 )
-def test_a_cpus_lu_at_each_vector_width(real_cpu, dtype, vector_bytes, vector_registers):
+def test_a_cpus_lu_at_each_vector_width(cpu, dtype, vector_bytes, vector_registers):
     """The sides end inside a strip, at a strip's end, and at a block's."""
     with clb.use_device(disguised(vector_bytes=vector_bytes, vector_registers=vector_registers)):
         for shape in ((65, 65), (96, 96), (97, 97), (200, 67), (67, 200), (80, 95), (96, 150)):
@@ -111,7 +105,7 @@ def test_a_cpus_lu_at_each_vector_width(real_cpu, dtype, vector_bytes, vector_re
                 assert_is_lapacks_lu(layout, *linalg.lu_factor(layout))
 
 
-def test_a_cpus_lu_has_the_same_bits_for_any_number_of_workers(real_cpu):
+def test_a_cpus_lu_has_the_same_bits_for_any_number_of_workers(cpu):
     a = random((7, 150, 150))
     factors, pivots = linalg.lu_factor(a)
     assert_is_lapacks_lu(a[-1], factors[-1], pivots[-1])
@@ -121,7 +115,7 @@ def test_a_cpus_lu_has_the_same_bits_for_any_number_of_workers(real_cpu):
             assert_equal(linalg.lu_factor(a[3])[0], factors[3])
 
 
-def test_a_cpus_lu_with_ties_zeros_and_nan(real_cpu):
+def test_a_cpus_lu_with_ties_zeros_and_nan(cpu):
     n = 100
     a = np.tril(np.ones((n, n), "float32"))[::-1] * (np.arange(n) != 50)
     with pytest.warns(RuntimeWarning, match="Singular"):
@@ -136,7 +130,7 @@ def test_a_cpus_lu_with_ties_zeros_and_nan(real_cpu):
     assert np.isnan(factors[-1, -1])
 
 
-def test_a_cpus_lu_with_no_room_for_its_scratch(real_cpu):
+def test_a_cpus_lu_with_no_room_for_its_scratch(cpu):
     a = random((192, 192))
     with clb.use_device(disguised(max_allocation_bytes=a.nbytes)), recording_sources() as sources:
         assert_is_lapacks_lu(a, *linalg.lu_factor(a))
@@ -261,7 +255,7 @@ def test_singular_values_by_the_polar_factor(monkeypatch, dtype):
     assert_close(linalg.svdvals(a[1]), np.linalg.svdvals(a[1]), dtype)
 
 
-def test_workers_that_share_a_cpus_sweeps(real_cpu):
+def test_workers_that_share_a_cpus_sweeps(cpu):
     """There are more of them than threads, so some take the shares of others."""
     with clb.use_device(disguised(compute_units=7)):
         for routine in ("eigh", "svd"):

@@ -204,13 +204,6 @@ def test_a_kernel_that_faults_on_a_gpu_is_named_as_the_cause(tmp_path):
 
 
 @pytest.fixture
-def cpu():
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU device")
-    return clb.current_device()
-
-
-@pytest.fixture
 def pocl_wheel():
     found = [
         each for each in clb.devices() if each.handle.platform.version == pip_runtimes.POCL_WHEEL

@@ -74,9 +74,8 @@ def plan_only(monkeypatch):
 
 
 @pytest.mark.parametrize("name", [x if x == "solve" else slow(x) for x in FACTORIZATIONS])
+@pytest.mark.usefixtures("cpu")
 def test_a_cpus_factorization_builds_once_for_all_sizes(builds, name):
-    if clb.current_device().kind != "cpu":
-        pytest.skip("needs a CPU")
     with new_device():
         for n in (70, 3, 20, 64, 130, 300):
             FACTORIZATIONS[name](matrix(n))
