@@ -141,9 +141,8 @@ def _older_cases(run: Record) -> str:
     """A case that was measured before the rest of its run has a date of its own."""
     counts = collections.Counter(case["family"] for case in run["cases"] if "date" in case)
     listed = ", ".join(f"{count} of `{family}`" for family, count in counts.items())
-    return f" Some cases are of an earlier version, and have a † if listed: {listed}." * bool(
-        counts
-    )
+    sentence = f" Some cases are of an earlier version, and have a † if listed: {listed}."
+    return sentence if counts else ""
 
 
 def _rows(cases: list[Record]) -> str:
@@ -373,9 +372,8 @@ def stored_runs() -> dict[str, Record]:
 
 def pages(runs: dict[str, Record]) -> dict[Path, str]:
     """Each page, with new text between `<!-- name -->` and `<!-- end -->` for every name."""
-    sections = {
-        each.__name__: each(runs["gpu"], runs["cpu"]) for each in (summary, headline, waves)
-    }
+    pair = runs["gpu"], runs["cpu"]
+    sections = {"summary": summary(*pair), "headline": headline(*pair), "waves": waves(*pair)}
     for name, run in runs.items():
         sections[name] = f"{table(run)}\n\n![Speed on {run['device']}](performance-{name}.png)"
 

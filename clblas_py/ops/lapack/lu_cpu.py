@@ -16,7 +16,7 @@ from clblas_py.runtime.programs.arguments import reads, updates, writes
 from clblas_py.runtime.programs.launch import Kernel
 from clblas_py.runtime.programs.program import planner
 
-_ROW_REALS = 48  # Wider blocks are no faster, and give threads less to share.
+_ROW_REALS = 48  # Wider blocks are seldom faster, and give threads less to share.
 _STRIP_ROWS = 8
 _MOST_ROWS = 1 << 15
 
@@ -39,7 +39,9 @@ def _plan(device: Device, specs: Specs, dtype: DType) -> _Plan:
     reals = round_up(_ROW_REALS, product.vectors * product.width)
     spare_rows = max(product.panel_m, _STRIP_ROWS)
     sizes = {"vectors": reals // product.width, "strip_rows": _STRIP_ROWS, "spare_rows": spare_rows}
-    built = kernels(device, "lu_cpu", dtype, product=product, **sizes)
+    built = kernels(
+        device, "lu_cpu", dtype, product=product, vector_bytes=specs.vector_bytes, **sizes
+    )
     return _Plan(built["factor"], reals // parts_of(dtype), spare_rows)
 
 
