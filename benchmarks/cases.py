@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -141,6 +142,11 @@ def cpu_cases(seed: int = 0) -> Iterator[Case]:
     n = 1 << 24
     others = {"SciPy": lambda scipy, x, y: scipy.linalg.blas.saxpy(x, y, a=0.5)}
     yield axpy("saxpy 2^24", n, 0.9, others | {"CLBlast": _clblast_axpy})
+    for case in (
+        *(structured.gemv(False, "s", 16384, 16384, order, 0.9) for order in "CF"),
+        axpy("saxpy 2^28", 1 << 28, 0.9, others),
+    ):
+        yield replace(case, family="beyond the cache")
     calls = {
         OURS: lambda clb, x, y: clb.blas.sdot(x, y),
         "SciPy": lambda scipy, x, y: scipy.linalg.blas.sdot(x, y),

@@ -34,6 +34,7 @@ GROUPS = {
     "float64 products forced through int8": ("int8",),
     "The rest of level 3": ("level 3",),
     "Levels 1 and 2, and sums": ("level 1", "level 2"),
+    "`gemv` and `axpy` on operands of 1 GiB": ("beyond the cache",),
     "Solvers and decompositions": ("linalg", "float64 solves"),
     "The same on stacks": ("linalg stacks",),
     "The same in float64, of order 100 to 1500": ("drawn matrices",),
