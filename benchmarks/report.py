@@ -1,6 +1,5 @@
 """Remake the figures and plots of docs/performance.md and the README from the stored runs."""
 
-import collections
 import contextlib
 import json
 import math
@@ -92,7 +91,7 @@ def row(case: Record) -> tuple[str, ...]:
     (peer, ratio), *others = ratios(case).items()
     target = case["target"]
     return (
-        case["name"] + " †" * ("date" in case),
+        case["name"],
         _speed(case, OURS),
         f"{peer} {_speed(case, peer)}",
         f"**{ratio:.2f}**",
@@ -138,14 +137,6 @@ def _listed(run: Record) -> list[Record]:
     return [case for case in run["cases"] if not case["family"].startswith(("drawn", "portable"))]
 
 
-def _older_cases(run: Record) -> str:
-    """A case that was measured before the rest of its run has a date of its own."""
-    counts = collections.Counter(case["family"] for case in run["cases"] if "date" in case)
-    listed = ", ".join(f"{count} of `{family}`" for family, count in counts.items())
-    sentence = f" Some cases are of an earlier version, and have a † if listed: {listed}."
-    return sentence if counts else ""
-
-
 def _rows(cases: list[Record]) -> str:
     rows = [row(case) for case in cases]
     used = [column for column in range(len(HEADINGS)) if any(cells[column] for cells in rows)]
@@ -155,7 +146,6 @@ def _rows(cases: list[Record]) -> str:
 def table(run: Record) -> str:
     versions = {result["version"] for case in run["cases"] for result in case["results"].values()}
     caption = f"{run['device']}, {run['compute_units']} compute units, {run['date']}."
-    caption += _older_cases(run)
     body = _rows(_listed(run))
     if portable := _family(run, "portable linalg"):
         body += f"\n\nWith NVIDIA's features turned off, as on other GPUs:\n\n{_rows(portable)}"
@@ -190,8 +180,7 @@ def _startup(run: Record) -> str:
         for name, seconds in startup["first step"].items()
     }
     return (
-        f"\n\nWith the {startup.get('device', run['device'])}, importing the package adds "
-        f"{imported:.2f} s to importing NumPy (target 0.3). A new "
+        f"\n\nImporting the package adds {imported:.2f} s to importing NumPy (target 0.3). A new "
         f"process with a warm cache has its first `saxpy` result after {first:.2f} s (target 1). "
         f"With a driver that is new, and so is checked first, that takes {new:.1f} s."
         f"{_first_script(startup)}"
@@ -203,8 +192,6 @@ def _startup(run: Record) -> str:
 
 
 def _first_script(startup: Record) -> str:
-    if "first script" not in startup:
-        return ""
     (cold, builds), (warm, _) = startup["first script"]
     return (
         f" A script of maps, reductions, gathers and dots on small arrays takes {cold:.1f} s with "
