@@ -125,7 +125,7 @@ def routine(
     elif is_stack or name in ("cholesky", "solve", "inv"):
         calls |= {"torch": ON_TORCH[name], "CuPy": on_xp(name)}
     else:  # These take long, and nearly all of it in a routine that both libraries would call.
-        calls["torch gesvd" if name == "svd" else "torch"] = ON_TORCH[name]
+        calls["torch gesvd" if name.startswith("svd") else "torch"] = ON_TORCH[name]
     return Case(
         family="linalg stacks" if is_stack else "linalg",
         name=f"{name} {size}{', float64' * (dtype == np.float64)}",

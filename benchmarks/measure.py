@@ -70,16 +70,17 @@ def describe(error: Exception) -> str:
 
 def _peak_bytes(call: Callable[[], Any]) -> int:
     """The most device memory that a call of ours takes, beyond its operands'."""
-    allocator, allocate = clb.current_device().connect().allocator, pool.allocate
+    allocator, take = clb.current_device().connect().allocator, pool.take
     peaks = [before := allocator.active_bytes]
 
     def watched(*arguments: Any) -> Any:
-        buffer = allocate(*arguments)
+        buffer = take(*arguments)
         peaks.append(allocator.active_bytes)
         return buffer
 
-    with mock.patch.object(pool, "allocate", watched):
-        call()
+    with mock.patch.object(pool, "take", watched):
+        _held = call()  # Work whose result is dropped would never run.
+        clb.flush()
     return max(peaks) - before
 
 

@@ -203,7 +203,7 @@ def _first_script(startup: Record) -> str:
 def _memory(run: Record) -> str:
     peaks = []
     for case in run["cases"]:
-        if case["family"] == "growth":
+        if "bytes" in case["results"][OURS]:
             tenfold, usual = (result["bytes"] / 2**20 for result in case["results"].values())
             peaks.append(f"{case['name'].split(',')[0]} from {usual:,.2f} to {tenfold:,.2f} MiB")
     sentence = "At ten times the size, the device memory that a call takes grows: "
@@ -284,15 +284,19 @@ def headline(gpu: Record, cpu: Record) -> str:
         "FFTs at {:.1f} times cuFFT's": [
             case for case in _family(gpu, "FFT", "rfft shapes") if "cuFFT" in ratios(case)
         ],
-        "solvers and decompositions at {:.1f} times cuSOLVER's": _family(
+        "large solvers and decompositions at {:.1f} times cuSOLVER's": _family(
             gpu, *GROUPS["Solvers and decompositions"]
         ),
+        "and those of order 100 to 1500, SVDs aside, at {:.1f}": [
+            case for case in _family(gpu, "drawn matrices") if not case["name"].startswith("svd")
+        ],
     }
     on_cpu = {
         "square products run at {:.1f} times the speed of SciPy or NumPy": _family(cpu, "gemm"),
         "`gemv` at {:.1f}": _family(cpu, "level 2"),
         "FFTs at {:.1f}": _family(cpu, "FFT shapes"),
-        "solvers and decompositions at {:.1f}": _family(cpu, "linalg"),
+        "large solvers and decompositions at {:.1f}": _family(cpu, "linalg"),
+        "and those of order 100 to 1500 at {:.1f}": _family(cpu, "drawn matrices"),
     }
     return (
         f"On an {gpu['device']}, {figures(on_gpu)}.\n"

@@ -53,10 +53,11 @@ def _tenfold(
     rows, columns = shape
 
     def usual(clb: Any, x: Any, y: Any) -> Any:
-        for _ in range(10):
+        for _ in range(9):
             result = call(clb, x[:rows], y)
             clb.flush()  # The result is still held, so its work can't be dropped.
-        return result
+            del result
+        return call(clb, x[:rows], y)
 
     dtype = np.complex64 if name == "fft" else np.float32
     return Case(
@@ -70,6 +71,7 @@ def _tenfold(
         tolerance=EPSILON * math.sqrt(columns),
         calls={OURS: call, "usual size": usual},
         sample=0,
+        in_arrays=True,
     )
 
 

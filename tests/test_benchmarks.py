@@ -142,8 +142,14 @@ def test_ten_calls_of_the_usual_size_are_all_made():
     case = next(transfers.growth_cases(16))
     operands, connection = map(clb.asarray, case.inputs()), clb.current_device().connect()
     launches = connection.launches
-    case.calls["usual size"](clb, *operands)
+    case.calls["usual size"](clb, *operands).get()
     assert connection.launches - launches >= 10
+
+
+def test_memory_counts_a_result_that_is_recorded_or_replayed():
+    x = clb.asarray(np.ones((64, 64), np.float32))
+    for _ in range(4):
+        assert measure._peak_bytes(lambda: x + x) >= x.nbytes
 
 
 def test_published_figures_come_from_the_stored_runs():
