@@ -347,7 +347,7 @@ def plot_programs(run: Record, path: Path) -> None:
     """Each program has a bar for each way of running it on NVIDIA's libraries."""
     cases = _family(run, *GROUPS["Compiled programs"])
     peers = {"CuPy": "CuPy, unfused", "cupy.fuse": "cupy.fuse", "torch graph": "torch's CUDA graph"}
-    title = f"Whole programs on an {run['device']}"
+    title = f"Programs on an {run['device']}"
     with _chart(path, title, [case["name"] for case in cases], 0.45) as axes:
         for shift, (peer, label) in enumerate(peers.items(), -1):
             values = {i: ratios(case)[peer] for i, case in enumerate(cases) if peer in ratios(case)}
